@@ -1,0 +1,12 @@
+pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET GLOBAL libmicrohttpd)
+pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET GLOBAL libedit)
+
+freshet_layer(store freshet_core freshet_duckdb PkgConfig::JANSSON)
+freshet_layer(language freshet_store)
+freshet_layer(binder freshet_language)
+freshet_layer(compiler freshet_binder)
+freshet_layer(ingest freshet_compiler)
+freshet_layer(refresh freshet_compiler)
+freshet_layer(session freshet_ingest freshet_refresh)
+freshet_layer(server freshet_session PkgConfig::MICROHTTPD)
+freshet_layer(cli freshet_server freshet_kafka freshet_format PkgConfig::EDIT)

@@ -1,0 +1,10 @@
+pkg_check_modules(RDKAFKA REQUIRED IMPORTED_TARGET GLOBAL rdkafka)
+pkg_check_modules(CURL REQUIRED IMPORTED_TARGET GLOBAL libcurl)
+find_package(simdjson REQUIRED)
+
+add_library(freshet_headers INTERFACE)
+target_include_directories(freshet_headers INTERFACE include)
+
+freshet_layer(core freshet_headers Threads::Threads PkgConfig::CURL m)
+freshet_layer(format freshet_core simdjson::simdjson PkgConfig::JANSSON)
+freshet_layer(kafka freshet_core PkgConfig::RDKAFKA)
