@@ -1,0 +1,12 @@
+/* The formats that are built in. */
+#ifndef FR_FORMAT_FORMATS_H
+#define FR_FORMAT_FORMATS_H
+
+#include <freshet/format.h>
+
+extern const fr_format fr_json_format;
+
+/* All of them, then NULL. */
+extern const fr_format *const fr_builtin_formats[];
+
+#endif
