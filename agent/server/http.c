@@ -1,0 +1,387 @@
+#include "server/http.h"
+
+#include "core/clock.h"
+#include "core/log.h"
+#include "core/text.h"
+
+#include <ctype.h>
+#include <microhttpd.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MOST_CONNECTIONS = 512, IDLE_SECONDS = 60, CONNECTION_MEMORY = 256 << 10 };
+/* We read past a refused body up to this size, so that the client gets to see the refusal. */
+#define MOST_DISCARDED ((size_t)256 << 20)
+#define WATCH_PERIOD (100 * FR_MILLISECOND)
+#define STOP_PATIENCE (2 * FR_SECOND)
+
+typedef struct exchange {
+    fr_request request; /* first, so that a request is its exchange */
+    fr_http *http;
+    struct MHD_Connection *connection;
+    int socket;
+    const fr_route *route;
+    const char *allowed_methods;
+    bool answered;
+    fr_error refusal; /* its code is FR_OK until the request is refused */
+    size_t discarded;
+
+    /* Under the server's lock. */
+    struct exchange *next;
+    void (*abort)(void *);
+    void *abort_argument;
+} exchange;
+
+struct fr_http {
+    fr_http_config config;
+    struct MHD_Daemon *daemon;
+    pthread_t watcher;
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    exchange *exchanges;
+    bool stopping, stopped;
+};
+
+int fr_http_status_of(fr_code code) {
+    switch (code) {
+    case FR_OK: return MHD_HTTP_OK;
+    case FR_E_SYNTAX:
+    case FR_E_INVALID:
+    case FR_E_UNSUPPORTED:
+    case FR_E_DATA: return MHD_HTTP_BAD_REQUEST;
+    case FR_E_DENIED: return MHD_HTTP_FORBIDDEN;
+    case FR_E_NOT_FOUND: return MHD_HTTP_NOT_FOUND;
+    case FR_E_EXISTS:
+    case FR_E_CONFLICT: return MHD_HTTP_CONFLICT;
+    case FR_E_GAP: return MHD_HTTP_GONE;
+    case FR_E_LIMIT: return MHD_HTTP_CONTENT_TOO_LARGE;
+    case FR_E_BUSY: return MHD_HTTP_TOO_MANY_REQUESTS;
+    case FR_E_UNAVAILABLE: return MHD_HTTP_SERVICE_UNAVAILABLE;
+    case FR_E_CANCELLED: return MHD_HTTP_GATEWAY_TIMEOUT;
+    default: return MHD_HTTP_INTERNAL_SERVER_ERROR;
+    }
+}
+
+void fr_error_json_members(fr_buffer *out, const fr_error *err) {
+    fr_buffer_printf(out, "\"code\":\"%s\",\"message\":", fr_code_name(err->code));
+    fr_buffer_json_string(out, err->message, strlen(err->message));
+    fr_buffer_text(out, ",\"hint\":");
+    fr_buffer_json_string(out, err->hint, strlen(err->hint));
+}
+
+const char *fr_request_header(const fr_request *request, const char *name) {
+    return MHD_lookup_connection_value(((const exchange *)request)->connection, MHD_HEADER_KIND,
+                                       name);
+}
+
+/* Escapes are left to us: a %2F must not split the path, nor a %00 cut a name short. */
+static size_t keep_escapes(void *unused, struct MHD_Connection *connection, char *text) {
+    (void)unused, (void)connection;
+    return strlen(text);
+}
+
+static const char *unescape(fr_arena *arena, const char *text, size_t size) {
+    char *copy = fr_arena_copy(arena, text, size);
+    if (!strstr(copy, "%00")) MHD_http_unescape(copy);
+    return copy;
+}
+
+const char *fr_request_parameter(const fr_request *request, const char *name) {
+    const char *value = NULL;
+    size_t size = 0;
+    if (MHD_lookup_connection_value_n(((const exchange *)request)->connection,
+                                      MHD_GET_ARGUMENT_KIND, name, strlen(name), &value,
+                                      &size) != MHD_YES)
+        return NULL;
+    return value ? unescape(request->arena, value, size) : "";
+}
+
+typedef struct name_list {
+    fr_arena *arena;
+    fr_strings names;
+} name_list;
+
+static enum MHD_Result collect_name(void *context, enum MHD_ValueKind kind, const char *name,
+                                    const char *value) {
+    (void)kind, (void)value;
+    name_list *list = context;
+    if (*name) FR_PUSH(list->arena, list->names, name);
+    return MHD_YES;
+}
+
+fr_strings fr_request_parameter_names(const fr_request *request) {
+    name_list list = {.arena = request->arena};
+    MHD_get_connection_values(((const exchange *)request)->connection, MHD_GET_ARGUMENT_KIND,
+                              collect_name, &list);
+    return list.names;
+}
+
+const char *fr_request_media_type(const fr_request *request) {
+    const char *header = fr_request_header(request, MHD_HTTP_HEADER_CONTENT_TYPE);
+    if (!header) return "";
+    char *type = fr_arena_copy(request->arena, header, strcspn(header, "; \t"));
+    for (char *at = type; *at; at++) *at = (char)tolower((unsigned char)*at);
+    return type;
+}
+
+void fr_request_on_abort(fr_request *request, void (*abort)(void *), void *argument) {
+    exchange *self = (exchange *)request;
+    pthread_mutex_lock(&self->http->lock);
+    self->abort = abort;
+    self->abort_argument = argument;
+    pthread_mutex_unlock(&self->http->lock);
+}
+
+static bool has_hung_up(int socket) {
+    struct pollfd peer = {.fd = socket, .events = POLLRDHUP};
+    return poll(&peer, 1, 0) > 0;
+}
+
+static void *watch_clients(void *context) {
+    fr_http *http = context;
+    pthread_mutex_lock(&http->lock);
+    while (!http->stopped) {
+        for (exchange *each = http->exchanges; each; each = each->next)
+            if (each->abort && (http->stopping || has_hung_up(each->socket)))
+                each->abort(each->abort_argument);
+        fr_cond_wait_for(&http->changed, &http->lock, WATCH_PERIOD);
+    }
+    pthread_mutex_unlock(&http->lock);
+    return NULL;
+}
+
+static bool path_matches(const char *pattern, const char *path, fr_request *request) {
+    const char *name = strchr(pattern, '{');
+    if (!name) return fr_text_equal(pattern, path);
+    size_t before = (size_t)(name - pattern);
+    if (strncmp(pattern, path, before) != 0) return false;
+    size_t size = strcspn(path + before, "/");
+    if (size == 0 || !fr_text_equal(strchr(name, '}') + 1, path + before + size)) return false;
+    request->path_name = unescape(request->arena, path + before, size);
+    return true;
+}
+
+static fr_code find_route(exchange *self, const char *method, const char *path, fr_error *err) {
+    const fr_http_config *config = &self->http->config;
+    if (fr_text_equal(method, "HEAD")) method = "GET";
+    for (const fr_route *route = config->routes; route < config->routes + config->route_count;
+         route++) {
+        if (!path_matches(route->path, path, &self->request)) continue;
+        if (fr_text_equal(route->method, method)) {
+            self->route = route;
+            self->allowed_methods = NULL;
+            return FR_OK;
+        }
+        self->allowed_methods = route->method;
+    }
+    if (!self->allowed_methods)
+        return fr_fail(err, FR_E_NOT_FOUND, "GET / lists the routes.", "there is no route %.200s",
+                       path);
+    self->request.status = MHD_HTTP_METHOD_NOT_ALLOWED;
+    fr_error_set(err, FR_E_UNSUPPORTED, -1, NULL, "%.200s does not take %.20s", path, method);
+    return fr_error_hint(err, "Use %s.", self->allowed_methods);
+}
+
+static fr_code check_access(exchange *self, fr_error *err) {
+    fr_request *request = &self->request;
+    fr_access_headers headers = {
+        .authorization = fr_request_header(request, MHD_HTTP_HEADER_AUTHORIZATION),
+        .host = fr_request_header(request, MHD_HTTP_HEADER_HOST),
+        .origin = fr_request_header(request, "Origin"),
+        .fetch_site = fr_request_header(request, "Sec-Fetch-Site"),
+    };
+    fr_access access = fr_access_check(&self->http->config.policy, &headers, err);
+    request->from_owner = access == FR_ACCESS_OWNER;
+    if (access == FR_ACCESS_UNAUTHENTICATED) request->status = MHD_HTTP_UNAUTHORIZED;
+    return access >= FR_ACCESS_CLIENT ? FR_OK : FR_E_DENIED;
+}
+
+static fr_code too_large(const exchange *self, fr_error *err) {
+    return fr_fail(err, FR_E_LIMIT, "Send it as several smaller requests.",
+                   "the body is larger than this route's limit of %zu bytes",
+                   self->route->body_limit);
+}
+
+static size_t declared_size(const fr_request *request) {
+    const char *header = fr_request_header(request, MHD_HTTP_HEADER_CONTENT_LENGTH);
+    return header ? strtoull(header, NULL, 10) : 0;
+}
+
+static fr_code admit(exchange *self, const char *method, const char *path, fr_error *err) {
+    FR_TRY(find_route(self, method, path, err));
+    if (!self->route->is_public) FR_TRY(check_access(self, err));
+    if (declared_size(&self->request) > self->route->body_limit) return too_large(self, err);
+    return self->route->admit ? self->route->admit(&self->request, err) : FR_OK;
+}
+
+static void write_failure(fr_request *request, const fr_error *err) {
+    if (request->status == MHD_HTTP_OK) request->status = fr_http_status_of(err->code);
+    if (request->status == MHD_HTTP_INTERNAL_SERVER_ERROR) fr_log_error("http", err);
+    request->content_type = FR_TYPE_JSON;
+    fr_buffer_clear(&request->reply);
+    fr_buffer_text(&request->reply, "{\"error\":{");
+    fr_error_json_members(&request->reply, err);
+    fr_buffer_text(&request->reply, "}}\n");
+}
+
+static enum MHD_Result answer(exchange *self) {
+    fr_request *request = &self->request;
+    if (self->refusal.code != FR_OK) write_failure(request, &self->refusal);
+    self->answered = true;
+    fr_buffer_free(&request->body);
+    /* The bytes stay ours until finish(). */
+    struct MHD_Response *response = MHD_create_response_from_buffer(
+        request->reply.size, request->reply.data, MHD_RESPMEM_PERSISTENT);
+    if (!response) return MHD_NO;
+    int status = request->status;
+    bool later = status == MHD_HTTP_TOO_MANY_REQUESTS || status == MHD_HTTP_SERVICE_UNAVAILABLE;
+    const char *const headers[][2] = {
+        {"Content-Type", request->content_type},
+        {"Cache-Control", "no-store"},
+        {"X-Content-Type-Options", "nosniff"},
+        {"Content-Security-Policy",
+         "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'"},
+        {"Allow", self->allowed_methods},
+        {"WWW-Authenticate", status == MHD_HTTP_UNAUTHORIZED ? "Bearer realm=\"freshet\"" : NULL},
+        {"Retry-After", later ? "1" : NULL},
+    };
+    for (size_t i = 0; i < FR_COUNT(headers); i++)
+        if (headers[i][1]) MHD_add_response_header(response, headers[i][0], headers[i][1]);
+    enum MHD_Result result = MHD_queue_response(self->connection, (unsigned)status, response);
+    MHD_destroy_response(response);
+    return result;
+}
+
+static exchange *new_exchange(fr_http *http, struct MHD_Connection *connection) {
+    exchange *self = FR_NEW(exchange);
+    self->request = (fr_request){.context = http->config.context,
+                                 .arena = fr_arena_new(),
+                                 .status = MHD_HTTP_OK,
+                                 .content_type = FR_TYPE_JSON};
+    self->http = http;
+    self->connection = connection;
+    self->socket =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    pthread_mutex_lock(&http->lock);
+    self->next = http->exchanges;
+    http->exchanges = self;
+    if (http->stopping)
+        fr_error_set(&self->refusal, FR_E_UNAVAILABLE, -1, "Try again once it has restarted.",
+                     "the agent is stopping");
+    pthread_mutex_unlock(&http->lock);
+    return self;
+}
+
+static enum MHD_Result on_headers(exchange *self, const char *method, const char *path) {
+    fr_error err;
+    if (self->refusal.code == FR_OK && admit(self, method, path, &err) != FR_OK)
+        self->refusal = err;
+    if (self->refusal.code == FR_OK) return MHD_YES;
+    /* A client that is still sending would lose an early answer to the connection's reset. */
+    bool waits = fr_request_header(&self->request, MHD_HTTP_HEADER_EXPECT) != NULL;
+    return waits || declared_size(&self->request) > MOST_DISCARDED ? answer(self) : MHD_YES;
+}
+
+static enum MHD_Result on_body(exchange *self, const char *bytes, size_t size) {
+    fr_buffer *body = &self->request.body;
+    if (self->refusal.code == FR_OK && body->size + size > self->route->body_limit) {
+        too_large(self, &self->refusal);
+        fr_buffer_free(body);
+    }
+    if (self->refusal.code == FR_OK)
+        fr_buffer_add(body, bytes, size);
+    else
+        self->discarded += size;
+    return self->discarded > MOST_DISCARDED ? MHD_NO : MHD_YES;
+}
+
+static enum MHD_Result on_request(void *context, struct MHD_Connection *connection,
+                                  const char *path, const char *method, const char *version,
+                                  const char *bytes, size_t *size, void **slot) {
+    (void)version;
+    exchange *self = *slot;
+    if (!self) {
+        *slot = self = new_exchange(context, connection);
+        return on_headers(self, method, path);
+    }
+    size_t got = *size;
+    *size = 0;
+    if (self->answered) return MHD_YES;
+    if (got) return on_body(self, bytes, got);
+    fr_error err;
+    if (self->refusal.code == FR_OK && self->route->handle(&self->request, &err) != FR_OK)
+        self->refusal = err;
+    return answer(self);
+}
+
+static void finish(void *context, struct MHD_Connection *connection, void **slot,
+                   enum MHD_RequestTerminationCode cause) {
+    (void)connection, (void)cause;
+    fr_http *http = context;
+    exchange *self = *slot;
+    if (!self) return;
+    *slot = NULL;
+    if (self->request.release) self->request.release(self->request.state);
+    pthread_mutex_lock(&http->lock);
+    exchange **link = &http->exchanges;
+    while (*link != self) link = &(*link)->next;
+    *link = self->next;
+    if (http->stopping) pthread_cond_broadcast(&http->changed);
+    pthread_mutex_unlock(&http->lock);
+    fr_buffer_free(&self->request.body);
+    fr_buffer_free(&self->request.reply);
+    fr_arena_free(self->request.arena);
+    free(self);
+}
+
+static void free_server(fr_http *http) {
+    pthread_cond_destroy(&http->changed);
+    pthread_mutex_destroy(&http->lock);
+    free(http);
+}
+
+fr_code fr_http_start(const fr_listener *listener, const fr_http_config *config, fr_http **out,
+                      fr_error *err) {
+    fr_http *http = FR_NEW(fr_http);
+    *out = NULL;
+    http->config = *config;
+    pthread_mutex_init(&http->lock, NULL);
+    pthread_cond_init(&http->changed, NULL);
+    http->daemon = MHD_start_daemon(
+        MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL,
+        on_request, http, MHD_OPTION_LISTEN_SOCKET, listener->socket, MHD_OPTION_NOTIFY_COMPLETED,
+        finish, http, MHD_OPTION_UNESCAPE_CALLBACK, keep_escapes, NULL, MHD_OPTION_CONNECTION_LIMIT,
+        (unsigned)MOST_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_MEMORY, MHD_OPTION_END);
+    if (http->daemon && pthread_create(&http->watcher, NULL, watch_clients, http) == 0) {
+        *out = http;
+        return FR_OK;
+    }
+    if (http->daemon)
+        MHD_stop_daemon(http->daemon);
+    else
+        close(listener->socket);
+    free_server(http);
+    return fr_fail(err, FR_E_IO, "Check the limits on threads and open files.",
+                   "cannot start the HTTP server on %s", listener->bound);
+}
+
+void fr_http_stop(fr_http *http) {
+    if (!http) return;
+    fr_micros deadline = fr_monotonic() + STOP_PATIENCE;
+    pthread_mutex_lock(&http->lock);
+    http->stopping = true;
+    pthread_cond_broadcast(&http->changed);
+    while (http->exchanges && fr_monotonic() < deadline)
+        fr_cond_wait_for(&http->changed, &http->lock, deadline - fr_monotonic());
+    pthread_mutex_unlock(&http->lock);
+    MHD_stop_daemon(http->daemon); /* joins the handlers, which the watcher keeps aborting */
+    pthread_mutex_lock(&http->lock);
+    http->stopped = true;
+    pthread_cond_broadcast(&http->changed);
+    pthread_mutex_unlock(&http->lock);
+    pthread_join(http->watcher, NULL);
+    free_server(http);
+}
