@@ -1,0 +1,38 @@
+#include "language/splice.h"
+
+int32_t fr_position_in_source(const fr_position_map *map, int32_t pos) {
+    for (; map && pos >= 0 && map->spans.count > 0; map = map->earlier) {
+        size_t low = 0, high = map->spans.count;
+        while (high - low > 1) {
+            size_t middle = (low + high) / 2;
+            if (map->spans.items[middle].pos <= pos)
+                low = middle;
+            else
+                high = middle;
+        }
+        const fr_span *span = &map->spans.items[low];
+        pos = span->source_pos + (span->copied ? pos - span->pos : 0);
+    }
+    return pos;
+}
+
+fr_splice fr_splice_start(fr_arena *arena, const char *source, const fr_position_map *earlier) {
+    return (fr_splice){.source = source, .text = fr_sql_start(arena), .map.earlier = earlier};
+}
+
+void fr_splice_copy(fr_splice *splice, int32_t from, int32_t to) {
+    if (from >= to) return;
+    fr_arena *arena = splice->text.arena;
+    fr_span span = {.pos = (int32_t)splice->text.size, .source_pos = from, .copied = true};
+    size_t count = splice->map.spans.count;
+    const fr_span *last = count ? &splice->map.spans.items[count - 1] : NULL;
+    if (!last || !last->copied || span.pos - last->pos != from - last->source_pos)
+        FR_PUSH(arena, splice->map.spans, span);
+    FR_SQL(&splice->text, "%V", fr_arena_copy(arena, splice->source + from, (size_t)(to - from)));
+}
+
+fr_sql *fr_splice_insert(fr_splice *splice, int32_t source_pos) {
+    FR_PUSH(splice->text.arena, splice->map.spans,
+            {.pos = (int32_t)splice->text.size, .source_pos = source_pos});
+    return &splice->text;
+}
