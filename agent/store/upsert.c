@@ -1,0 +1,127 @@
+#include "store/upsert.h"
+
+#include "core/text.h"
+
+#define DELETES FR_HIDDEN_PREFIX "deletes"
+
+static bool is_key(const fr_upsert *upsert, const char *name) {
+    FR_EACH (key, upsert->key) {
+        if (fr_name_equal(*key, name)) return true;
+    }
+    return false;
+}
+
+/* Keys are compared after the cast, since '1' and '01' are one INTEGER. */
+static fr_sql *select_typed(fr_arena *arena, const fr_fields *columns, const fr_upsert *upsert) {
+    fr_sql *sql = FR_SQL_NEW(arena, "SELECT "), names = fr_sql_start(arena);
+    for (size_t i = 0; i < columns->count; i++) {
+        const fr_field *column = &columns->items[i];
+        FR_SQL(sql, "CAST(%I AS %V) AS %I, ", column->name, column->type, column->name);
+        fr_sql_comma(&names, i);
+        FR_SQL(&names, "%I", column->name);
+    }
+    if (upsert->has_deletes) {
+        FR_SQL(sql, "%I FROM (%S) AS given(%S, %I)", DELETES, upsert->select, &names, DELETES);
+    } else {
+        FR_SQL(sql, "false AS %I FROM (%S) AS given(%S)", DELETES, upsert->select, &names);
+    }
+    return sql;
+}
+
+/* Refuses NULL keys, and says whether any key comes twice. */
+static fr_code inspect_keys(fr_conn *conn, fr_arena *arena, const fr_sql *given,
+                            const fr_upsert *upsert, bool *repeats, fr_error *err) {
+    fr_sql *sql = FR_SQL_NEW(arena, "SELECT count(*)");
+    FR_EACH (key, upsert->key) FR_SQL(sql, ", bool_or(%I IS NULL)", *key);
+    FR_SQL(sql, " FROM (SELECT DISTINCT ");
+    fr_sql_names(sql, &upsert->key);
+    FR_SQL(sql, " FROM %S)", given);
+    fr_rows found;
+    FR_TRY(fr_conn_query(conn, sql, arena, &found, err));
+    for (size_t i = 0; i < upsert->key.count; i++) {
+        if (!fr_rows_int(&found, 0, i + 1)) continue;
+        return fr_fail(err, FR_E_DATA, "Give every row a key.",
+                       "column \"%s\" is part of the primary key, and cannot be NULL",
+                       upsert->key.items[i]);
+    }
+    *repeats = fr_rows_int(&found, 0, 0) < upsert->given;
+    return FR_OK;
+}
+
+/* Appends a join condition between `latest` and the rows called `other`. */
+static void sql_same_key(fr_sql *sql, const fr_upsert *upsert, const char *other) {
+    for (size_t i = 0; i < upsert->key.count; i++) {
+        if (i > 0) FR_SQL(sql, " AND ");
+        FR_SQL(sql, "latest.%I = %I.%I", upsert->key.items[i], other, upsert->key.items[i]);
+    }
+}
+
+/* Values that SQL calls equal may still differ (0.0 and -0.0, '1 month' and '30 days'), so their
+ * text must agree too. */
+static void sql_same_values(fr_sql *sql, const fr_fields *columns, const fr_upsert *upsert) {
+    FR_SQL(sql, "NOT latest.%I", DELETES);
+    FR_EACH (column, *columns) {
+        const char *name = column->name, *type = column->type;
+        if (is_key(upsert, name)) continue;
+        FR_SQL(sql, " AND latest.%I IS NOT DISTINCT FROM stored.%I", name, name);
+        if (fr_type_is_nested(type) || fr_text_equal(type, "DOUBLE") ||
+            fr_text_equal(type, "FLOAT") || fr_text_equal(type, "INTERVAL")) {
+            FR_SQL(sql, " AND CAST(latest.%I AS VARCHAR) IS NOT DISTINCT FROM", name);
+            FR_SQL(sql, " CAST(stored.%I AS VARCHAR)", name);
+        }
+    }
+}
+
+static fr_code write_latest(fr_conn *conn, fr_arena *arena, fr_table *table, const fr_sql *latest,
+                            fr_upsert *upsert, fr_error *err) {
+    const fr_fields *columns = &fr_table_get_spec(table)->columns;
+    fr_sql *match = FR_SQL_NEW(arena, "SELECT latest.%I AS given_row, stored.%I AS stored_row, ",
+                               FR_ROW_ID, FR_ROW_ID);
+    sql_same_values(match, columns, upsert);
+    FR_SQL(match, " AS same FROM ");
+    fr_table_sql_current(match, table);
+    FR_SQL(match, " AS stored JOIN %S AS latest ON ", latest);
+    sql_same_key(match, upsert, "stored");
+    const fr_sql *matches = NULL;
+    int64_t matched = 0;
+    FR_TRY(fr_conn_stage(conn, match, &matches, &matched, err));
+    if (matched > 0) {
+        const fr_sql *replaced =
+            FR_SQL_NEW(arena, "%I.%I IN (SELECT stored_row FROM %S WHERE NOT same)", FR_TARGET,
+                       FR_ROW_ID, matches);
+        FR_TRY(fr_table_remove(conn, table, replaced, FR_CAUSE_CHANGE, &upsert->removed, err));
+    }
+    fr_sql *add = FR_SQL_NEW(arena, "SELECT * EXCLUDE (%I, %I) FROM %S WHERE NOT %I", DELETES,
+                             FR_ROW_ID, latest, DELETES);
+    if (matched > upsert->removed) {
+        FR_SQL(add, " AND %I NOT IN (SELECT given_row FROM %S WHERE same)", FR_ROW_ID, matches);
+    }
+    return fr_table_add(conn, table, add, &upsert->added, err);
+}
+
+static fr_code run_upsert(fr_conn *conn, fr_arena *arena, fr_table *table, fr_upsert *upsert,
+                          fr_error *err) {
+    const fr_sql *typed = select_typed(arena, &fr_table_get_spec(table)->columns, upsert);
+    const fr_sql *given = NULL;
+    bool repeats = false;
+    FR_TRY(fr_conn_stage(conn, typed, &given, &upsert->given, err));
+    if (upsert->given == 0) return FR_OK;
+    FR_TRY(inspect_keys(conn, arena, given, upsert, &repeats, err));
+
+    fr_sql *latest = FR_SQL_NEW(arena, "(SELECT *, rowid AS %I FROM %S", FR_ROW_ID, given);
+    if (repeats) {
+        FR_SQL(latest, " WHERE rowid IN (SELECT max(rowid) FROM %S GROUP BY ", given);
+        fr_sql_names(latest, &upsert->key);
+        FR_SQL(latest, ")");
+    }
+    FR_SQL(latest, ")");
+    return write_latest(conn, arena, table, latest, upsert, err);
+}
+
+fr_code fr_table_upsert(fr_conn *conn, fr_table *table, fr_upsert *upsert, fr_error *err) {
+    fr_arena *arena = fr_arena_new();
+    upsert->given = upsert->added = upsert->removed = 0;
+    fr_code rc = run_upsert(conn, arena, table, upsert, err);
+    fr_arena_free(arena);
+    return rc;
+}

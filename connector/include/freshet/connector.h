@@ -1,0 +1,212 @@
+/* The plugin interface of a connector. The built-in connectors use nothing else.
+ *
+ * A plugin exports one symbol, `const fr_connector fr_connector_entry`, and links nothing: the
+ * functions declared here are the freshet executable's. Times are in microseconds. */
+#ifndef FRESHET_CONNECTOR_H
+#define FRESHET_CONNECTOR_H
+
+#include <freshet/batch.h>
+#include <freshet/options.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* New fields go last, and are found by `struct_size`; any other change raises this. */
+#define FR_CONNECTOR_ABI 1
+
+/* An offset, a count or a time that is not known. */
+#define FR_UNKNOWN INT64_MIN
+
+/* Fills in an error, and returns `code`. `hint` says what to do, and may be NULL. */
+FR_EXPORT fr_code fr_connector_fail(fr_error *err, fr_code code, const char *hint,
+                                    const char *format, ...) FR_PRINTF(4, 5);
+
+/* ---- Tables ---- */
+
+/* A table as its connector sees it. All of it lasts until the source is closed. */
+typedef struct fr_connector_table {
+    const char *name;
+    const void *config; /* the struct that the connector's `options` fill, with secrets in clear */
+    fr_schema schema;   /* the columns that are neither computed nor METADATA */
+    fr_option_list primary_key, partition_columns;
+} fr_connector_table;
+
+typedef enum fr_metadata_kind {
+    FR_METADATA_TEXT,       /* fr_metadata_value.text */
+    FR_METADATA_INTEGER,    /* .number */
+    FR_METADATA_INSTANT,    /* .number, since 1970 UTC */
+    FR_METADATA_HEADER_MAP, /* the message's headers, as MAP<STRING, BYTES> */
+    FR_METADATA_HEADER_LIST /* the same, as ARRAY<ROW<key STRING, value BYTES>> */
+} fr_metadata_kind;
+
+/* Something that a message carries beside its row, for a METADATA column. */
+typedef struct fr_metadata_key {
+    const char *key;
+    fr_metadata_kind kind;
+    const char *help;
+} fr_metadata_key;
+
+/* NULL is a NULL `text`, or a `number` of FR_UNKNOWN. */
+typedef union fr_metadata_value {
+    const char *text;
+    int64_t number;
+} fr_metadata_value;
+
+/* ---- What a source calls ----
+ * Only on the thread that calls the source, from inside one of its callbacks. `table` is an index
+ * into the tables that the source was opened with. Each copies what it keeps. */
+
+typedef struct fr_source_host fr_source_host;
+
+typedef struct fr_message {
+    fr_bytes key, value;
+    const fr_message_header *headers;
+    size_t header_count;
+    const fr_metadata_value *metadata; /* one for each of the source's `metadata` */
+    const char *partition;             /* as in fr_partition */
+    int64_t offset;                    /* grows within a partition */
+    /* Values for the table's `partition_columns`, as text; NULL if it has none. */
+    const char *const *partition_values;
+} fr_message;
+
+/* Turns a message into rows, by the table's formats, or into a dead letter. A failure means that
+ * it became neither: leave the position before it, and return the failure from `poll`. */
+FR_EXPORT FR_NODISCARD fr_code fr_source_emit(fr_source_host *host, size_t table,
+                                              const fr_message *message, fr_error *err);
+
+/* For a source with no format: the batch to add rows to, during this `poll`. It starts with the
+ * columns of the table's `schema`. Set `changes` for a row that is not an insert. */
+FR_EXPORT fr_batch *fr_source_batch(fr_source_host *host, size_t table);
+/* Says that the rows added since the last call came from `message`, whose key and value are only
+ * kept for a dead letter. Fills METADATA columns, checks NOT NULL, and fails as fr_source_emit. */
+FR_EXPORT FR_NODISCARD fr_code fr_source_emit_rows(fr_source_host *host, size_t table,
+                                                   const fr_message *message, fr_error *err);
+/* Removes every row that came before. */
+FR_EXPORT void fr_source_truncate(fr_source_host *host, size_t table);
+
+/* Notes are named values that commit with the rows emitted so far, for a position too large to
+ * write whole each time. A source reads only committed notes, each valid until its next such call;
+ * `data` is NULL if there is none. */
+FR_EXPORT void fr_source_put_note(fr_source_host *host, const char *name, fr_bytes value);
+FR_EXPORT fr_bytes fr_source_get_note(fr_source_host *host, const char *name);
+
+/* One ordered part of the origin. Any number may be FR_UNKNOWN. */
+typedef struct fr_partition {
+    const char *name;
+    int64_t position; /* the next offset to read */
+    int64_t end;      /* the origin's, when it was last asked */
+    int64_t lost;     /* offsets that had expired when a SEEK passed over them */
+} fr_partition;
+
+/* Any thread: the agent's clock, which never goes back. */
+FR_EXPORT int64_t fr_source_now(void);
+
+/* ---- What a source provides ---- */
+
+typedef struct fr_source_setup {
+    fr_source_host *host;
+    const fr_connector_table *tables; /* they commit together; see `sharing_key` */
+    size_t table_count;
+    fr_bytes position; /* the last one committed, during this call; `data` is NULL at first */
+} fr_source_setup;
+
+typedef struct fr_poll {
+    /* Set by the agent. */
+    int64_t longest_wait;   /* if nothing is ready; may be 0 */
+    size_t most_messages;   /* a guide, which a message or a transaction may overshoot */
+    int64_t probe_interval; /* how often to ask the origin where its end is */
+    int64_t wanted_at;      /* someone waits for `complete_at` to reach this; or FR_UNKNOWN */
+
+    /* Set by the source. Each starts as false or FR_UNKNOWN. */
+    int64_t complete_at; /* all that the origin had at this fr_source_now() has been emitted */
+    bool in_transaction; /* the last rows are part of a transaction: do not commit them yet */
+    bool snapshotting;   /* the rows are part of a snapshot: nothing downstream may read them */
+    bool ended;          /* a bounded source has emitted its last */
+    /* Why the origin, or a part of it, cannot be read just now, while the source keeps trying by
+     * itself. Borrowed until the next call. */
+    const fr_error *trouble;
+} fr_poll;
+
+typedef struct fr_checkpoint {
+    fr_bytes position; /* after all that has been emitted; `data` is NULL while there is none */
+    const fr_partition *partitions;
+    size_t partition_count;
+} fr_checkpoint;
+
+typedef struct fr_seek {
+    enum { FR_SEEK_EARLIEST, FR_SEEK_LATEST, FR_SEEK_TIMESTAMP, FR_SEEK_OFFSETS } to;
+    int64_t timestamp;   /* since 1970 UTC */
+    const char *offsets; /* in the connector's own notation */
+} fr_seek;
+
+typedef struct fr_seek_move {
+    const char *partition;
+    int64_t from, to; /* `from` is FR_UNKNOWN in a partition that had no position */
+    bool other_log;   /* the stored rows came from a log that this one has replaced */
+} fr_seek_move;
+
+enum {
+    FR_SOURCE_MESSAGES = 1 << 0, /* calls fr_source_emit, so a table needs a 'format' */
+    FR_SOURCE_KEYS = 1 << 1,     /* messages have keys, so a table may have a 'key.format' */
+    FR_SOURCE_UPSERTS = 1 << 2,  /* the key is the PRIMARY KEY, and no value means a delete */
+    FR_SOURCE_CHANGES = 1 << 3,  /* its own rows may be updates and deletes */
+    FR_SOURCE_FILES = 1 << 4     /* reads files, so the format must be able to split them */
+};
+
+/* An open source belongs to one thread. What it hands out is borrowed until its next callback. */
+typedef struct fr_source {
+    uint32_t struct_size; /* sizeof(fr_source) */
+    uint32_t flags;
+    const fr_metadata_key *metadata; /* ends with {0}; may be NULL */
+
+    /* Should not wait for the network; `poll` reports what goes wrong there. */
+    fr_code (*open)(const fr_source_setup *setup, void **source, fr_error *err);
+    /* Emits what is ready. After a failure the agent commits what was emitted, unless
+     * `in_transaction`, and closes the source. It opens it again after a while if the error is
+     * `retryable`; otherwise the table stays stopped until it is altered, resumed or sought. */
+    fr_code (*poll)(void *source, fr_poll *poll, fr_error *err);
+    /* Called between polls, often. Nothing is written while the position's bytes stay the same. */
+    void (*checkpoint)(void *source, fr_checkpoint *out);
+    void (*close)(void *source);
+
+    /* The rest may be NULL. */
+
+    /* A position, and every row before it, is now on disk. */
+    void (*committed)(void *source, fr_bytes position);
+    /* Called straight after `open`, in place of `poll`: moves what `checkpoint` gives. */
+    fr_code (*seek)(void *source, const fr_seek *seek, const fr_seek_move **moves, size_t *count,
+                    fr_error *err);
+    /* Tables that give the same text here may be opened as one source, and then commit together. */
+    const char *(*sharing_key)(const fr_connector_table *table);
+} fr_source;
+
+/* ---- The connector ---- */
+
+/* Where `check` sends what it has to say. */
+typedef struct fr_check_host fr_check_host;
+FR_EXPORT void fr_check_notice(fr_check_host *host, const char *format, ...) FR_PRINTF(2, 3);
+/* Names the option that the failure about to be returned is about. */
+FR_EXPORT void fr_check_blame(fr_check_host *host, const char *option);
+
+typedef struct fr_connector {
+    uint32_t abi_version; /* FR_CONNECTOR_ABI */
+    uint32_t struct_size; /* sizeof(fr_connector) */
+    const char *name, *help;
+    const fr_option *options; /* not the formats', nor those of every table, such as 'on-error' */
+    size_t config_size;
+
+    /* Checks what the option table cannot, with no network and no files. May be NULL. */
+    fr_code (*check)(const fr_connector_table *table, fr_check_host *host, fr_error *err);
+
+    /* The roles that it can play; NULL for the others. This release runs only sources. */
+    const fr_source *source;
+    const struct fr_sink *sink;
+    const struct fr_lookup *lookup;
+} fr_connector;
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
