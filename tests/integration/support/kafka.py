@@ -89,6 +89,7 @@ class Kafka:
     def _wait_for_partitions(self, topic: str, partitions: int) -> None:
         def served() -> bool:
             try:
+                self.admin.list_topics(topic, timeout=PATIENCE_SECONDS)  # renews the client's cache
                 return bool(self.end_offsets(topic, partitions))
             except KafkaException:
                 return False
