@@ -1,0 +1,69 @@
+# Installs what is missing, then calls CMake. `make help` lists the targets.
+
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+CMAKE_FLAGS ?=
+ARGS ?=
+export JOBS
+
+PYTHON = $$(scripts/fetch.sh python)/bin/python
+CTEST = ctest --parallel $(JOBS) --output-on-failure --no-tests=error --test-dir
+# These tests mostly wait, so there are more workers than cores.
+PYTEST = $(PYTHON) tests/integration/with_kafka.py scripts/pytest.sh -q --dist worksteal \
+	-n $$(($(JOBS) < 4 ? 2 * $(JOBS) : 8))
+
+# $(call configure,FOLDER,FLAGS) leaves a folder alone once it is configured, unless asked.
+configure = if [ ! -f $(1)/build.ninja ] || [ -n '$(CMAKE_FLAGS)' ]; then \
+	cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) $(CMAKE_FLAGS); fi
+
+.NOTPARALLEL:
+.PHONY: all program configured test-tools demo test test-plain test-sanitized test-acceptance \
+	lint format bench clean help
+
+all: configured ## Build everything into build/
+	cmake --build build --parallel $(JOBS)
+
+configured:
+	@scripts/install.sh build
+	@$(call configure,build)
+
+program: configured
+	cmake --build build --parallel $(JOBS) --target freshet
+
+test-tools:
+	@scripts/install.sh python test
+	@printf '%s\n' python kafka prometheus | xargs -n 1 -P 3 scripts/fetch.sh >/dev/null
+
+demo: program ## Run the tutorial, live, for 30 seconds
+	build/freshet demo --duration 30s $(ARGS)
+
+test: test-plain test-sanitized test-acceptance ## Run every test
+
+test-plain: all test-tools ## Unit, SQL and integration tests
+	$(CTEST) build
+	$(PYTEST) -m 'not acceptance' $(ARGS)
+
+test-sanitized: configured test-tools ## The same under ASan and UBSan, in build-asan/
+	@$(call configure,build-asan,-DCMAKE_BUILD_TYPE=Debug -DFRESHET_SANITIZE=ON)
+	cmake --build build-asan --parallel $(JOBS)
+	$(CTEST) build-asan
+	FRESHET_BIN=build-asan/freshet $(PYTEST) -m 'not acceptance' $(ARGS)
+
+test-acceptance: all test-tools ## Crashes, outages and load; ARGS=--long for the full sizes
+	$(PYTEST) -n $(JOBS) -m acceptance $(ARGS)
+
+lint: program ## Check format, layering, C, Python and shell
+	@scripts/install.sh python lint
+	@scripts/lint.sh
+
+format: ## Format the C and Python sources
+	@scripts/install.sh python lint
+	@scripts/lint.sh --reformat
+
+bench: all test-tools ## Run the benchmark NAME=x; ARGS=--help lists its options
+	PYTHONPATH=tests:tests/integration $(PYTHON) -m bench $(NAME) $(ARGS)
+
+clean: ## Remove the builds, but not the cache of downloads
+	rm -rf build build-asan
+
+help: ## List the targets
+	@sed -nE 's/^([a-z-]+):.*## (.*)/\1|\2/p' Makefile | awk -F'|' '{printf "%-16s %s\n", $$1, $$2}'
