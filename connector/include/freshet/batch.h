@@ -21,7 +21,7 @@ typedef struct fr_bytes {
 /* Each comment names what a vector's `values` holds. The numbers are part of the ABI. */
 typedef enum fr_data_kind {
     FR_DATA_BOOLEAN,   /* bool */
-    FR_DATA_INT8,      /* int8_t, and so on */
+    FR_DATA_INT8,      /* int8_t */
     FR_DATA_INT16,     /* int16_t */
     FR_DATA_INT32,     /* int32_t */
     FR_DATA_INT64,     /* int64_t */
@@ -174,9 +174,12 @@ FR_EXPORT void fr_vector_set_uuid(fr_vector *vector, size_t row, const uint8_t b
 FR_EXPORT void fr_vector_set_null(fr_vector *vector, size_t row);
 /* Makes the value an empty ARRAY or MAP, or a ROW whose fields are all NULL. */
 FR_EXPORT void fr_vector_begin(fr_vector *vector, size_t row);
-/* Adds a NULL item to the ARRAY or MAP that was begun last, and returns its row in the children. */
+/* Adds a NULL item to the ARRAY or MAP that was begun last, and returns its row in the children.
+ * Fill such a column in the order of its rows. */
 FR_EXPORT size_t fr_vector_add_item(fr_vector *vector, size_t row);
-/* Copies a value between vectors of one type, which may be in different batches. */
+/* Follows a MAP's last item. Where a key came twice, only its last value stays. */
+FR_EXPORT void fr_vector_end_map(fr_vector *vector, size_t row);
+/* Copies a value between vectors of one type, in one batch or in two. */
 FR_EXPORT void fr_vector_copy(fr_vector *to, size_t to_row, const fr_vector *from, size_t from_row);
 
 /* The type as SQL writes it, such as DECIMAL(10, 2), with nested ones cut short: for messages. */

@@ -33,6 +33,7 @@ typedef struct fr_format_setup {
     const fr_format_column *columns;
     size_t column_count;
     const char *option_prefix; /* such as "key.json.", for naming options in messages; or NULL */
+    bool in_file; /* messages come through `split`, from a file that a person may have saved */
 } fr_format_setup;
 
 /* Something that a message carries beside its row, for a METADATA column. */
@@ -43,7 +44,8 @@ typedef struct fr_format_metadata {
 } fr_format_metadata;
 
 enum {
-    FR_FORMAT_CHANGES = 1 << 0 /* rows may be updates and deletes */
+    FR_FORMAT_CHANGES = 1 << 0, /* rows may be updates and deletes */
+    FR_FORMAT_TEXT = 1 << 1     /* its files are text, which `split` is given as UTF-8 */
 };
 
 typedef struct fr_format {
@@ -72,10 +74,20 @@ typedef struct fr_format {
 
     /* For files and request bodies; NULL if the format's messages cannot lie end to end. Finds the
      * first message in `input`, and says how many bytes are now `used`. It leaves message->data
-     * NULL if those bytes held none (a header, a blank line), and *used 0 if it needs more input.
+     * NULL if those bytes held none (a header, a blank line), and *used 0 too if it needs more.
      * `at_end` says that there is no more. A failure means that the rest cannot be read. */
     fr_code (*split)(void *decoder, fr_bytes input, bool at_end, fr_bytes *message, size_t *used,
                      fr_error *err);
+
+    /* Instead of `decode` and `split`, for a format such as Parquet that only whole files have.
+     * `read_file` adds the next rows of the file, and says what share of it has been read. */
+    fr_code (*open_file)(void *decoder, const char *path, fr_error *err);
+    fr_code (*read_file)(void *decoder, fr_batch *batch, double *share, bool *ended, fr_error *err);
+
+    /* For making a table to suit the data; may be NULL. A decoder that was opened with no columns
+     * is shown messages, or has its file opened, and then gives columns, which it owns. */
+    fr_code (*observe)(void *decoder, fr_bytes message, fr_error *err);
+    fr_code (*describe)(void *decoder, fr_schema *out, fr_error *err);
 
     /* NULL in a format that only decodes. *message is borrowed until the next call. */
     fr_code (*open_encoder)(const void *config, const fr_format_setup *setup, void **encoder,
