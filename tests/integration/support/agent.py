@@ -135,9 +135,9 @@ class Agent(Process):
         (self.data / "agent.url").unlink(missing_ok=True)  # a killed agent leaves it behind
         self.spawn([BINARY, *arguments], env)
         if wait:
-            self.wait_until(self._ready, "the agent to be ready")
+            self.wait_until(self.is_ready, "the agent to be ready")
 
-    def _ready(self) -> bool:
+    def is_ready(self) -> bool:
         address = self.data / "agent.url"
         self.url = address.read_text().strip() if address.exists() else ""
         return bool(self.url) and answers(f"{self.url}/readyz")

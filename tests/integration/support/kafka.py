@@ -17,7 +17,7 @@ from support.certificates import make_certificates
 from support.process import Process, fetch, free_port
 from support.wait import PATIENCE_SECONDS, wait_until
 
-Message = bytes | str | Mapping[str, Any] | None
+Message = bytes | str | dict[str, Any] | None
 
 LISTENERS = ("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL")
 USER, PASSWORD = "alice", "alice-secret"  # for PLAIN, SCRAM-SHA-256 and SCRAM-SHA-512
@@ -96,8 +96,14 @@ class Kafka:
 
         wait_until(served, f"{partitions} partitions of {topic}")
 
-    def produce(self, topic: str, messages: Iterable[Message], **fields: Any) -> None:
-        """Sends each message, a mapping as JSON, and returns when the broker has them all.
+    def produce(
+        self,
+        topic: str,
+        messages: Iterable[Message],
+        settings: Mapping[str, Any] | None = None,
+        **fields: Any,
+    ) -> None:
+        """Sends each message, a dict as JSON, and returns when the broker has them all.
 
         `fields` are Producer.produce's: partition, key, headers, timestamp.
         """
@@ -107,10 +113,11 @@ class Kafka:
                 "delivery.report.only.error": True,
                 "on_delivery": lambda error, _: failures.append(error),
                 "message.max.bytes": 64 << 20,
+                **(settings or {}),
             }
         )
         for message in messages:
-            value = json.dumps(message) if isinstance(message, Mapping) else message
+            value = json.dumps(message) if isinstance(message, dict) else message
             try:
                 producer.produce(topic, value, **fields)
             except BufferError:

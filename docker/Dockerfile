@@ -1,0 +1,29 @@
+# From the top of the tree: docker build -f docker/Dockerfile -t freshet .
+
+FROM debian:bookworm-slim AS build
+WORKDIR /src
+COPY scripts scripts
+RUN scripts/install.sh build
+COPY . .
+RUN cmake -S . -B build -G Ninja -DCMAKE_BUILD_TYPE=Release -DFRESHET_TESTS=OFF \
+    && cmake --build build \
+    && cmake --install build --prefix /opt/freshet --strip
+
+FROM debian:bookworm-slim
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends ca-certificates libcurl4 libedit2 \
+        libjansson4 libmicrohttpd12 librdkafka1 libsimdjson14 \
+    && rm -rf /var/lib/apt/lists/* \
+    && useradd --uid 10001 --user-group --home-dir /var/lib/freshet --create-home freshet
+COPY --from=build /opt/freshet /usr/local
+COPY sql /usr/local/share/freshet/sql
+
+# An address beyond loopback needs a token, so the agent starts only with FRESHET_TOKEN set.
+ENV FRESHET_DATA=/var/lib/freshet/data FRESHET_HTTP=0.0.0.0:8470
+USER 10001:10001
+WORKDIR /var/lib/freshet
+VOLUME /var/lib/freshet
+EXPOSE 8470
+HEALTHCHECK --interval=10s --timeout=5s --start-period=5m CMD ["freshet", "status", "--ready"]
+ENTRYPOINT ["freshet"]
+CMD ["run"]

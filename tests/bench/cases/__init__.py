@@ -1,0 +1,1 @@
+"""One module a benchmark, with `add_arguments(parser)` and `run(options, work) -> Report`."""

@@ -1,0 +1,85 @@
+"""Apache Flink in one JVM on loopback, with the settings that ran the main job fastest."""
+
+import os
+import re
+import subprocess
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench.measure import Cost, measure
+from support.process import Process, fetch
+
+JVM = ["-XX:+UseParallelGC", "-Xms3g", "-Xmx3g", "-Djava.net.preferIPv4Stack=true"]
+JVM += [
+    f"--add-opens=java.base/java.{name}=ALL-UNNAMED" for name in ("lang", "nio", "time", "util")
+]
+
+SETTINGS = {
+    "execution.target": "local",
+    "execution.attached": "true",
+    "execution.runtime-mode": "streaming",
+    "execution.checkpointing.interval": "10 s",
+    "restart-strategy.type": "none",
+    "parallelism.default": str(os.cpu_count()),
+    "pipeline.object-reuse": "true",
+    "state.backend.type": "hashmap",
+    "table.exec.mini-batch.enabled": "true",
+    "table.exec.mini-batch.size": "50000",
+    "table.exec.mini-batch.allow-latency": "1 s",
+    "table.optimizer.agg-phase-strategy": "TWO_PHASE",
+    "table.local-time-zone": "UTC",
+    "web.submit.enable": "false",
+    "rest.bind-port": "0",
+    "rest.address": "127.0.0.1",
+    "rest.bind-address": "127.0.0.1",
+    "jobmanager.rpc.address": "127.0.0.1",
+    "jobmanager.bind-host": "127.0.0.1",
+    "taskmanager.host": "127.0.0.1",
+    "taskmanager.bind-host": "127.0.0.1",
+}
+
+# A line of the print connector, with the number of its subtask if there are several.
+_CHANGE = re.compile(r"^(?:\d+> )?([+-])[IUD]\[(.*)\]$", re.MULTILINE)
+
+
+@dataclass
+class FlinkRun:
+    cost: Cost
+    job_seconds: float  # as Flink reports it: without the JVM's start, planning or shutdown
+    start_up_cpu_seconds: float
+    rows: list[list[str]]  # what the changes printed by the job add up to
+
+
+def run_flink(
+    folder: Path, statements: Sequence[str], key_columns: int, settings: Mapping[str, str]
+) -> FlinkRun:
+    """Runs a bounded job that prints to a table whose first `key_columns` are its key."""
+    process = Process(folder / "flink.log")
+    class_path = f"{folder}{os.pathsep}{fetch('flink') / '*'}"
+    source = Path(__file__).with_name("FlinkJob.java")
+    subprocess.run(["javac", "-proc:none", "-cp", class_path, "-d", folder, source], check=True)
+    places = {
+        "io.tmp.dirs": str(folder),
+        "execution.checkpointing.dir": (folder / "checkpoints").as_uri(),
+    }
+    properties = folder / "flink.properties"
+    properties.write_text(
+        "".join(f"{k}={v}\n" for k, v in {**SETTINGS, **places, **settings}.items())
+    )
+
+    java = ["java", *JVM, f"-Djava.io.tmpdir={folder}", "-cp", class_path]
+    command = [*java, "FlinkJob", str(properties), *statements]
+    cost = measure(process, command, lambda: bool(_CHANGE.search(process.log())))
+
+    output = process.log()
+    times = re.search(r"start-up CPU ms (\d+), job ms (\d+)", output)
+    assert times, output[-6000:]
+    table: dict[tuple[str, ...], list[str]] = {}
+    for sign, fields in _CHANGE.findall(output):
+        row = fields.split(", ")
+        if sign == "+":
+            table[tuple(row[:key_columns])] = row
+        else:
+            del table[tuple(row[:key_columns])]
+    return FlinkRun(cost, int(times[2]) / 1000, int(times[1]) / 1000, list(table.values()))
