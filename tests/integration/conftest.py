@@ -64,3 +64,13 @@ def new_agent(tmp_path):
 @pytest.fixture
 def agent(new_agent):
     return new_agent()
+
+
+@pytest.fixture
+def sized(request):
+    """sized(usual, long) is the first, or with --long the second."""
+    return lambda usual, long: long if request.config.getoption("--long") else usual
+
+
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="run load tests at their full sizes")
