@@ -1,6 +1,5 @@
 #include "server/discovery.h"
 
-#include "core/buffer.h"
 #include "server/access.h"
 
 #include <errno.h>
@@ -14,11 +13,12 @@
 
 #define URL_FILE "%s/agent.url"
 #define TOKEN_FILE "%s/agent.token"
-enum { TOKEN_BYTES = 32, LONGEST_LINE = 512 };
+#define PROCESS_FILE "%s/agent.pid"
+enum { TOKEN_BYTES = 32 };
 
 struct fr_announcement {
     fr_arena *arena;
-    const char *url_path, *token_path, *token;
+    const char *url_path, *token_path, *process_path, *token;
     int url_file; /* locked while we live, which is how a reader tells that it is current */
 };
 
@@ -58,9 +58,12 @@ fr_code fr_announce(const char *directory, const char *url, fr_announcement **ou
     *made = (fr_announcement){.arena = arena,
                               .url_path = fr_arena_printf(arena, URL_FILE, directory),
                               .token_path = fr_arena_printf(arena, TOKEN_FILE, directory),
-                              .url_file = -1};
+.process_path = fr_arena_printf(arena, PROCESS_FILE, directory),
+.url_file = -1};
     fr_code rc = new_token(arena, &made->token, err);
     if (rc == FR_OK) rc = publish(arena, made->token_path, 0600, made->token, NULL, err);
+    const char *process = fr_arena_printf(arena, "%ld", (long)getpid());
+    if (rc == FR_OK) rc = publish(arena, made->process_path, 0644, process, NULL, err);
     if (rc == FR_OK) rc = publish(arena, made->url_path, 0644, url, &made->url_file, err);
     if (rc != FR_OK) fr_announcement_withdraw(made);
     *out = rc == FR_OK ? made : NULL;
@@ -75,29 +78,29 @@ void fr_announcement_withdraw(fr_announcement *announcement) {
     if (!announcement) return;
     unlink(announcement->url_path);
     unlink(announcement->token_path);
+    unlink(announcement->process_path);
     if (announcement->url_file >= 0) close(announcement->url_file);
     fr_arena_free(announcement->arena);
 }
 
-static const char *first_line(const char *path, fr_arena *arena) {
-    fr_buffer text = {0};
-    fr_error ignored;
-    const char *line = NULL;
-    if (fr_buffer_read_file(&text, path, LONGEST_LINE, &ignored) == FR_OK)
-        line = fr_arena_copy(arena, fr_buffer_str(&text), strcspn(fr_buffer_str(&text), "\r\n"));
-    fr_buffer_free(&text);
-    return line;
+static void read_line(const char *path, char *out, int size) {
+    FILE *file = fopen(path, "re");
+    if (!file || !fgets(out, size, file)) *out = '\0';
+    out[strcspn(out, "\r\n")] = '\0';
+    if (file) fclose(file);
 }
 
-fr_local_agent fr_discover(const char *directory, fr_arena *arena) {
+bool fr_discover(const char *directory, fr_local_agent *out) {
+    fr_arena *arena = fr_arena_new();
     const char *path = fr_arena_printf(arena, URL_FILE, directory);
     int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0) return (fr_local_agent){0};
-    bool alive = flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-    close(fd);
-    if (!alive) return (fr_local_agent){0};
-    return (fr_local_agent){
-        .url = first_line(path, arena),
-        .token = first_line(fr_arena_printf(arena, TOKEN_FILE, directory), arena),
-    };
+    bool alive = fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    if (fd >= 0) close(fd);
+    char process[24];
+    read_line(path, out->url, sizeof out->url);
+    read_line(fr_arena_printf(arena, TOKEN_FILE, directory), out->token, sizeof out->token);
+    read_line(fr_arena_printf(arena, PROCESS_FILE, directory), process, sizeof process);
+    out->process = strtol(process, NULL, 10);
+    fr_arena_free(arena);
+    return alive && out->url[0];
 }

@@ -1,6 +1,7 @@
 #include "server/result_json.h"
 
 #include "core/text.h"
+#include "server/json.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -51,8 +52,7 @@ static void add_nested(fr_buffer *out, fr_cell cell) {
     for (const char *at = cell.text + strspn(cell.text, blanks); at < end;) {
         size_t size = 1;
         if (*at == '"') {
-            while (at + size < end && at[size] != '"') size += at[size] == '\\' ? 2 : 1;
-            size = FR_MIN(size + 1, (size_t)(end - at));
+            size = fr_json_string_size(at);
             fr_buffer_add(out, at, size);
         } else if (*at == ',') {
             char next = at[1 + strspn(at + 1, blanks)];

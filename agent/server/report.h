@@ -1,0 +1,36 @@
+/* One look at every table, from which both /metrics and /v1/status are written. */
+#ifndef FR_SERVER_REPORT_H
+#define FR_SERVER_REPORT_H
+
+#include "core/buffer.h"
+#include "ingest/ingestor.h"
+#include "refresh/refresher.h"
+#include "session/agent.h"
+
+typedef struct fr_table_report {
+    const fr_object *object;
+    const char *label;
+    const fr_source_status *source;   /* NULL unless it is a raw table */
+    const fr_dynamic_status *dynamic; /* NULL unless it is a dynamic table */
+    int64_t rows;
+    /* Each may be FR_NO_TIME. A plain table has none of them: it is always current. */
+    fr_micros lag, data_timestamp, watermark;
+} fr_table_report;
+
+typedef struct fr_report {
+    fr_arena *arena;
+    const fr_catalog *catalog;
+    fr_micros now;
+    fr_store_health health;
+    FR_LIST(fr_table_report) tables; /* in order of creation */
+} fr_report;
+
+/* Never waits for a refresh, a source or a query. */
+fr_report fr_report_take(fr_agent *agent, fr_arena *arena);
+void fr_report_release(fr_report *report);
+
+void fr_report_metrics(const fr_report *report, fr_buffer *out);
+/* `state` is "starting", "running" or "stopped". */
+void fr_report_status(const fr_report *report, const char *state, fr_buffer *out);
+
+#endif

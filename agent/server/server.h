@@ -1,0 +1,20 @@
+/* The agent's HTTP interface. */
+#ifndef FR_SERVER_SERVER_H
+#define FR_SERVER_SERVER_H
+
+#include "server/access.h"
+#include "server/address.h"
+#include "session/agent.h"
+
+typedef struct fr_server fr_server;
+
+/* Takes over the listener's socket, even on failure, and announces itself in the data directory.
+ * Borrows `agent`, `token` (which may be NULL) and `allowed_hosts`. Until it is ready it answers
+ * only about the agent's health, status and metrics. */
+FR_NODISCARD fr_code fr_server_start(fr_agent *agent, const fr_listener *listener,
+                                     const char *token, fr_strings allowed_hosts, fr_server **out,
+                                     fr_error *err);
+void fr_server_set_ready(fr_server *server, bool ready); /* accepts NULL */
+void fr_server_stop(fr_server *server);                  /* frees it; accepts NULL */
+
+#endif
