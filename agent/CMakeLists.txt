@@ -10,3 +10,8 @@ freshet_layer(refresh freshet_compiler)
 freshet_layer(session freshet_ingest freshet_refresh)
 freshet_layer(server freshet_session PkgConfig::MICROHTTPD)
 freshet_layer(cli freshet_server freshet_kafka freshet_format PkgConfig::EDIT)
+
+include(EmbedText)
+embed_text("${PROJECT_BINARY_DIR}/generated/tutorial_sql.h" "${PROJECT_SOURCE_DIR}/sql/tutorial"
+  1_log 2_transform 3_aggregate)
+target_include_directories(freshet_cli PRIVATE "${PROJECT_BINARY_DIR}/generated")

@@ -24,7 +24,8 @@ static fr_code start(const fr_args *args, const fr_scripts *scripts, fr_service 
     FR_TRY(fr_service_open(args, service, &failure->error));
     fr_log(FR_LOG_INFO, NULL, "freshet " FRESHET_VERSION " has opened %s",
            fr_args_text(args, "data"));
-    if (service->server) fr_log(FR_LOG_INFO, "http", "listening on http://%s", service->listener.bound);
+    if (service->server)
+        fr_log(FR_LOG_INFO, "http", "listening on http://%s", service->listener.bound);
     fr_apply_report report = {0};
     fr_code rc = fr_service_start(service, scripts, args->arena, &report);
     fr_print_notices(&report.notices);

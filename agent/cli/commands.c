@@ -150,6 +150,7 @@ int fr_cli_main(const char *const *words) {
         return EXIT_SUCCESS;
     }
     signal(SIGPIPE, SIG_IGN); /* a peer that hangs up must not end the process */
+    signal(SIGXFSZ, SIG_IGN); /* a limit on file size then acts as a full disk does */
     fr_arena *arena = fr_arena_new();
     int status = run_command(words, arena);
     fr_arena_free(arena);

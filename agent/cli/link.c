@@ -68,8 +68,9 @@ static fr_code connect_link(fr_link *link, const fr_args *args, fr_link_fallback
         if (rc == FR_OK) return open_session(link, err);
         if (rc != FR_E_CONFLICT) return rc;
         if (fr_monotonic() > deadline || fr_signal_wait(RETRY_PERIOD))
-            return fr_error_hint(err, "That process serves no HTTP: it is still starting, has "
-                                      "--http off, or is another command. Wait for it, or stop it.");
+            return fr_error_hint(err,
+                                 "That process serves no HTTP: it is still starting, has "
+                                 "--http off, or is another command. Wait for it, or stop it.");
     }
     return FR_OK;
 }

@@ -109,8 +109,10 @@ static bool is_one_of(const char *text, const char *words, fr_arena *arena) {
 static bool take_line(prompt *self, const char *line, fr_arena *arena) {
     if (!self->statement.size && !line[strspn(line, BLANKS)]) return true;
     fr_buffer_text(&self->statement, line);
-    char *text = fr_arena_strdup(arena, self->statement.data + strspn(self->statement.data, BLANKS));
-    for (size_t size = strlen(text); size > 0 && strchr(BLANKS, text[size - 1]);) text[--size] = '\0';
+    char *text =
+        fr_arena_strdup(arena, self->statement.data + strspn(self->statement.data, BLANKS));
+    for (size_t size = strlen(text); size > 0 && strchr(BLANKS, text[size - 1]);)
+        text[--size] = '\0';
     if (is_one_of(text, " \\q quit exit ", arena)) return false;
     bool is_shortcut = *text == '\\' || is_one_of(text, " help ? ", arena);
     if (!is_shortcut && !fr_script_is_complete(text)) return true;
@@ -156,7 +158,8 @@ void fr_prompt(const fr_args *args, fr_link *link) {
     if (fr_link_url(link))
         fprintf(stderr, "freshet " FRESHET_VERSION ", talking to %s.\n", fr_link_url(link));
     else
-        fputs("freshet " FRESHET_VERSION ", with no agent: nothing moves until a REFRESH.\n", stderr);
+        fputs("freshet " FRESHET_VERSION ", with no agent: nothing moves until a REFRESH.\n",
+              stderr);
     fputs("End a statement with a semicolon. \\? gives help.\n", stderr);
     setlocale(LC_CTYPE, "");
     if (MB_CUR_MAX == 1) setlocale(LC_CTYPE, "C.UTF-8"); /* or the editor drops such input */

@@ -16,7 +16,7 @@ enum { HTTP_OK = 200, HTTP_UNAVAILABLE = 503, QUIET_TRIES = 10 };
 
 struct fr_remote {
     fr_http_client *client;
-    char *url, *token;
+    char *url;
     json_t *session;
 };
 
@@ -24,15 +24,14 @@ void fr_remote_move(fr_remote *remote, const char *url, const char *token) {
     size_t size = strlen(url);
     while (size > 0 && url[size - 1] == '/') size--;
     free(remote->url);
-    free(remote->token);
+    fr_http_client_free(remote->client);
     remote->url = fr_strdup(url);
     remote->url[size] = '\0';
-    remote->token = fr_strdup(token);
+    remote->client = fr_http_client_new(&(fr_http_settings){.bearer_token = token});
 }
 
 fr_remote *fr_remote_new(const char *url, const char *token, const fr_session_config *session) {
     fr_remote *remote = FR_NEW(fr_remote);
-    remote->client = fr_http_client_new();
     remote->session = fr_json_of_session(session);
     fr_remote_move(remote, url, token);
     return remote;
@@ -43,7 +42,6 @@ void fr_remote_free(fr_remote *remote) {
     fr_http_client_free(remote->client);
     json_decref(remote->session);
     free(remote->url);
-    free(remote->token);
     free(remote);
 }
 
@@ -57,28 +55,30 @@ static bool interrupted(void *unused) {
 }
 
 static fr_code send_request(fr_remote *remote, const char *path, const fr_buffer *body,
-                            fr_http_reply *reply, fr_error *err) {
+                            fr_http_answer *reply, fr_error *err) {
     fr_buffer url = {0};
     fr_buffer_printf(&url, "%s%s", remote->url, path);
+    static const char *const headers[] = {"Content-Type: application/json", NULL};
     fr_http_call call = {.url = url.data,
-                         .body = body ? body->data : NULL,
-                         .body_size = body ? body->size : 0,
-                         .content_type = body ? "application/json" : NULL,
-                         .bearer_token = remote->token,
+                         .headers = body ? headers : NULL,
+                         .body = body ? (fr_bytes){body->data, body->size} : (fr_bytes){0},
                          .timeout = body ? 0 : STATUS_TIMEOUT,
                          .most_bytes = MOST_REPLY_BYTES,
-                         .cancelled = interrupted};
+                         .should_stop = interrupted};
     fr_code rc = fr_http_send(remote->client, &call, reply, err);
     fr_buffer_free(&url);
-    if (rc == FR_OK || rc == FR_E_CANCELLED) return rc;
+    if (rc == FR_OK) return FR_OK;
+    if (rc == FR_E_CANCELLED) return fr_fail(err, rc, NULL, "interrupted");
+    fr_error_hint(err, "Check the address, and that `freshet run` is running there.");
     return fr_error_context(err, "no answer from the agent at %s", remote->url);
 }
 
 /* Asked apart, since a 503 from a statement could mean that some of it ran. */
 static fr_code wait_until_ready(fr_remote *remote, fr_error *err) {
-    fr_http_reply reply = {0};
+    fr_http_answer reply = {0};
     fr_code rc;
-    for (int tries = 1; (rc = send_request(remote, "/readyz", NULL, &reply, err)) == FR_OK; tries++) {
+    for (int tries = 1; (rc = send_request(remote, "/readyz", NULL, &reply, err)) == FR_OK;
+         tries++) {
         if (reply.status != HTTP_UNAVAILABLE || !strstr(fr_buffer_str(&reply.body), "\"hint\""))
             break;
         if (tries == QUIET_TRIES) fr_print_notice("waiting for the agent to finish starting");
@@ -107,14 +107,15 @@ static fr_code read_failure(const json_t *error, fr_arena *arena, fr_failure *fa
 static fr_code exchange(fr_remote *remote, const char *path, json_t *request, const char *expected,
                         fr_arena *arena, json_t **answer, fr_failure *failure) {
     fr_buffer body = {0};
-    fr_http_reply reply = {0};
+    fr_http_answer reply = {0};
     fr_code rc = FR_OK;
     if (request) {
         json_object_set(request, "session", remote->session);
         fr_json_write(&body, request);
         rc = wait_until_ready(remote, &failure->error);
     }
-    if (rc == FR_OK) rc = send_request(remote, path, request ? &body : NULL, &reply, &failure->error);
+    if (rc == FR_OK)
+        rc = send_request(remote, path, request ? &body : NULL, &reply, &failure->error);
     *answer = rc == FR_OK
                   ? json_loadb(fr_buffer_str(&reply.body), reply.body.size, JSON_ALLOW_NUL, NULL)
                   : NULL;
@@ -122,8 +123,9 @@ static fr_code exchange(fr_remote *remote, const char *path, json_t *request, co
     if (fr_json_text_at(error, "message"))
         rc = read_failure(error, arena, failure);
     else if (rc == FR_OK && (reply.status != HTTP_OK || !json_object_get(*answer, expected)))
-        rc = fr_fail(&failure->error, FR_E_INVALID, "Check that --url is a freshet agent's address.",
-                     "%s gave HTTP status %d, and not an agent's answer", remote->url, reply.status);
+        rc =
+            fr_fail(&failure->error, FR_E_INVALID, "Check that --url is a freshet agent's address.",
+                    "%s gave HTTP status %d, and not an agent's answer", remote->url, reply.status);
     fr_buffer_free(&body);
     fr_buffer_free(&reply.body);
     return rc;

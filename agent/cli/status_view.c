@@ -120,7 +120,8 @@ static bool reads(const json_t *table, const char *name) {
 
 /* The first table from `start` on that reads `name`, or the number of tables. */
 static size_t next_reader(const view *self, const char *name, size_t start) {
-    while (start < json_array_size(self->tables) && !reads(json_array_get(self->tables, start), name))
+    while (start < json_array_size(self->tables) &&
+           !reads(json_array_get(self->tables, start), name))
         start++;
     return start;
 }
@@ -202,8 +203,8 @@ static void add_remarks(fr_buffer *out, const view *self, const json_t *table) {
     fr_strings unseen =
         fr_json_texts_at(json_object_get(table, "source"), "unseen_columns", self->arena);
     if (unseen.count == 0) return;
-    const char *message = unseen.count == 1 ? "no message has had the column"
-                                            : "no message has had the columns";
+    const char *message =
+        unseen.count == 1 ? "no message has had the column" : "no message has had the columns";
     for (size_t i = 0; i < unseen.count; i++)
         message = fr_arena_printf(self->arena, "%s%s %s", message, i ? "," : "", unseen.items[i]);
     add_remark(out, self, FR_YELLOW, name, message, "Check the spelling against a message's keys.");
@@ -241,7 +242,8 @@ void fr_add_status(fr_buffer *out, const fr_terminal *terminal, const json_t *st
         fr_add_styled(out, terminal, FR_PLAIN, ", %s at %s", text_at(status, "state"), url);
     else
         fr_add_styled(out, terminal, FR_YELLOW, ", no agent is running");
-    int64_t stored = fr_json_integer_at(storage, "bytes") + fr_json_integer_at(storage, "wal_bytes");
+    int64_t stored =
+        fr_json_integer_at(storage, "bytes") + fr_json_integer_at(storage, "wal_bytes");
     fr_add_styled(out, terminal, FR_DIM, " (%s stored, %s free)", fr_format_bytes(stored).text,
                   fr_format_bytes(fr_json_integer_at(storage, "disk_free_bytes")).text);
     fr_buffer_text(out, "\n\n");
@@ -256,9 +258,9 @@ static fr_cell csv_cell(fr_arena *arena, const json_t *value) {
 }
 
 static void print_csv(const json_t *tables) {
-    static const char *const columns[] = {
-        "name",           "role", "state", "rows", "lag_seconds", "target_lag_seconds",
-        "data_timestamp", "error"};
+    static const char *const columns[] = {"name",           "role",        "state",
+                                          "rows",           "lag_seconds", "target_lag_seconds",
+                                          "data_timestamp", "error"};
     fr_arena *arena = fr_arena_new();
     fr_rows rows = {.count = json_array_size(tables)};
     for (size_t i = 0; i < FR_COUNT(columns); i++)

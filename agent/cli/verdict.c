@@ -12,8 +12,8 @@ static const char *text_at(const fr_rows *rows, size_t row, size_t column) {
     return text ? text : "";
 }
 
-static void add_verdict(fr_buffer *out, const fr_terminal *terminal, const fr_rows *rows, size_t row,
-                        size_t name_width) {
+static void add_verdict(fr_buffer *out, const fr_terminal *terminal, const fr_rows *rows,
+                        size_t row, size_t name_width) {
     const char *name = text_at(rows, row, NAME);
     const char *result = text_at(rows, row, RESULT);
     bool equal = fr_text_equal(result, "OK");
@@ -24,8 +24,9 @@ static void add_verdict(fr_buffer *out, const fr_terminal *terminal, const fr_ro
     fr_add_styled(out, terminal, equal ? FR_GREEN : style, "%s", result);
     int64_t count = fr_rows_int(rows, row, ROW_COUNT);
     if (equal || different)
-        fr_add_styled(out, terminal, FR_PLAIN, "  %s row%s at version %s", fr_format_count(count).text,
-                      count == 1 ? "" : "s", text_at(rows, row, VERSION));
+        fr_add_styled(out, terminal, FR_PLAIN, "  %s row%s at version %s",
+                      fr_format_count(count).text, count == 1 ? "" : "s",
+                      text_at(rows, row, VERSION));
     if (different)
         fr_buffer_printf(out, ": %s missing, %s extra",
                          fr_format_count(fr_rows_int(rows, row, MISSING)).text,
@@ -46,7 +47,8 @@ static void print_verdicts(const fr_rows *rows) {
     }
     fr_terminal terminal = fr_terminal_of(stdout);
     fr_buffer out = {0};
-    for (size_t row = 0; row < rows->count; row++) add_verdict(&out, &terminal, rows, row, name_width);
+    for (size_t row = 0; row < rows->count; row++)
+        add_verdict(&out, &terminal, rows, row, name_width);
     fr_print_text(&out);
     fr_buffer_free(&out);
 }

@@ -58,8 +58,8 @@ fr_code fr_announce(const char *directory, const char *url, fr_announcement **ou
     *made = (fr_announcement){.arena = arena,
                               .url_path = fr_arena_printf(arena, URL_FILE, directory),
                               .token_path = fr_arena_printf(arena, TOKEN_FILE, directory),
-.process_path = fr_arena_printf(arena, PROCESS_FILE, directory),
-.url_file = -1};
+                              .process_path = fr_arena_printf(arena, PROCESS_FILE, directory),
+                              .url_file = -1};
     fr_code rc = new_token(arena, &made->token, err);
     if (rc == FR_OK) rc = publish(arena, made->token_path, 0600, made->token, NULL, err);
     const char *process = fr_arena_printf(arena, "%ld", (long)getpid());

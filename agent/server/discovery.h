@@ -7,7 +7,8 @@
 
 typedef struct fr_announcement fr_announcement;
 
-/* Writes the files into the data directory, with a new token. The caller must have the store open. */
+/* Writes the files into the data directory, with a new token. The caller must have the store open.
+ */
 FR_NODISCARD fr_code fr_announce(const char *directory, const char *url, fr_announcement **out,
                                  fr_error *err);
 const char *fr_announcement_token(const fr_announcement *announcement);

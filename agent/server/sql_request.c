@@ -70,7 +70,8 @@ static fr_code check_members(const reader *self, json_t *object, const char *nam
     const char *key = NULL;
     json_t *value = NULL;
     json_object_foreach (object, key, value) {
-        if (!strchr(key, ' ') && strstr(padded, fr_arena_printf(self->arena, " %s ", key))) continue;
+        if (!strchr(key, ' ') && strstr(padded, fr_arena_printf(self->arena, " %s ", key)))
+            continue;
         fr_error_set(self->err, FR_E_INVALID, -1, NULL, "%s has no member \"%.100s\"", name, key);
         return fr_error_hint(self->err, "Its members are: %s.", members);
     }
@@ -102,7 +103,8 @@ static fr_code read_parameters(const reader *self, const json_t *root, fr_parame
         const json_t *value = json_array_get(array, i);
         fr_parameter parameter = {FR_PARAMETER_NULL, NULL};
         if (json_is_boolean(value))
-            parameter = (fr_parameter){FR_PARAMETER_BOOLEAN, json_is_true(value) ? "true" : "false"};
+            parameter =
+                (fr_parameter){FR_PARAMETER_BOOLEAN, json_is_true(value) ? "true" : "false"};
         else if (json_is_string(value))
             parameter = (fr_parameter){FR_PARAMETER_TEXT, json_string_value(value)};
         else if (digits_of(value))
@@ -188,8 +190,8 @@ static fr_code read_root(const reader *self, json_t *root, const char *members,
 fr_code fr_sql_request_read(fr_request *request, const char *members, fr_sql_request *out,
                             fr_error *err) {
     static const char byte_order_mark[] = "\xEF\xBB\xBF";
-    *out = (fr_sql_request){.session.trust =
-                                request->from_owner ? FR_TRUST_OWNER : FR_TRUST_NETWORK};
+    *out =
+        (fr_sql_request){.session.trust = request->from_owner ? FR_TRUST_OWNER : FR_TRUST_NETWORK};
     const char *text = fr_buffer_str(&request->body);
     if (strlen(text) != request->body.size)
         return fr_fail(err, FR_E_SYNTAX, "Send it as UTF-8, not compressed.",

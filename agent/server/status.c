@@ -23,10 +23,10 @@ static json_t *error_or_null(const char *message, const char *hint) {
 static json_t *describe_source(const fr_source_status *source) {
     json_t *partitions = json_array();
     FR_EACH (partition, source->partitions)
-        json_array_append_new(partitions, json_pack("{s:o, s:o, s:o}", "name",
-                                                    fr_json_of_text(partition->name), "position",
-                                                    count_or_null(partition->position),
-                                                    "lag_messages", count_or_null(partition->lag)));
+        json_array_append_new(partitions,
+                              json_pack("{s:o, s:o, s:o}", "name", fr_json_of_text(partition->name),
+                                        "position", count_or_null(partition->position),
+                                        "lag_messages", count_or_null(partition->lag)));
     json_t *out = json_object();
     json_object_set_new(out, "connector", fr_json_of_text(source->connector));
     json_object_set_new(out, "ingested_rows", json_integer(source->rows));
@@ -111,10 +111,11 @@ static json_t *describe_tasks(const fr_report *report) {
             task->schedule.kind == FR_SCHEDULE_CRON
                 ? fr_arena_printf(report->arena, "CRON %s", task->schedule.cron)
                 : fr_arena_strdup(report->arena, fr_format_duration(task->schedule.period).text);
-        json_array_append_new(tasks, json_pack("{s:o, s:s, s:o}", "name",
-                                               fr_json_of_text(fr_object_label(report->arena, task)),
-                                               "state", task->suspended ? "SUSPENDED" : "ACTIVE",
-                                               "schedule", fr_json_of_text(schedule)));
+        json_array_append_new(tasks,
+                              json_pack("{s:o, s:s, s:o}", "name",
+                                        fr_json_of_text(fr_object_label(report->arena, task)),
+                                        "state", task->suspended ? "SUSPENDED" : "ACTIVE",
+                                        "schedule", fr_json_of_text(schedule)));
     }
     return tasks;
 }

@@ -67,3 +67,9 @@ const char *fr_code_name(fr_code code) {
     };
     return (size_t)code < FR_COUNT(names) ? names[code] : "unknown";
 }
+
+fr_code fr_code_named(const char *name) {
+    for (fr_code code = FR_E_SYNTAX; code <= FR_E_FATAL; code++)
+        if (fr_text_equal(fr_code_name(code), name)) return code;
+    return FR_E_INTERNAL;
+}

@@ -30,5 +30,7 @@ fr_code fr_error_hint(fr_error *err, const char *format, ...) FR_PRINTF(2, 3);
 
 /* The code's name in the HTTP API, such as "not_found". */
 const char *fr_code_name(fr_code code);
+/* The code with that name; FR_E_INTERNAL for any other text, or NULL. */
+fr_code fr_code_named(const char *name);
 
 #endif
