@@ -21,7 +21,7 @@ groups:
           description: Run `freshet status` to see which source or table holds it back.
 
       - alert: FreshetRefreshFailing
-        expr: freshet_table_state{state="failing"} == 1
+        expr: freshet_table_state{state="FAILING"} == 1
         for: 30s
         labels:
           severity: critical

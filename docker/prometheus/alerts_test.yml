@@ -43,16 +43,16 @@ tests:
   - name: a failing table and a source that is down, until they recover
     interval: 10s
     input_series:
-      - { series: 'freshet_table_state{table="t",state="failing"}', values: 0 1+0x4 0 }
-      - { series: 'freshet_table_state{table="t",state="active"}', values: 1 0+0x4 1 }
-      - { series: 'freshet_table_state{table="u",state="active"}', values: 1+0x6 }
+      - { series: 'freshet_table_state{table="t",state="FAILING"}', values: 0 1+0x4 0 }
+      - { series: 'freshet_table_state{table="t",state="ACTIVE"}', values: 1 0+0x4 1 }
+      - { series: 'freshet_table_state{table="u",state="ACTIVE"}', values: 1+0x6 }
       - { series: 'freshet_source_up{table="raw"}', values: 1 0+0x4 1 }
       - { series: 'freshet_source_up{table="well"}', values: 1+0x6 }
     alert_rule_test:
       - eval_time: 50s
         alertname: FreshetRefreshFailing
         exp_alerts:
-          - exp_labels: { table: t, state: failing, severity: critical }
+          - exp_labels: { table: t, state: FAILING, severity: critical }
             exp_annotations:
               summary: t is failing
               description: It keeps its last good rows. Run `freshet status` to see the error.
