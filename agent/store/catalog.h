@@ -110,7 +110,8 @@ const fr_object *fr_catalog_by_id(const fr_catalog *catalog, int64_t id);
 fr_objects fr_catalog_readers(const fr_catalog *catalog, const fr_object *object, fr_arena *arena);
 
 typedef struct fr_catalog_change {
-    /* Copied. One with the id of an existing object replaces it, and must carry its revision. */
+    /* Copied. One with the id of an existing object replaces it, and must carry its revision.
+     * Any other has revision 0, so that a stale copy cannot bring a dropped object back. */
     fr_objects put;
     fr_objects drop; /* before `put`, and in this order */
     /* Columns to change in one stored table, whose object is among `put`. */

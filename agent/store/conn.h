@@ -54,7 +54,7 @@ fr_cell fr_rows_cell(const fr_rows *rows, size_t row, size_t column);
 const char *fr_rows_text(const fr_rows *rows, size_t row, size_t column); /* NULL for NULL */
 int64_t fr_rows_int(const fr_rows *rows, size_t row, size_t column); /* 0 for NULL; true is 1 */
 
-/* Each runs exactly one statement. When DuckDB gives a position, err->sql_pos is the byte offset
+/* Each takes one statement. When DuckDB gives a position, err->sql_pos is the byte offset
  * in `sql` (or in `select`), for the caller to map back to the user's text. */
 
 /* `changed`, which may be NULL, gets the number of rows that an INSERT or DELETE touched. */

@@ -19,6 +19,7 @@ typedef struct fr_store_config {
     const char *directory; /* made if missing; NULL keeps everything in memory */
     int64_t memory_bytes;  /* the engine's limit, past which it spills; 0 for the default */
     int threads;           /* 0 for one a core */
+    fr_micros reader_hold; /* how long removed rows wait for a reader; 0 for 7 days */
 } fr_store_config;
 
 /* Fails with FR_E_CONFLICT, naming the process, if another has the directory open. */

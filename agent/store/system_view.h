@@ -9,7 +9,8 @@
 typedef void fr_row_provider(void *context, fr_arena *arena, fr_strings *cells);
 
 /* Appends to `select` a SELECT of the provider's rows, cast to the types of `fields`. The provider
- * stays in use until the store closes or `name` is given again; a NULL one yields no rows. */
+ * stays in use until the store closes or `name` is given again; a NULL one yields no rows.
+ * `select` may be NULL. */
 void fr_store_provide_rows(fr_store *store, const char *name, const fr_field *fields, size_t count,
                            fr_row_provider *provider, void *context, fr_sql *select);
 

@@ -28,6 +28,7 @@ typedef struct fr_table_spec {
  * nor the catalog holds is dropped. */
 FR_NODISCARD fr_code fr_table_create(fr_conn *conn, const fr_table_spec *spec, fr_table **out,
                                      fr_error *err);
+void fr_table_retain(fr_table *table);  /* one more hold; accepts NULL */
 void fr_table_release(fr_table *table); /* accepts NULL */
 
 int64_t fr_table_id(const fr_table *table);
@@ -51,6 +52,10 @@ int64_t fr_table_oldest_version(const fr_table *table);
 FR_NODISCARD fr_code fr_table_version_at(fr_conn *conn, const fr_table *table, fr_micros instant,
                                          int64_t *version, fr_error *err);
 
+/* Appends a bracketed SELECT of the versions that can be read: version, time, operation,
+ * total_rows, rows_added, rows_removed. The last two may be NULL for the earliest. */
+void fr_table_sql_history(fr_sql *sql, const fr_table *table);
+
 /* Reading. Each appends a bracketed SELECT of the table's columns, FR_ROW_ID and FR_ROW_VERSION.
  * Text built while `conn` is in a transaction is shorter, and right only in that transaction; it
  * may ask for the version being written. With a NULL `conn` the text is right at any time. */
@@ -70,6 +75,10 @@ void fr_table_sql_current(fr_sql *sql, const fr_table *table);
 /* Adds the rows of a SELECT of the table's columns, in order, cast to their types. */
 FR_NODISCARD fr_code fr_table_add(fr_conn *conn, fr_table *table, const fr_sql *select,
                                   int64_t *count, fr_error *err);
+/* Either way the new rows' ids follow on from the point's `added`. This one runs on one thread, and
+ * gives them out in the SELECT's order. */
+FR_NODISCARD fr_code fr_table_add_in_order(fr_conn *conn, fr_table *table, const fr_sql *select,
+                                           int64_t *count, fr_error *err);
 typedef enum { FR_CAUSE_CHANGE, FR_CAUSE_EXPIRY } fr_cause;
 /* Removes the current rows, called FR_TARGET, for which `condition` is true. It runs once. */
 #define FR_TARGET "__fr_target"

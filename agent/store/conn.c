@@ -1,0 +1,222 @@
+/* Opens connections, runs statements on them, and turns DuckDB's errors into ours. */
+#include "core/log.h"
+#include "core/text.h"
+#include "store/engine.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+fr_code fr_conn_open(fr_store *store, fr_conn **out, fr_error *err) {
+    duckdb_connection handle = NULL;
+    *out = NULL;
+    if (duckdb_connect(store->database, &handle) != DuckDBSuccess)
+        return fr_fail(err, FR_E_FATAL, "Restart freshet.", "cannot connect to the store");
+    fr_conn *conn = FR_NEW(fr_conn);
+    *conn = (fr_conn){.store = store,
+                      .handle = handle,
+                      .schema = fr_strdup(FR_DEFAULT_SCHEMA),
+                      .time_zone = fr_strdup("UTC"),
+                      .arena = fr_arena_new(),
+                      .mark_arena = fr_arena_new()};
+    pthread_mutex_lock(&store->lock);
+    conn->next = store->conns;
+    store->conns = conn;
+    pthread_mutex_unlock(&store->lock);
+    *out = conn;
+    return FR_OK;
+}
+
+void fr_conn_close(fr_conn *conn) {
+    if (!conn) return;
+    fr_conn_finish(conn, FR_E_CANCELLED, &(fr_error){0});
+    pthread_mutex_lock(&conn->store->lock);
+    fr_conn **link = &conn->store->conns;
+    while (*link != conn) link = &(*link)->next;
+    *link = conn->next;
+    pthread_mutex_unlock(&conn->store->lock);
+    duckdb_disconnect(&conn->handle);
+    fr_arena_free(conn->arena);
+    fr_arena_free(conn->mark_arena);
+    free(conn->schema);
+    free(conn->time_zone);
+    free(conn);
+}
+
+fr_store *fr_conn_store(const fr_conn *conn) {
+    return conn->store;
+}
+
+static fr_code change_setting(fr_conn *conn, char **current, const char *value, const fr_sql *set,
+                              fr_error *err) {
+    if (strcmp(*current, value) == 0) return FR_OK;
+    fr_code rc = fr_conn_exec(conn, set, NULL, err);
+    if (rc != FR_OK) {
+        err->sql_pos = -1;
+        return rc;
+    }
+    free(*current);
+    *current = fr_strdup(value);
+    return FR_OK;
+}
+
+fr_code fr_conn_use(fr_conn *conn, const char *schema, const char *time_zone, fr_error *err) {
+    schema = schema ? schema : FR_DEFAULT_SCHEMA;
+    time_zone = time_zone ? time_zone : "UTC";
+    fr_arena *arena = fr_arena_new();
+    const fr_sql *use =
+        FR_SQL_NEW(arena, "SET search_path = %L", fr_sql_str(FR_SQL_NEW(arena, "%I", schema)));
+    const fr_sql *zone = FR_SQL_NEW(arena, "SET SESSION TimeZone = %L", time_zone);
+    fr_code rc = change_setting(conn, &conn->schema, schema, use, err);
+    if (rc == FR_OK) rc = change_setting(conn, &conn->time_zone, time_zone, zone, err);
+    fr_arena_free(arena);
+    return rc;
+}
+
+void fr_conn_set_deadline(fr_conn *conn, fr_micros limit) {
+    pthread_mutex_lock(&conn->store->lock);
+    conn->limit = limit;
+    conn->deadline = limit ? fr_monotonic() + limit : 0;
+    conn->cancelled = false;
+    pthread_mutex_unlock(&conn->store->lock);
+}
+
+void fr_conn_cancel(fr_conn *conn) {
+    pthread_mutex_lock(&conn->store->lock);
+    conn->cancelled = true;
+    if (conn->running) duckdb_interrupt(conn->handle);
+    pthread_cond_broadcast(&conn->store->turn_over);
+    pthread_mutex_unlock(&conn->store->lock);
+}
+
+fr_code fr_conn_check_cancelled(const fr_conn *conn, fr_error *err) {
+    if (conn->cancelled) return fr_fail(err, FR_E_CANCELLED, NULL, "the statement was cancelled");
+    if (!conn->deadline || fr_monotonic() < conn->deadline) return FR_OK;
+    return fr_fail(err, FR_E_CANCELLED,
+                   "Narrow the query, or keep its result in a dynamic table and read that.",
+                   "the statement ran past its deadline of %s",
+                   fr_format_duration(conn->limit).text);
+}
+
+/* DuckDB forgets an interrupt that comes just before a statement starts, so it is repeated. */
+void fr_store_interrupt_overdue(fr_store *store) {
+    fr_error ignored;
+    pthread_mutex_lock(&store->lock);
+    for (fr_conn *conn = store->conns; conn; conn = conn->next)
+        if (conn->running && fr_conn_check_cancelled(conn, &ignored) != FR_OK)
+            duckdb_interrupt(conn->handle);
+    pthread_mutex_unlock(&store->lock);
+}
+
+static const struct error_kind {
+    const char *prefix;
+    fr_code code;
+    const char *hint;
+} error_kinds[] = {
+    {"Parser", FR_E_SYNTAX, NULL},
+    {"Syntax", FR_E_SYNTAX, NULL},
+    {"Conversion", FR_E_DATA, "Mend or delete that value, or use TRY_CAST to turn it into NULL."},
+    {"Out of Range", FR_E_DATA, "Cast to a wider type, or mend the value."},
+    {"Divide by Zero", FR_E_DATA, NULL},
+    {"Decimal", FR_E_DATA, NULL},
+    {"Invalid Input", FR_E_DATA, NULL},
+    {"Constraint", FR_E_DATA, NULL},
+    {"Not implemented", FR_E_UNSUPPORTED, NULL},
+    {"Permission", FR_E_DENIED, NULL},
+    {"TransactionContext", FR_E_CONFLICT, NULL},
+    {"Out of Memory", FR_E_LIMIT, "Raise --memory, or narrow the query."},
+    {"INTERRUPT", FR_E_CANCELLED, NULL},
+    {"IO", FR_E_IO, "Check the disk under the data directory."},
+    {"INTERNAL", FR_E_INTERNAL, "This is a fault in the engine. Please report it."},
+    {"FATAL", FR_E_FATAL, "Mend the cause and restart freshet. What was committed is safe."},
+};
+
+static struct error_kind kind_of(const char *text, const char *message) {
+    if (strstr(message, "No space left on device") && !fr_text_starts(text, "FATAL"))
+        return (struct error_kind){.code = FR_E_IO, .hint = "Free some space on the data disk."};
+    for (size_t i = 0; i < FR_COUNT(error_kinds); i++)
+        if (fr_text_starts(text, error_kinds[i].prefix)) return error_kinds[i];
+    return (struct error_kind){.code = FR_E_INVALID};
+}
+
+/* The text is "Kind Error: " and then JSON, or, from a few places in DuckDB, plain words. */
+fr_code fr_conn_engine_error(fr_conn *conn, const char *text, fr_error *err) {
+    text = text ? text : "INTERNAL Error: no reason given";
+    const char *colon = strstr(text, ": ");
+    json_t *details = colon ? json_loads(colon + 2, JSON_DISABLE_EOF_CHECK, NULL) : NULL;
+    const char *message = json_string_value(json_object_get(details, "exception_message"));
+    const char *position = json_string_value(json_object_get(details, "position"));
+    if (!message) message = colon ? colon + 2 : text;
+    int64_t at = -1;
+    if (!position || !fr_parse_int(position, &at)) at = -1;
+
+    /* A value in a data error may span lines; elsewhere the later lines are advice. */
+    struct error_kind kind = kind_of(text, message);
+    bool whole = kind.code == FR_E_DATA || kind.code == FR_E_FATAL;
+    size_t first_line = whole ? strlen(message) : strcspn(message, "\n");
+    const char *advice = message + first_line + strspn(message + first_line, "\n\t ");
+    fr_error_set(err, kind.code, (int32_t)at, kind.hint ? kind.hint : advice, "%.*s",
+                 (int)first_line, message);
+    json_decref(details);
+
+    if (kind.code == FR_E_FATAL) fr_store_fail(conn->store, err);
+    if (kind.code == FR_E_CANCELLED) {
+        pthread_mutex_lock(&conn->store->lock);
+        fr_conn_check_cancelled(conn, err);
+        pthread_mutex_unlock(&conn->store->lock);
+    }
+    return kind.code;
+}
+
+fr_code fr_error_within(fr_error *err, size_t start, const fr_sql *part) {
+    bool inside = err->sql_pos >= 0 && (size_t)err->sql_pos >= start;
+    err->sql_pos = inside ? (int32_t)FR_MIN((size_t)err->sql_pos - start, part->size) : -1;
+    return err->code;
+}
+
+static fr_code query(fr_conn *conn, const char *text, duckdb_result *result, fr_error *err) {
+    if (duckdb_query(conn->handle, text, result) == DuckDBSuccess) return FR_OK;
+    return fr_conn_engine_error(conn, duckdb_result_error(result), err);
+}
+
+fr_code fr_conn_control(fr_conn *conn, const char *statement, fr_error *err) {
+    duckdb_result result;
+    fr_code rc = query(conn, statement, &result, err);
+    duckdb_destroy_result(&result);
+    return rc;
+}
+
+fr_code fr_conn_start_statement(fr_conn *conn, fr_error *err) {
+    pthread_mutex_lock(&conn->store->lock);
+    fr_code rc = fr_conn_check_cancelled(conn, err);
+    conn->running = rc == FR_OK;
+    pthread_mutex_unlock(&conn->store->lock);
+    return rc;
+}
+
+void fr_conn_end_statement(fr_conn *conn) {
+    pthread_mutex_lock(&conn->store->lock);
+    conn->running = false;
+    pthread_mutex_unlock(&conn->store->lock);
+}
+
+fr_code fr_conn_run(fr_conn *conn, const fr_sql *sql, duckdb_result *result, fr_error *err) {
+    *result = (duckdb_result){0};
+    bool alone = conn->txn == FR_TXN_NONE;
+    if (alone) fr_gate_enter(&conn->store->gate, &conn->pass);
+    fr_micros start = fr_monotonic();
+    fr_code rc = fr_conn_start_statement(conn, err);
+    if (rc == FR_OK) rc = query(conn, fr_sql_str(sql), result, err);
+    fr_conn_end_statement(conn);
+    if (alone) fr_gate_leave(&conn->store->gate, &conn->pass);
+    fr_log(FR_LOG_DEBUG, "store", "%s: %s", fr_format_duration(fr_monotonic() - start).text,
+           fr_sql_str(sql));
+    return rc;
+}
+
+fr_code fr_conn_exec(fr_conn *conn, const fr_sql *sql, int64_t *changed, fr_error *err) {
+    duckdb_result result;
+    fr_code rc = fr_conn_run(conn, sql, &result, err);
+    if (changed) *changed = rc == FR_OK ? (int64_t)duckdb_rows_changed(&result) : 0;
+    duckdb_destroy_result(&result);
+    return rc;
+}

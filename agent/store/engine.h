@@ -1,0 +1,197 @@
+/* The store's insides. Only files in this folder include it. */
+#ifndef FR_STORE_ENGINE_H
+#define FR_STORE_ENGINE_H
+
+#include "store/catalog.h"
+#include "store/gate.h"
+#include "store/progress.h"
+
+#include <duckdb.h>
+#include <jansson.h>
+#include <stdatomic.h>
+
+#define FR_ROW_REMOVED "__fr_removed"
+#define FR_ROW_EXPIRED "__fr_expired"
+#define FR_NEW_ROW_ID "__fr_new_row_id"
+#define FR_MARK_OLDEST "__fr_oldest"
+#define FR_MARK_VIEW "__fr_view "
+#define FR_MARK_LAST_ID "__fr_last_id"
+
+/* What one row of the commits table records. */
+typedef struct fr_table_state {
+    fr_point point;
+    fr_progress progress;
+    fr_micros clock;
+    fr_cursors cursors;
+} fr_table_state;
+
+struct fr_table {
+    fr_store *store;
+    int64_t id;
+    _Atomic(const fr_table_spec *) spec;
+    atomic_int holds;
+    /* The last version that removed a row. It is raised before that version commits, so that no
+     * reader who can see the removal leaves the side table out. */
+    _Atomic int64_t last_removal;
+    _Atomic int64_t oldest;
+    _Atomic int64_t last_row_id; /* during an add */
+
+    /* The rest is under the store's lock. */
+    fr_arena *arena; /* only grows: specs and pins */
+    fr_arena *cursor_arena;
+    fr_table_state state;
+    bool progress_unsaved, being_written, dropped;
+    int64_t pass_changes; /* added + removed at the point that a pass is on, or -1 */
+    FR_LIST(int64_t) pins;
+};
+
+/* One table's part in an open transaction. */
+typedef struct fr_write {
+    fr_table *table;
+    int64_t version; /* the one that its new rows carry */
+    fr_table_state state;
+    bool changed, progress_set, cursors_set;
+} fr_write;
+
+typedef struct fr_waiting_mark {
+    int64_t owner;
+    const char *key;
+    fr_cell value;
+} fr_waiting_mark;
+
+struct fr_conn {
+    fr_store *store;
+    duckdb_connection handle;
+    char *schema, *time_zone;
+
+    enum { FR_TXN_NONE, FR_TXN_READ, FR_TXN_WRITE } txn;
+    fr_arena *arena; /* reset when a transaction ends */
+    fr_gate_pass pass;
+    const char *operation;
+    FR_LIST(fr_write) writes;
+    size_t staged;
+    fr_arena *mark_arena;
+    FR_LIST(fr_waiting_mark) marks;
+
+    /* Under the store's lock. */
+    fr_conn *next, *next_waiter;
+    fr_micros deadline, limit;
+    bool cancelled, running;
+};
+
+typedef struct fr_provider fr_provider;
+typedef struct fr_keeper fr_keeper;
+typedef struct fr_dropped {
+    const fr_object *object;
+    fr_micros at;
+} fr_dropped;
+
+struct fr_store {
+    char *directory, *file;
+    int lock_fd;
+    fr_micros reader_hold;
+    duckdb_database database;
+    fr_gate gate;
+    fr_keeper *keeper;
+    _Atomic int64_t last_id, last_sequence;
+    _Atomic int64_t unsettled_rows; /* written since the last checkpoint */
+    atomic_bool checkpoint_wanted;
+    pthread_mutex_t catalog_turn, purge_turn; /* each is taken before any other lock */
+    int64_t compacted_sequence;               /* under purge_turn */
+
+    pthread_mutex_t lock; /* never held across a statement */
+    pthread_cond_t changed, turn_over;
+    fr_arena *arena;
+    uint64_t changes;
+    fr_store_health health;
+    fr_conn *conns, *waiters;
+    fr_tables tables;
+    json_t *marks; /* owner -> key -> bytes */
+    const fr_catalog *catalog;
+    FR_LIST(fr_dropped) dropped;
+    fr_provider *providers;
+};
+
+/* store.c */
+void fr_store_note_change(fr_store *store); /* with the lock held */
+void fr_store_fail(fr_store *store, const fr_error *cause);
+void fr_store_measure_disk(fr_store *store);
+
+/* conn.c */
+/* Runs a statement inside the gate. The caller destroys *result, after a failure too. A streamed
+ * one must be read inside a transaction, and then ended with fr_conn_end_statement. */
+FR_NODISCARD fr_code fr_conn_run(fr_conn *conn, const fr_sql *sql, duckdb_result *result,
+                                 fr_error *err);
+FR_NODISCARD fr_code fr_conn_start_statement(fr_conn *conn, fr_error *err);
+void fr_conn_end_statement(fr_conn *conn);
+/* For BEGIN, COMMIT and the like: no gate and no deadline. */
+FR_NODISCARD fr_code fr_conn_control(fr_conn *conn, const char *statement, fr_error *err);
+fr_code fr_conn_engine_error(fr_conn *conn, const char *text, fr_error *err);
+fr_code fr_conn_check_cancelled(const fr_conn *conn, fr_error *err); /* with the lock held */
+void fr_store_interrupt_overdue(fr_store *store);
+/* Makes err->sql_pos count from `start`, where `part` was put into a longer statement. */
+fr_code fr_error_within(fr_error *err, size_t start, const fr_sql *part);
+
+/* transaction.c */
+fr_write *fr_conn_write_of(const fr_conn *conn, const fr_table *table); /* or NULL */
+
+/* journal.c */
+FR_NODISCARD fr_code fr_journal_write(fr_conn *conn, fr_error *err);
+FR_NODISCARD fr_code fr_journal_load(fr_conn *conn, fr_arena *arena, fr_error *err);
+
+/* marks.c */
+FR_NODISCARD fr_code fr_marks_write(fr_conn *conn, fr_error *err);
+void fr_marks_publish(fr_conn *conn);                       /* with the lock held */
+void fr_marks_forget_owner(fr_store *store, int64_t owner); /* with the lock held */
+FR_NODISCARD fr_code fr_marks_load(fr_conn *conn, fr_arena *arena, fr_error *err);
+void fr_mark_put_int(fr_conn *conn, int64_t owner, const char *key, int64_t value);
+int64_t fr_mark_get_int(fr_store *store, int64_t owner, const char *key);
+
+/* table.c */
+#define FR_LIVE FR_INTERNAL_SCHEMA ".t%D"
+#define FR_GONE FR_INTERNAL_SCHEMA ".t%D_gone"
+fr_table *fr_store_table(fr_store *store, int64_t id);       /* or NULL */
+fr_tables fr_store_tables(fr_store *store, fr_arena *arena); /* inputs before derived tables */
+void fr_table_store_cursors(fr_table *table, const fr_cursors *cursors); /* with the lock held */
+void fr_table_sql_columns(fr_sql *sql, const fr_table_spec *spec);       /* each ends in ", " */
+FR_NODISCARD fr_code fr_table_create_as(fr_conn *conn, int64_t id, const fr_table_spec *spec,
+                                        fr_table **out, fr_error *err);
+FR_NODISCARD fr_code fr_tables_load(fr_conn *conn, fr_arena *arena, fr_error *err);
+/* Runs inside a catalog change, which gives *altered to fr_table_set_spec once it has committed. */
+FR_NODISCARD fr_code fr_table_alter(fr_conn *conn, const fr_catalog_change *change, fr_arena *arena,
+                                    fr_table_spec *altered, fr_error *err);
+void fr_table_set_spec(fr_table *table, const fr_table_spec *spec);
+FR_NODISCARD fr_code fr_table_drop(fr_conn *conn, fr_table *table, fr_error *err);
+void fr_table_free(fr_table *table);
+
+/* table_write.c */
+FR_NODISCARD fr_code fr_row_ids_register(fr_conn *conn, fr_error *err);
+
+/* object.c */
+char *fr_object_to_json(const fr_object *object); /* the caller frees it; NULL if not UTF-8 */
+fr_object *fr_object_from_json(fr_store *store, const char *text, fr_arena *arena); /* or NULL */
+fr_micros fr_object_duration(const fr_object *object, const char *option, fr_micros fallback);
+fr_micros fr_object_time_travel(const fr_object *object);
+
+/* catalog.c */
+/* A counted copy, which holds its tables. */
+const fr_object *fr_object_share(const fr_object *object);
+const fr_object *fr_object_retain(const fr_object *shared);
+void fr_object_release(const fr_object *shared);
+/* Retains each of `objects`, which must be shared ones. */
+const fr_catalog *fr_catalog_new(const fr_objects *objects, uint64_t generation);
+FR_NODISCARD fr_code fr_catalog_load(fr_conn *conn, fr_arena *arena, fr_error *err);
+
+/* system_view.c */
+FR_NODISCARD fr_code fr_providers_register(fr_conn *conn, fr_error *err);
+
+/* keeper.c */
+FR_NODISCARD fr_code fr_keeper_start(fr_store *store, fr_error *err);
+void fr_keeper_stop(fr_store *store);
+
+/* retention.c */
+/* Removes an object's rows that are past its 'retention', and no later than `read_by_all`. */
+FR_NODISCARD fr_code fr_retention_apply(fr_conn *conn, const fr_object *object, int64_t read_by_all,
+                                        fr_error *err);
+
+#endif

@@ -1,0 +1,133 @@
+/* The store's own threads: deadlines, gated checkpoints and purging. Each has a thread, because
+ * none may wait for another. */
+#include "core/log.h"
+#include "store/engine.h"
+
+#include <stdlib.h>
+
+#define TICK (100 * FR_MILLISECOND)
+#define PURGE_PERIOD (10 * FR_SECOND)
+#define WAL_LIMIT (INT64_C(64) << 20)
+/* Large writes and deletes leave little in the WAL, yet only a checkpoint frees their space. */
+#define UNSETTLED_ROW_LIMIT 8000000
+#define LONGEST_BETWEEN_CHECKPOINTS FR_MINUTE
+#define SHORTEST_BETWEEN_CHECKPOINTS FR_SECOND
+#define FIRST_PATIENCE (250 * FR_MILLISECOND)
+#define MOST_PATIENCE (2 * FR_SECOND)
+
+struct fr_keeper {
+    fr_store *store;
+    pthread_t threads[3];
+    size_t started;
+    pthread_mutex_t lock;
+    pthread_cond_t stop;
+    bool stopping;
+};
+
+/* Returns false once the store is closing. */
+static bool rest(fr_keeper *keeper, fr_micros duration) {
+    pthread_mutex_lock(&keeper->lock);
+    if (!keeper->stopping) fr_cond_wait_for(&keeper->stop, &keeper->lock, duration);
+    bool going = !keeper->stopping;
+    pthread_mutex_unlock(&keeper->lock);
+    return going;
+}
+
+static fr_code checkpoint(fr_store *store, fr_micros patience, fr_error *err) {
+    fr_conn *conn = NULL;
+    FR_TRY(fr_conn_open(store, &conn, err));
+    fr_code rc = FR_OK;
+    if (fr_gate_close(&store->gate, patience)) {
+        fr_micros start = fr_monotonic();
+        store->checkpoint_wanted = false;
+        store->unsettled_rows = 0;
+        rc = fr_conn_control(conn, "CHECKPOINT", err);
+        fr_gate_open(&store->gate);
+        fr_log(FR_LOG_DEBUG, "store", "%s: CHECKPOINT",
+               fr_format_duration(fr_monotonic() - start).text);
+    } else {
+        rc = fr_fail(err, FR_E_BUSY, "Try again once it has ended.",
+                     "a long transaction is in the way of a checkpoint");
+    }
+    fr_conn_close(conn);
+    FR_TRY(rc);
+    pthread_mutex_lock(&store->lock);
+    store->health.checkpoints++;
+    store->health.last_checkpoint = fr_now();
+    pthread_mutex_unlock(&store->lock);
+    return FR_OK;
+}
+
+fr_code fr_store_checkpoint(fr_store *store, fr_error *err) {
+    return checkpoint(store, MOST_PATIENCE, err);
+}
+
+static bool checkpoint_is_due(fr_store *store) {
+    fr_store_health health = fr_store_check_health(store);
+    fr_micros age = fr_now() - health.last_checkpoint;
+    if (health.failed || health.wal_bytes == 0) return false;
+    if (health.wal_bytes >= WAL_LIMIT) return true;
+    if (age < SHORTEST_BETWEEN_CHECKPOINTS) return false;
+    return store->checkpoint_wanted || store->unsettled_rows >= UNSETTLED_ROW_LIMIT ||
+           age >= LONGEST_BETWEEN_CHECKPOINTS || health.disk_low;
+}
+
+static void *keep_checkpointing(void *argument) {
+    fr_keeper *keeper = argument;
+    fr_micros patience = FIRST_PATIENCE;
+    for (fr_micros pause = TICK; rest(keeper, pause);) {
+        pause = TICK;
+        if (!checkpoint_is_due(keeper->store)) continue;
+        fr_error err;
+        fr_code rc = checkpoint(keeper->store, patience, &err);
+        if (rc != FR_OK && rc != FR_E_BUSY) fr_log_error("checkpoint", &err);
+        /* Waiting in vain stalls everyone, so it takes at most a fifth of the time. */
+        if (rc != FR_OK) pause = 4 * patience;
+        patience = rc == FR_OK ? FIRST_PATIENCE : FR_MIN(2 * patience, MOST_PATIENCE);
+    }
+    return NULL;
+}
+
+static void *keep_purging(void *argument) {
+    fr_keeper *keeper = argument;
+    while (rest(keeper, PURGE_PERIOD)) {
+        fr_error err;
+        if (fr_store_purge(keeper->store, &err) != FR_OK && err.code != FR_E_FATAL)
+            fr_log_error("purge", &err);
+    }
+    return NULL;
+}
+
+static void *keep_deadlines(void *argument) {
+    fr_keeper *keeper = argument;
+    while (rest(keeper, TICK)) fr_store_interrupt_overdue(keeper->store);
+    return NULL;
+}
+
+fr_code fr_keeper_start(fr_store *store, fr_error *err) {
+    static void *(*const duties[])(void *) = {keep_deadlines, keep_checkpointing, keep_purging};
+    fr_keeper *keeper = store->keeper = FR_NEW(fr_keeper);
+    keeper->store = store;
+    pthread_mutex_init(&keeper->lock, NULL);
+    pthread_cond_init(&keeper->stop, NULL);
+    for (; keeper->started < FR_COUNT(duties); keeper->started++)
+        if (pthread_create(&keeper->threads[keeper->started], NULL, duties[keeper->started],
+                           keeper))
+            return fr_fail(err, FR_E_LIMIT, "Raise the limit on threads (ulimit -u).",
+                           "cannot start the store's threads");
+    return FR_OK;
+}
+
+void fr_keeper_stop(fr_store *store) {
+    fr_keeper *keeper = store->keeper;
+    if (!keeper) return;
+    pthread_mutex_lock(&keeper->lock);
+    keeper->stopping = true;
+    pthread_cond_broadcast(&keeper->stop);
+    pthread_mutex_unlock(&keeper->lock);
+    for (size_t i = 0; i < keeper->started; i++) pthread_join(keeper->threads[i], NULL);
+    pthread_cond_destroy(&keeper->stop);
+    pthread_mutex_destroy(&keeper->lock);
+    free(keeper);
+    store->keeper = NULL;
+}

@@ -1,0 +1,113 @@
+/* The SQL that reads a table at a version, or between two. */
+#include "store/engine.h"
+
+#include <string.h>
+
+/* Which rows to take from the live table and from the side table; NULL takes none. */
+typedef struct slice {
+    const fr_sql *live, *gone;
+    bool guarded; /* a derived table's SQL may meet rows that it has not yet evaluated */
+} slice;
+
+void fr_table_sql_columns(fr_sql *sql, const fr_table_spec *spec) {
+    FR_EACH (column, spec->columns) FR_SQL(sql, "%I, ", column->name);
+}
+
+static void add_stored(fr_sql *sql, const fr_table *table, const slice *rows) {
+    const fr_table_spec *spec = table->spec;
+    bool gone = rows->gone && !spec->forgets;
+    fr_sql *select = FR_SQL_NEW(sql->arena, "SELECT ");
+    fr_table_sql_columns(select, spec);
+    FR_SQL(select, FR_ROW_ID ", " FR_ROW_VERSION " FROM ");
+    FR_SQL(sql, "(");
+    if (rows->live || !gone)
+        FR_SQL(sql, "%S" FR_LIVE " WHERE %V", select, table->id,
+               rows->live ? fr_sql_str(rows->live) : "false");
+    if (rows->live && gone) FR_SQL(sql, " UNION ALL ");
+    if (gone) FR_SQL(sql, "%S" FR_GONE " WHERE %S", select, table->id, rows->gone);
+    FR_SQL(sql, ")");
+}
+
+static bool is_bare_name(const char *expression) {
+    const char *close = expression[0] == '"' ? strchr(expression + 1, '"') : NULL;
+    return close && close[1] == '\0';
+}
+
+static void add_slice(fr_sql *sql, const fr_table *table, const slice *rows) {
+    const fr_table_spec *spec = table->spec;
+    if (!spec->input) {
+        add_stored(sql, table, rows);
+        return;
+    }
+    const char *guard = rows->guarded ? "TRY" : "";
+    FR_SQL(sql, "(SELECT ");
+    for (size_t i = 0; i < spec->columns.count; i++) {
+        const char *expression = spec->expressions.items[i];
+        FR_SQL(sql, "%V(%V) AS %I, ", is_bare_name(expression) ? "" : guard, expression,
+               spec->columns.items[i].name);
+    }
+    FR_SQL(sql, FR_ROW_ID ", " FR_ROW_VERSION " FROM ");
+    add_slice(sql, spec->input, rows);
+    if (spec->filter) FR_SQL(sql, " WHERE %V(%V)", guard, spec->filter);
+    FR_SQL(sql, ")");
+}
+
+static const fr_table *stored_under(const fr_table *table) {
+    while (table->spec->input) table = table->spec->input;
+    return table;
+}
+
+static bool may_have_removed_after(const fr_conn *conn, const fr_table *table, int64_t version) {
+    return !conn || conn->txn == FR_TXN_NONE || stored_under(table)->last_removal > version;
+}
+
+/* The rows that `born` picks and that were still there at `version`. */
+static void add_alive(fr_sql *sql, const fr_conn *conn, const fr_table *table, const fr_sql *born,
+                      int64_t version) {
+    slice rows = {.live = born};
+    if (may_have_removed_after(conn, table, version))
+        rows.gone = FR_SQL_NEW(sql->arena, "%S AND " FR_ROW_REMOVED " > %D", born, version);
+    add_slice(sql, table, &rows);
+}
+
+void fr_table_sql_kept(fr_sql *sql, const fr_conn *conn, const fr_table *table, int64_t from,
+                       int64_t to) {
+    add_alive(sql, conn, table, FR_SQL_NEW(sql->arena, FR_ROW_VERSION " <= %D", from), to);
+}
+
+void fr_table_sql_at(fr_sql *sql, const fr_conn *conn, const fr_table *table, int64_t version) {
+    fr_table_sql_kept(sql, conn, table, version, version);
+}
+
+void fr_table_sql_added(fr_sql *sql, const fr_conn *conn, const fr_table *table, int64_t from,
+                        int64_t to) {
+    const fr_sql *born =
+        FR_SQL_NEW(sql->arena, FR_ROW_VERSION " > %D AND " FR_ROW_VERSION " <= %D", from, to);
+    add_alive(sql, conn, table, born, to);
+}
+
+void fr_table_sql_removed(fr_sql *sql, const fr_conn *conn, const fr_table *table, int64_t from,
+                          int64_t to) {
+    slice rows = {0};
+    if (may_have_removed_after(conn, table, from))
+        rows.gone = FR_SQL_NEW(sql->arena,
+                               FR_ROW_VERSION " <= %D AND " FR_ROW_REMOVED
+                                              " > %D AND " FR_ROW_REMOVED " <= %D",
+                               from, from, to);
+    add_slice(sql, table, &rows);
+}
+
+void fr_table_sql_current(fr_sql *sql, const fr_table *table) {
+    slice rows = {.live = FR_SQL_NEW(sql->arena, "true")};
+    if (table->spec->input) {
+        /* Read from the commits table, so that it belongs to the reader's own snapshot. */
+        const fr_sql *reached = FR_SQL_NEW(sql->arena,
+                                           "(SELECT max(version) FROM " FR_INTERNAL_SCHEMA
+                                           ".commits WHERE table_id = %D)",
+                                           table->id);
+        rows.live = FR_SQL_NEW(sql->arena, FR_ROW_VERSION " <= %S", reached);
+        rows.gone = FR_SQL_NEW(sql->arena, "%S AND " FR_ROW_REMOVED " > %S", rows.live, reached);
+        rows.guarded = true;
+    }
+    add_slice(sql, table, &rows);
+}
