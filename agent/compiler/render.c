@@ -1,0 +1,137 @@
+#include "compiler/render.h"
+
+#include "binder/print.h"
+#include "store/replace.h"
+
+typedef struct scene {
+    const fr_stand_ins *stand_ins;
+    fr_micros clock;
+} scene;
+
+static bool print_stand_in(void *context, const fr_rel *rel, fr_sql *sql) {
+    const scene *at = context;
+    FR_EACH (stand_in, *at->stand_ins) {
+        if (stand_in->rel != rel) continue;
+        FR_SQL(sql, "%S", stand_in->relation);
+        return true;
+    }
+    return false;
+}
+
+static bool print_clock(void *context, const fr_expr *expr, fr_sql *sql) {
+    const scene *at = context;
+    if (expr->kind != FR_EXPR_CLOCK) return false;
+    FR_SQL(sql, "%T", at->clock);
+    return true;
+}
+
+const fr_sql *fr_render_rel(fr_arena *arena, const fr_rel *rel, const fr_stand_ins *stand_ins,
+                            fr_micros clock) {
+    scene at = {stand_ins, clock};
+    fr_sql *sql = FR_SQL_NEW(arena, "");
+    if (print_stand_in(&at, rel, sql)) return sql;
+    FR_SQL(sql, "(");
+    fr_print_rel(
+        sql, rel,
+        &(fr_print_hooks){.context = &at, .relation = print_stand_in, .expr = print_clock});
+    FR_SQL(sql, ")");
+    return sql;
+}
+
+const fr_sql *fr_render_over(fr_arena *arena, const fr_rel *rel, const fr_rel *part,
+                             const fr_sql *relation, fr_micros clock) {
+    fr_stand_in only = {part, relation};
+    return fr_render_rel(arena, rel, &(fr_stand_ins){.items = &only, .count = 1}, clock);
+}
+
+const char *fr_render_expr(fr_arena *arena, const fr_expr *expr, fr_micros clock) {
+    scene at = {.clock = clock};
+    fr_sql sql = fr_sql_start(arena);
+    fr_print_expr(&sql, expr, &(fr_print_hooks){.context = &at, .expr = print_clock});
+    return fr_sql_str(&sql);
+}
+
+const char *fr_render_guarded(fr_arena *arena, const fr_expr *expr, fr_micros clock) {
+    const char *text = fr_render_expr(arena, expr, clock);
+    if (!(fr_expr_facts(expr) & FR_FACT_THROWS)) return text;
+    return fr_sql_str(FR_SQL_NEW(arena, "TRY(%V)", text));
+}
+
+typedef struct naming {
+    fr_cols columns; /* a lambda's parameters are not among them */
+    bool quoted;
+} naming;
+
+static bool print_name(void *context, const fr_expr *expr, fr_sql *sql) {
+    const naming *names = context;
+    if (expr->kind != FR_EXPR_COLUMN || !fr_cols_has(&names->columns, expr->col)) return false;
+    if (!expr->col->name) return false;
+    if (names->quoted)
+        FR_SQL(sql, "%I", expr->col->name);
+    else
+        FR_SQL(sql, "%V", expr->col->name);
+    return true;
+}
+
+const char *fr_render_named(fr_arena *arena, const fr_expr *expr, bool quoted) {
+    naming names = {.quoted = quoted};
+    fr_expr_columns(arena, expr, &names.columns);
+    fr_sql sql = fr_sql_start(arena);
+    fr_print_expr(&sql, expr, &(fr_print_hooks){.context = &names, .expr = print_name});
+    return fr_sql_str(&sql);
+}
+
+const char *fr_render_col(fr_arena *arena, const fr_col *col) {
+    fr_sql sql = fr_sql_start(arena);
+    fr_print_col(&sql, col);
+    return fr_sql_str(&sql);
+}
+
+const fr_sql *fr_render_leading(fr_arena *arena, const fr_cols *columns) {
+    fr_sql *sql = FR_SQL_NEW(arena, "");
+    fr_print_cols(sql, columns);
+    fr_sql_comma(sql, columns->count);
+    return sql;
+}
+
+const fr_sql *fr_render_list(fr_arena *arena, const fr_cols *columns) {
+    if (columns->count == 0) return FR_SQL_NEW(arena, "true AS __fr_filler");
+    fr_sql *sql = FR_SQL_NEW(arena, "");
+    fr_print_cols(sql, columns);
+    return sql;
+}
+
+const fr_sql *fr_render_group_by(fr_arena *arena, const fr_cols *columns, bool exactly) {
+    if (columns->count == 0) return FR_SQL_NEW(arena, "");
+    fr_sql *sql = FR_SQL_NEW(arena, " GROUP BY %S", fr_render_list(arena, columns));
+    if (!exactly) return sql;
+    FR_EACH (col, *columns) {
+        const char *looks = fr_representation_sql(arena, fr_render_col(arena, *col), (*col)->type);
+        if (looks) FR_SQL(sql, ", %V", looks);
+    }
+    return sql;
+}
+
+const fr_sql *fr_render_scan(fr_arena *arena, const fr_rel *scan, const fr_sql *rows) {
+    fr_sql *sql = FR_SQL_NEW(arena, "(SELECT ");
+    FR_EACH (col, scan->columns)
+        FR_SQL(sql, "%I AS %V, ", (*col)->name, fr_render_col(arena, *col));
+    FR_SQL(sql, "true AS __fr_filler FROM %S)", rows);
+    return sql;
+}
+
+const fr_sql *fr_render_empty(fr_arena *arena, const fr_cols *columns) {
+    fr_sql *sql = FR_SQL_NEW(arena, "(SELECT ");
+    FR_EACH (col, *columns)
+        FR_SQL(sql, "CAST(NULL AS %V) AS %V, ", (*col)->type, fr_render_col(arena, *col));
+    FR_SQL(sql, "true AS __fr_filler WHERE false)");
+    return sql;
+}
+
+const fr_sql *fr_render_union(fr_arena *arena, const fr_cols *columns, const fr_sql *first,
+                              const fr_sql *second) {
+    if (!first || !second) return first ? first : second;
+    const fr_sql *list = fr_render_list(arena, columns);
+    return FR_SQL_NEW(arena, "(SELECT %S FROM %S UNION ALL SELECT %S FROM %S)", list, first, list,
+                      second);
+}

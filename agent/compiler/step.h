@@ -1,0 +1,128 @@
+/* The inside of a plan: a query cut into steps, each of which keeps one table.
+ *
+ * Between the steps the algebra is linear: scans, constants, row-by-row nodes, UNION ALL and inner
+ * joins, all repeatable. The change of a linear tree follows from the changes of its scans, so it
+ * needs no state. */
+#ifndef FR_COMPILER_STEP_H
+#define FR_COMPILER_STEP_H
+
+#include "binder/algebra.h"
+#include "compiler/plan.h"
+
+typedef enum fr_step_kind {
+    FR_STEP_LINEAR,   /* stores a linear tree */
+    FR_STEP_ADDITIVE, /* merges partial aggregates into the touched groups */
+    FR_STEP_KEYED,    /* runs its SQL again on the rows of the touched keys */
+    FR_STEP_ROWWISE,  /* the same, where the key is the identity of an input row */
+    FR_STEP_TOP,      /* holds the first rows in some order, and some to spare */
+    FR_STEP_WHOLE,    /* runs its SQL again on everything */
+} fr_step_kind;
+
+/* A condition, `inner <compare> outer`, without which two rows have nothing to do with each other.
+ * Each side reads the columns of one relation. */
+typedef struct fr_link {
+    fr_expr *inner;
+    const char *compare;
+    fr_expr *outer;
+} fr_link;
+typedef FR_LIST(fr_link) fr_links;
+
+/* A linear tree that a step looks rows up in: a subquery's, or the right side of an outer join. */
+typedef struct fr_lookup {
+    fr_rel *rel;
+    fr_links links;  /* `inner` is over `rel`, and `outer` over the step's input */
+    bool single_row; /* so it is always read, whatever the links say */
+} fr_lookup;
+
+typedef enum fr_total_kind {
+    FR_TOTAL_COUNT,
+    FR_TOTAL_SUM,
+    FR_TOTAL_FLOAT_SUM, /* this and those below cannot always take a value back */
+    FR_TOTAL_MIN,
+    FR_TOTAL_MAX,
+} fr_total_kind;
+
+/* One running total of a group. */
+typedef struct fr_total {
+    fr_total_kind kind;
+    fr_col *col;
+    fr_col *argument; /* NULL counts rows */
+    bool distinct;
+} fr_total;
+
+/* An argument of DISTINCT aggregates. Its table has the step's keys, the value and how many rows
+ * have it, and stays empty for as long as the input itself answers that as cheaply. */
+typedef struct fr_distinct {
+    fr_col *argument;
+    fr_col *count, *rows; /* the totals that count its values, and the rows that have one */
+    size_t table;
+} fr_distinct;
+
+typedef struct fr_step {
+    fr_step_kind kind;
+    const char *construct; /* what it computes, such as "a LEFT JOIN" */
+    int32_t pos;
+    const char
+        *hint; /* WHOLE: how to avoid it; NULL if its input is bounded, so that it is cheap */
+
+    fr_rel *rel;           /* its rows, from scratch */
+    fr_rel *input;         /* the linear tree under `rel`; NULL for WHOLE */
+    fr_cols columns;       /* those of `rel` that are stored */
+    fr_fields fields;      /* the table's: `columns` in order, and for TOP one more */
+    size_t table;          /* among the hidden tables; the last step writes the result instead */
+    fr_cols key;           /* columns of both `input` and `rel` */
+    fr_strings key_fields; /* where the table has each */
+
+    bool condenses; /* it has a row for each group or fewer, not one for each input row */
+
+    bool evaluates_once; /* it holds values that running it again would not give */
+
+    FR_LIST(fr_lookup) lookups; /* ROWWISE */
+    FR_LIST(fr_total) totals; /* ADDITIVE: `columns` is `key`, then these; the first counts rows */
+    FR_LIST(fr_distinct) distincts;
+    int64_t wanted, capacity; /* TOP: it holds at least the first, and at most the second */
+} fr_step;
+
+/* TOP: whether the table holds every row of the input. */
+#define FR_TOP_COMPLETE "complete"
+
+/* A query that is one SELECT list and one WHERE over one table, as SQL over that table's names. */
+typedef struct fr_derivation {
+    fr_strings expressions;
+    const char *filter;
+    fr_strings fallible; /* those of `expressions` that can fail */
+} fr_derivation;
+
+struct fr_plan {
+    fr_arena *arena;
+    fr_algebra *algebra;
+    fr_plan_facts facts;
+    fr_strings input_labels;
+    FR_LIST(fr_step *) steps;        /* each reads only those before it */
+    FR_LIST(fr_fields) hidden;       /* the columns of each hidden table */
+    const fr_derivation *derivation; /* NULL if the result must be stored */
+    bool prefers_derived;
+};
+
+/* In a plan a scan's `object_id` numbers its source: the plan's inputs, and then its steps. */
+static inline size_t fr_scan_source(const fr_rel *scan) {
+    return (size_t)scan->object_id;
+}
+/* The step that a source is, or NULL for an input. */
+const fr_step *fr_plan_source_step(const fr_plan *plan, size_t source);
+/* Every scan in `rel`, those of its subqueries too. */
+fr_rels fr_rel_scans(fr_arena *arena, const fr_rel *rel);
+/* Sets the flag of each input whose rows reach `rel` without having been condensed; `inputs` may
+ * be NULL. Returns whether there is one: reading all of `rel` is then as good as starting again. */
+bool fr_plan_exposed_inputs(const fr_plan *plan, fr_arena *arena, const fr_rel *rel, bool *inputs);
+
+/* Pushes a link for each of `conjuncts` that compares the columns of one side with the other's. */
+void fr_find_links(fr_arena *arena, const fr_exprs *conjuncts, const fr_cols *inner,
+                   const fr_cols *outer, fr_links *out);
+fr_link fr_link_reversed(fr_link link);
+/* Whether `expr` reads a column, and none but these. */
+bool fr_expr_is_over(fr_arena *arena, const fr_expr *expr, const fr_cols *columns);
+/* An inner join that is neither lateral nor ASOF. */
+bool fr_rel_is_plain_join(const fr_rel *rel);
+
+#endif

@@ -1,0 +1,201 @@
+/* Aggregates that are running totals: merges the delta's totals into the touched groups. */
+#include <string.h>
+
+#include "core/text.h"
+#include "refresh/steps/run.h"
+
+/* Below this a delta is merged without asking what recomputing would cost. */
+enum { LARGE_DELTA = 10000 };
+/* Merging distinct values hashes each new row about three times, and recomputing hashes each row
+ * of the touched groups once. */
+enum { OLD_ROWS_FOR_EACH_NEW = 2 };
+
+#define DIRTY "__fr_dirty"
+
+static const char *function_of(const fr_total *total) {
+    static const char *const names[] = {"count", "sum", "sum", "min", "max"};
+    return names[total->kind];
+}
+
+/* Totals by key and side. With `distinct`, only those over its values, which `rows` then are. */
+static void add_partial_totals(const fr_run *run, fr_sql *sql, const fr_sql *rows,
+                               const fr_distinct *distinct) {
+    fr_arena *arena = run->arena;
+    const fr_sql *keys = fr_render_leading(arena, &run->step->key);
+    FR_SQL(sql, "SELECT %S", keys);
+    FR_EACH (total, run->step->totals) {
+        if (distinct ? !total->distinct || total->argument != distinct->argument : total->distinct)
+            FR_SQL(sql, "NULL");
+        else if (distinct)
+            FR_SQL(sql, "%V(" FR_VALUE ")", function_of(total));
+        else
+            FR_SQL(sql, "%V(%V)", function_of(total),
+                   total->argument ? fr_render_col(arena, total->argument) : "*");
+        FR_SQL(sql, " AS %V, ", fr_render_col(arena, total->col));
+    }
+    FR_SQL(sql, FR_SIDE " FROM %S GROUP BY %S" FR_SIDE, rows, keys);
+}
+
+/* The stored rows are side 0. */
+static void add_merged_total(fr_arena *arena, fr_sql *sql, const fr_total *total) {
+    const char *name = fr_render_col(arena, total->col);
+    if (total->kind == FR_TOTAL_COUNT)
+        FR_SQL(sql, "coalesce(sum(CASE WHEN " FR_SIDE " < 0 THEN -%V ELSE %V END), 0)::BIGINT",
+               name, name);
+    else if (total->kind == FR_TOTAL_SUM)
+        FR_SQL(sql, "sum(CASE WHEN " FR_SIDE " < 0 THEN -%V ELSE %V END)", name, name);
+    else
+        FR_SQL(sql, "%V(%V) FILTER (" FR_SIDE " >= 0)", function_of(total), name);
+}
+
+static bool can_look_different(fr_arena *arena, const fr_col *col) {
+    return fr_representation_sql(arena, "value", col->type) != NULL;
+}
+
+/* " OR ..." for each way in which a removal leaves a group's totals unknown. */
+static const fr_sql *doubts(const fr_run *run) {
+    fr_arena *arena = run->arena;
+    fr_sql *sql = FR_SQL_NEW(arena, "");
+    FR_EACH (total, run->step->totals) {
+        const char *name = fr_render_col(arena, total->col);
+        if (total->kind == FR_TOTAL_FLOAT_SUM) /* 1 + 1e17 - 1e17 is not 1 */
+            FR_SQL(sql, " OR count(%V) FILTER (" FR_SIDE " < 0) > 0", name);
+        if (total->kind != FR_TOTAL_MIN && total->kind != FR_TOTAL_MAX) continue;
+        const char *function = function_of(total);
+        const char *reaches = total->kind == FR_TOTAL_MIN ? "<=" : ">=";
+        const fr_sql *stored = FR_SQL_NEW(arena, "%V(%V) FILTER (" FR_SIDE " = 0)", function, name);
+        FR_SQL(sql, " OR (%V(%V) FILTER (" FR_SIDE " < 0) %V %S", function, name, reaches, stored);
+        if (!can_look_different(arena, total->col))
+            FR_SQL(sql, " AND (%V(%V) FILTER (" FR_SIDE " > 0) %V %S) IS NOT TRUE", function, name,
+                   reaches, stored);
+        FR_SQL(sql, ")");
+    }
+    /* The rows that are left may spell the key in another way: -0.0, or 30 days for a month. */
+    FR_EACH (key, run->step->key) {
+        if (!can_look_different(arena, *key)) continue;
+        FR_SQL(sql, " OR (min(" FR_SIDE ") < 0");
+        const char *name = fr_render_col(arena, *key);
+        if (strcmp((*key)->type, "DOUBLE") == 0 || strcmp((*key)->type, "FLOAT") == 0)
+            FR_SQL(sql, " AND (%V = 0 OR isnan(%V))", name, name);
+        FR_SQL(sql, ")");
+    }
+    return sql;
+}
+
+static const fr_sql *merged_groups(const fr_run *run, const fr_sql *partial, const fr_staged *old,
+                                   const fr_sql *in_doubt) {
+    fr_arena *arena = run->arena;
+    const fr_step *step = run->step;
+    fr_sql *sql = FR_SQL_NEW(arena, "SELECT %S", fr_render_leading(arena, &step->key));
+    FR_EACH (total, step->totals) {
+        add_merged_total(arena, sql, total);
+        FR_SQL(sql, " AS %V, ", fr_render_col(arena, total->col));
+    }
+    FR_SQL(sql, "(false%S) IS TRUE AS " DIRTY " FROM (SELECT * FROM %S", in_doubt, partial);
+    if (old->count > 0)
+        FR_SQL(sql, " UNION ALL SELECT *, 0 FROM %S", fr_run_as_columns(run, old->relation));
+    FR_SQL(sql, ")%S", fr_render_group_by(arena, &step->key, false));
+    /* An aggregate without GROUP BY has its one row even over no rows. */
+    if (step->key.count == 0) return FR_SQL_NEW(arena, "(%S)", sql);
+    return FR_SQL_NEW(arena, "(SELECT * FROM (%S) WHERE %V > 0)", sql,
+                      fr_render_col(arena, step->totals.items[0].col));
+}
+
+/* Replaces the groups in doubt with what their rows give. */
+static const fr_sql *resolve_doubts(fr_run *run, const fr_sql *merged) {
+    fr_arena *arena = run->arena;
+    const fr_step *step = run->step;
+    const fr_sql *all = fr_run_stage(run, FR_SQL_NEW(arena, "SELECT * FROM %S", merged)).relation;
+    fr_staged dirty = fr_run_stage(run, FR_SQL_NEW(arena, "SELECT * FROM %S WHERE " DIRTY, all));
+    if (dirty.count == 0) return all;
+    run->step_report->rule = "merge, and recompute some groups";
+    if (step->key.count == 0)
+        fr_run_announce(run, step->input,
+                        "a row left a min, max or floating-point sum that has no GROUP BY");
+    fr_staged rows = fr_run_read_by(run, step->input, FR_PHASE_NEW,
+                                    fr_run_same_keys(run, &step->key, dirty.relation));
+    return fr_render_union(
+        arena, &step->columns, FR_SQL_NEW(arena, "(SELECT * FROM %S WHERE NOT " DIRTY ")", all),
+        fr_render_over(arena, step->rel, step->input, rows.relation, run->job->clock));
+}
+
+static void merge(fr_run *run, fr_run_delta delta) {
+    fr_arena *arena = run->arena;
+    const fr_step *step = run->step;
+    fr_cols columns = fr_rel_columns(arena, step->input);
+    bool *costly = fr_arena_alloc(arena, step->distincts.count + 1, sizeof(bool));
+    fr_sql *totals = FR_SQL_NEW(arena, "");
+    add_partial_totals(run, totals, fr_run_signed(run, delta, &columns), NULL);
+    for (size_t i = 0; i < step->distincts.count; i++) {
+        const fr_distinct *distinct = &step->distincts.items[i];
+        FR_SQL(totals, " UNION ALL ");
+        add_partial_totals(run, totals, fr_run_distinct_changes(run, distinct, delta, &costly[i]),
+                           distinct);
+    }
+    fr_staged partial = fr_run_stage(run, totals);
+    if (partial.count == 0) return;
+
+    run->step_report->rule = "merge";
+    fr_staged old = {0};
+    if (fr_point_rows(run->output->from) > 0)
+        old = fr_run_read_keys(run, run->output->table,
+                               fr_run_same_keys(run, &step->key, partial.relation).keys,
+                               &step->key_fields);
+    const fr_sql *in_doubt = delta.minus ? doubts(run) : FR_SQL_NEW(arena, "");
+    const fr_sql *groups = merged_groups(run, partial.relation, &old, in_doubt);
+    fr_run_swap(run, &old, in_doubt->size > 0 ? resolve_doubts(run, groups) : groups);
+    for (size_t i = 0; i < step->distincts.count; i++)
+        if (costly[i]) fr_run_consider_counting(run, &step->distincts.items[i]);
+}
+
+static bool is_chain(const fr_rel *rel) {
+    while (rel->kind == FR_REL_FILTER || rel->kind == FR_REL_PROJECT) rel = rel->inputs.items[0];
+    return rel->kind == FR_REL_SCAN;
+}
+
+/* Catching up, the delta is most of the groups that it touches. Returns false, having written
+ * nothing, if merging is cheaper. */
+static bool recompute_touched_groups(fr_run *run, fr_run_delta delta) {
+    fr_arena *arena = run->arena;
+    const fr_step *step = run->step;
+    if (step->distincts.count == 0 || step->key.count == 0 || delta.size < LARGE_DELTA ||
+        !is_chain(step->input))
+        return false;
+    FR_EACH (distinct, step->distincts)
+        if (fr_run_counts_values(run, distinct)) return false;
+
+    /* A time among the keys divides the groups well enough, and costs far less to compute and
+     * to match than all the keys do. */
+    fr_cols key = step->key;
+    fr_strings fields = step->key_fields;
+    for (size_t i = 0; i < step->key.count; i++) {
+        const char *type = step->key.items[i]->type;
+        if (!fr_text_starts(type, "TIMESTAMP") && !fr_text_starts(type, "DATE")) continue;
+        key = (fr_cols){.items = &step->key.items[i], .count = 1};
+        fields = (fr_strings){.items = &step->key_fields.items[i], .count = 1};
+    }
+    fr_staged touched = fr_run_stage(
+        run, FR_SQL_NEW(arena, "SELECT DISTINCT %S FROM %S", fr_render_list(arena, &key),
+                        fr_render_union(arena, &key, delta.plus, delta.minus)));
+    fr_narrowing narrowing = fr_run_same_keys(run, &key, touched.relation);
+    fr_staged old = fr_run_read_keys(run, run->output->table, narrowing.keys, &fields);
+    int64_t old_rows = 0;
+    fr_run_numbers(run,
+                   FR_SQL_NEW(arena, "SELECT sum(%I)::BIGINT FROM %S",
+                              step->fields.items[step->key.count].name, old.relation),
+                   &old_rows, 1);
+    if (old_rows > OLD_ROWS_FOR_EACH_NEW * delta.size) return false;
+
+    run->step_report->rule = "recompute touched groups";
+    run->step_report->rows_read += old_rows;
+    fr_run_swap(run, &old,
+                fr_render_over(arena, step->rel, step->input,
+                               fr_run_view(run, step->input, narrowing), run->job->clock));
+    FR_EACH (distinct, step->distincts) fr_run_consider_counting(run, distinct);
+    return true;
+}
+
+void fr_run_additive(fr_run *run) {
+    fr_run_delta delta = fr_run_take_delta(run, run->step->input);
+    if (!fr_run_delta_is_empty(delta) && !recompute_touched_groups(run, delta)) merge(run, delta);
+}

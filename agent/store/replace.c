@@ -1,0 +1,270 @@
+#include "store/replace.h"
+
+#include <string.h>
+
+#include "core/text.h"
+
+static bool is_instant(const char *type) {
+    return !fr_type_is_nested(type) &&
+           (strcmp(type, "DATE") == 0 || fr_text_starts(type, "TIMESTAMP"));
+}
+
+/* Its values come back from text exactly, and stored rows tend to follow their order. */
+static bool has_range(const char *type) {
+    static const char *const integers[] = {"TINYINT", "SMALLINT", "INTEGER",   "BIGINT",
+                                           "HUGEINT", "UTINYINT", "USMALLINT", "UINTEGER",
+                                           "UBIGINT", "UHUGEINT"};
+    for (size_t i = 0; i < FR_COUNT(integers); i++)
+        if (strcmp(type, integers[i]) == 0) return true;
+    return is_instant(type);
+}
+
+/* A field of a struct that is named like one of these only costs a needless comparison. */
+static bool equal_means_same(const char *type) {
+    static const char *const loose[] = {"DOUBLE",  "FLOAT",     "INTERVAL",
+                                        "VARIANT", "TIME WITH", "COLLATE"};
+    for (size_t i = 0; i < FR_COUNT(loose); i++)
+        if (strstr(type, loose[i])) return false;
+    return true;
+}
+
+const char *fr_representation_sql(fr_arena *arena, const char *value, const char *type) {
+    if (equal_means_same(type)) return NULL;
+    if (strcmp(type, "DOUBLE") == 0 || strcmp(type, "FLOAT") == 0)
+        return fr_sql_str(FR_SQL_NEW(arena, "signbit(%V)", value));
+    return fr_sql_str(FR_SQL_NEW(arena, "CAST(%V AS VARCHAR)", value));
+}
+
+static bool is_null_safe(const fr_key_part *part) {
+    return strcmp(part->compare, FR_SAME_KEY) == 0;
+}
+
+/* DuckDB finds the range of a plain `=` by itself, but does not take it through date_trunc. */
+static bool worth_measuring(const fr_key_part *part) {
+    if (!part->type || fr_type_is_nested(part->type)) return false;
+    return is_null_safe(part) || (strcmp(part->compare, "=") == 0 && is_instant(part->type));
+}
+
+fr_code fr_keys_measure(fr_conn *conn, fr_arena *arena, fr_keys *keys, fr_error *err) {
+    fr_sql *select = FR_SQL_NEW(arena, "SELECT ");
+    size_t measured = 0;
+    FR_EACH (part, keys->parts) {
+        if (!worth_measuring(part)) continue;
+        fr_sql_comma(select, measured++);
+        FR_SQL(select, "count(*) = count(%V)", part->value);
+        if (has_range(part->type))
+            FR_SQL(select, ", min(%V)::VARCHAR, max(%V)::VARCHAR", part->value, part->value);
+    }
+    if (measured == 0) return FR_OK;
+    FR_SQL(select, " FROM %S", keys->source);
+    fr_rows found;
+    FR_TRY(fr_conn_query(conn, select, arena, &found, err));
+    size_t column = 0;
+    FR_EACH (part, keys->parts) {
+        if (!worth_measuring(part)) continue;
+        part->never_null = fr_rows_int(&found, 0, column++) != 0;
+        if (!has_range(part->type)) continue;
+        part->low = fr_rows_text(&found, 0, column++);
+        part->high = fr_rows_text(&found, 0, column++);
+    }
+    return FR_OK;
+}
+
+/* `split` is a part whose NULLs are matched apart from its other values, or SIZE_MAX. */
+static void add_match(fr_sql *sql, const fr_keys *keys, const fr_sql *rows,
+                      const fr_strings *values, size_t split, bool null_branch) {
+    fr_sql list = fr_sql_start(sql->arena);
+    fr_sql *on = FR_SQL_NEW(sql->arena, "true");
+    fr_sql *where = FR_SQL_NEW(sql->arena, "true");
+    size_t used = 0;
+    for (size_t i = 0; i < keys->parts.count; i++) {
+        const fr_key_part *part = &keys->parts.items[i];
+        const char *value = values->items[i];
+        if (!value) continue;
+        if (!keys->source) {
+            FR_SQL(where, " AND %V %V %V", value, part->compare, part->value);
+            continue;
+        }
+        fr_sql_comma(&list, used++);
+        FR_SQL(&list, "%V AS __fr_key%z", part->value, i);
+        bool plain = !is_null_safe(part) || part->never_null || (i == split && !null_branch);
+        FR_SQL(on, " AND %V %V __fr_key%z", value,
+               plain && is_null_safe(part) ? "=" : part->compare, i);
+        if (plain && part->low)
+            FR_SQL(where, " AND %V BETWEEN CAST(%L AS %V) AND CAST(%L AS %V)", value, part->low,
+                   part->type, part->high, part->type);
+        if (i == split && null_branch) FR_SQL(where, " AND %V IS NULL", value);
+    }
+    FR_SQL(sql, "SELECT * FROM %S", rows);
+    if (used > 0) FR_SQL(sql, " SEMI JOIN (SELECT %S FROM %S) ON %S", &list, keys->source, on);
+    FR_SQL(sql, " WHERE %S", where);
+}
+
+const fr_sql *fr_keys_match(fr_arena *arena, const fr_keys *keys, const fr_sql *rows,
+                            const fr_strings *values) {
+    /* Neither IS NOT DISTINCT FROM nor an OR skips row groups, so a time with NULLs among its
+     * values gets a branch for them. */
+    size_t split = SIZE_MAX;
+    for (size_t i = 0; i < keys->parts.count && split == SIZE_MAX; i++) {
+        const fr_key_part *part = &keys->parts.items[i];
+        if (values->items[i] && is_null_safe(part) && !part->never_null && part->low &&
+            is_instant(part->type))
+            split = i;
+    }
+    fr_sql *sql = FR_SQL_NEW(arena, "(");
+    add_match(sql, keys, rows, values, split, false);
+    if (split != SIZE_MAX) {
+        FR_SQL(sql, " UNION ALL ");
+        add_match(sql, keys, rows, values, split, true);
+    }
+    FR_SQL(sql, ")");
+    return sql;
+}
+
+static const fr_sql *current_rows(fr_arena *arena, const fr_table *table) {
+    fr_sql *sql = FR_SQL_NEW(arena, "");
+    fr_table_sql_current(sql, table);
+    return sql;
+}
+
+fr_code fr_table_read_keys(fr_conn *conn, const fr_table *table, const fr_keys *keys,
+                           const fr_strings *columns, fr_arena *arena, fr_staged *out,
+                           fr_error *err) {
+    fr_strings values = {0};
+    FR_EACH (name, *columns) FR_PUSH(arena, values, fr_sql_str(FR_SQL_NEW(arena, "%I", *name)));
+    const fr_sql *rows = fr_keys_match(arena, keys, current_rows(arena, table), &values);
+    return fr_conn_stage(conn, FR_SQL_NEW(arena, "SELECT * FROM %S", rows), &out->relation,
+                         &out->count, err);
+}
+
+static const fr_sql *column_names(fr_arena *arena, const fr_table *table) {
+    const fr_fields *columns = &fr_table_get_spec(table)->columns;
+    fr_sql *sql = FR_SQL_NEW(arena, "");
+    for (size_t i = 0; i < columns->count; i++) {
+        fr_sql_comma(sql, i);
+        FR_SQL(sql, "%I", columns->items[i].name);
+    }
+    return sql;
+}
+
+fr_code fr_table_swap(fr_conn *conn, fr_table *table, const fr_staged *old, const fr_sql *fresh,
+                      fr_arena *arena, fr_written *out, fr_error *err) {
+    *out = (fr_written){0};
+    if (old && old->count > 0) {
+        const fr_sql *is_old = FR_SQL_NEW(
+            arena, FR_TARGET "." FR_ROW_ID " IN (SELECT " FR_ROW_ID " FROM %S)", old->relation);
+        FR_TRY(fr_table_remove(conn, table, is_old, FR_CAUSE_CHANGE, NULL, err));
+        out->removed = *old;
+    }
+    if (!fresh) return FR_OK;
+    const fr_sql *select =
+        FR_SQL_NEW(arena, "SELECT %S FROM %S", column_names(arena, table), fresh);
+    return fr_table_add(conn, table, select, &out->added, err);
+}
+
+/* How many more, or fewer, of each row there must be. */
+typedef struct difference {
+    fr_staged rows; /* the table's columns, and __fr_more */
+    int64_t more, fewer;
+    fr_rows totals; /* those two, then whether each column is without NULLs in the rows that go */
+} difference;
+
+static void add_weighted(fr_sql *sql, const fr_fields *columns, const fr_sql *rows, int weight) {
+    FR_SQL(sql, "SELECT ");
+    FR_EACH (column, *columns)
+        FR_SQL(sql, "CAST(%I AS %V) AS %I, ", column->name, column->type, column->name);
+    FR_SQL(sql, "%d AS __fr_weight FROM %S", weight, rows);
+}
+
+static fr_code find_difference(fr_conn *conn, const fr_table *table, const fr_sql *minus,
+                               const fr_sql *plus, fr_arena *arena, difference *out,
+                               fr_error *err) {
+    const fr_fields *columns = &fr_table_get_spec(table)->columns;
+    const fr_sql *names = column_names(arena, table);
+    fr_sql *net =
+        FR_SQL_NEW(arena, "SELECT %S, sum(__fr_weight)::BIGINT AS __fr_more FROM (", names);
+    add_weighted(net, columns, minus, -1);
+    if (plus) {
+        FR_SQL(net, " UNION ALL ");
+        add_weighted(net, columns, plus, 1);
+    }
+    FR_SQL(net, ") GROUP BY %S", names);
+    fr_sql *totals = FR_SQL_NEW(arena, "SELECT sum(greatest(__fr_more, 0))::BIGINT, "
+                                       "sum(greatest(-__fr_more, 0))::BIGINT");
+    FR_EACH (column, *columns) {
+        const char *name = fr_sql_str(FR_SQL_NEW(arena, "%I", column->name));
+        const char *representation = fr_representation_sql(arena, name, column->type);
+        if (representation) FR_SQL(net, ", %V", representation);
+        FR_SQL(totals, ", bool_and(__fr_more > 0 OR %V IS NOT NULL)", name);
+    }
+    FR_SQL(net, " HAVING sum(__fr_weight) <> 0");
+    *out = (difference){0};
+    FR_TRY(fr_conn_stage(conn, net, &out->rows.relation, &out->rows.count, err));
+    if (out->rows.count == 0) return FR_OK;
+    FR_SQL(totals, " FROM %S", out->rows.relation);
+    FR_TRY(fr_conn_query(conn, totals, arena, &out->totals, err));
+    out->more = fr_rows_int(&out->totals, 0, 0);
+    out->fewer = fr_rows_int(&out->totals, 0, 1);
+    return FR_OK;
+}
+
+/* As many of each of `candidates` as must go. */
+static const fr_sql *rows_that_go(fr_arena *arena, const fr_table *table, const fr_sql *candidates,
+                                  const difference *change) {
+    const fr_fields *columns = &fr_table_get_spec(table)->columns;
+    fr_sql *sql =
+        FR_SQL_NEW(arena,
+                   "SELECT held.* FROM %S AS held JOIN (SELECT *, row_number() OVER () AS "
+                   "__fr_row FROM %S WHERE __fr_more < 0) AS going ON true",
+                   candidates, change->rows.relation);
+    for (size_t i = 0; i < columns->count; i++) {
+        const fr_field *column = &columns->items[i];
+        const char *held = fr_sql_str(FR_SQL_NEW(arena, "held.%I", column->name));
+        const char *going = fr_sql_str(FR_SQL_NEW(arena, "going.%I", column->name));
+        bool plain = !fr_type_is_nested(column->type) && fr_rows_int(&change->totals, 0, i + 2);
+        FR_SQL(sql, " AND %V %V %V", held, plain ? "=" : FR_SAME_KEY, going);
+        const char *representation = fr_representation_sql(arena, held, column->type);
+        if (representation)
+            FR_SQL(sql, " AND %V " FR_SAME_KEY " %V", representation,
+                   fr_representation_sql(arena, going, column->type));
+    }
+    FR_SQL(sql, " QUALIFY row_number() OVER (PARTITION BY going.__fr_row) <= -going.__fr_more");
+    return sql;
+}
+
+static fr_code write_difference(fr_conn *conn, fr_table *table, const fr_sql *candidates,
+                                const fr_sql *minus, const fr_sql *plus, fr_arena *arena,
+                                fr_written *out, fr_error *err) {
+    if (!minus) return fr_table_swap(conn, table, NULL, plus, arena, out, err);
+    difference change;
+    FR_TRY(find_difference(conn, table, minus, plus, arena, &change, err));
+    fr_staged going = {0};
+    if (change.fewer > 0)
+        FR_TRY(fr_conn_stage(conn, rows_that_go(arena, table, candidates, &change), &going.relation,
+                             &going.count, err));
+    if (going.count != change.fewer) {
+        *out = (fr_written){.diverged = true};
+        return FR_OK;
+    }
+    const fr_sql *coming = NULL;
+    if (change.more > 0)
+        coming = FR_SQL_NEW(arena,
+                            "(SELECT *, unnest(range(__fr_more)) AS __fr_copy FROM %S "
+                            "WHERE __fr_more > 0)",
+                            change.rows.relation);
+    return fr_table_swap(conn, table, &going, coming, arena, out, err);
+}
+
+fr_code fr_table_replace(fr_conn *conn, fr_table *table, const fr_sql *old, const fr_sql *fresh,
+                         fr_arena *arena, fr_written *out, fr_error *err) {
+    FR_TRY(write_difference(conn, table, old, old, fresh, arena, out, err));
+    if (out->diverged)
+        return fr_fail(err, FR_E_INTERNAL, "Please report this, with the table's definition.",
+                       "a stored row does not compare equal to itself");
+    return FR_OK;
+}
+
+fr_code fr_table_apply(fr_conn *conn, fr_table *table, const fr_sql *minus, const fr_sql *plus,
+                       fr_arena *arena, fr_written *out, fr_error *err) {
+    return write_difference(conn, table, current_rows(arena, table), minus, plus, arena, out, err);
+}

@@ -1,0 +1,78 @@
+/* "Read these keys, replace these keys": all that a refresh asks of a table beyond its versions.
+ * Rows are found by plain joins today; an index would go in underneath these calls.
+ *
+ * A relation here is text for a FROM clause: a table's name or a bracketed SELECT. */
+#ifndef FR_STORE_REPLACE_H
+#define FR_STORE_REPLACE_H
+
+#include "store/table.h"
+
+/* The comparison of group keys, under which NULL matches NULL. */
+#define FR_SAME_KEY "IS NOT DISTINCT FROM"
+
+typedef struct fr_key_part {
+    const char *value; /* vetted SQL over the source's columns */
+    const char
+        *compare;     /* a row matches if `its value <compare> value`: =, <, ... or FR_SAME_KEY */
+    const char *type; /* if both sides are known to have it; otherwise NULL */
+    /* Set by fr_keys_measure. */
+    bool never_null;
+    const char *low, *high; /* as text; NULL if the type has no useful range */
+} fr_key_part;
+
+/* The keys that some rows have. They may repeat. */
+typedef struct fr_keys {
+    const fr_sql
+        *source; /* a relation that is cheap to read again; NULL if the parts are constants */
+    FR_LIST(fr_key_part) parts;
+} fr_keys;
+
+/* Looks for NULLs and ranges, where knowing them lets DuckDB skip row groups. Keys that have not
+ * been measured match the same rows, more slowly. */
+FR_NODISCARD fr_code fr_keys_measure(fr_conn *conn, fr_arena *arena, fr_keys *keys, fr_error *err);
+
+/* The relation of those `rows` that match some key. `values` has vetted SQL over `rows` for each
+ * part, or NULL to leave that part out. */
+const fr_sql *fr_keys_match(fr_arena *arena, const fr_keys *keys, const fr_sql *rows,
+                            const fr_strings *values);
+
+/* Rows kept until the transaction ends. */
+typedef struct fr_staged {
+    const fr_sql *relation;
+    int64_t count;
+} fr_staged;
+
+/* The current rows, with FR_ROW_ID, whose `columns` match some key. */
+FR_NODISCARD fr_code fr_table_read_keys(fr_conn *conn, const fr_table *table, const fr_keys *keys,
+                                        const fr_strings *columns, fr_arena *arena, fr_staged *out,
+                                        fr_error *err);
+
+typedef struct fr_written {
+    int64_t added;
+    fr_staged removed; /* with FR_ROW_ID; no relation if there are none */
+    /* A row to remove was not there, so the table is not what the caller took it for. Nothing was
+     * written. */
+    bool diverged;
+} fr_written;
+
+/* Each of these writes inside fr_conn_begin_write. `old` is a relation of current rows with
+ * FR_ROW_ID; the other relations have the table's columns, by name. Any may be NULL for none. */
+
+/* Removes `old` and adds `fresh`, for rows that are known to differ. */
+FR_NODISCARD fr_code fr_table_swap(fr_conn *conn, fr_table *table, const fr_staged *old,
+                                   const fr_sql *fresh, fr_arena *arena, fr_written *out,
+                                   fr_error *err);
+/* The same, but a row that is in both, with the same representation, stays as it is. */
+FR_NODISCARD fr_code fr_table_replace(fr_conn *conn, fr_table *table, const fr_sql *old,
+                                      const fr_sql *fresh, fr_arena *arena, fr_written *out,
+                                      fr_error *err);
+/* Removes one equal row for each of `minus` and adds `plus`, but for rows that are in both. */
+FR_NODISCARD fr_code fr_table_apply(fr_conn *conn, fr_table *table, const fr_sql *minus,
+                                    const fr_sql *plus, fr_arena *arena, fr_written *out,
+                                    fr_error *err);
+
+/* SQL that tells apart values of `type` that are equal but not the same, as 0.0 and -0.0 or
+ * '1 month' and '30 days' are. NULL if the type has no such values. */
+const char *fr_representation_sql(fr_arena *arena, const char *value, const char *type);
+
+#endif
