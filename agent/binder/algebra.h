@@ -16,8 +16,9 @@ typedef struct fr_algebra {
 
 typedef struct fr_col {
     int id;
-    const char *name; /* a scan's is its name in the table; others are only for messages */
-    const char *type; /* as DuckDB writes it */
+    const char *name;  /* a scan's is its name in the table; others are only for messages */
+    const char *type;  /* as DuckDB writes it */
+    bool is_parameter; /* of a lambda; it has no type */
 } fr_col;
 typedef FR_LIST(fr_col *) fr_cols;
 

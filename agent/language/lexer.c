@@ -267,6 +267,12 @@ const fr_token *fr_token_closer(const fr_token *open) {
     return open;
 }
 
+const fr_token *fr_token_item_end(const fr_token *at) {
+    for (; at->kind != FR_TOKEN_END && !fr_token_in(at, ", ) ] }"); at += at->kind != FR_TOKEN_END)
+        if (fr_token_in(at, "( [ {")) at = fr_token_closer(at);
+    return at;
+}
+
 fr_place fr_text_place(const char *text, int32_t pos) {
     fr_place place = {.line = 1, .column = 1};
     for (int32_t i = 0; i < pos && text[i]; i++) {

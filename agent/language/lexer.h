@@ -45,6 +45,9 @@ bool fr_token_is_name(const fr_token *token); /* bare or quoted */
 /* The bracket that closes the (, [ or { at `open`, or the FR_TOKEN_END if there is none. */
 const fr_token *fr_token_closer(const fr_token *open);
 
+/* The comma or closing bracket that ends the list item which starts at `at`, or FR_TOKEN_END. */
+const fr_token *fr_token_item_end(const fr_token *at);
+
 typedef struct fr_place {
     int line, column;             /* from 1; columns count characters */
     int32_t line_start, line_end; /* the line's bytes, without its ending */

@@ -10,7 +10,7 @@ int32_t fr_position_in_source(const fr_position_map *map, int32_t pos) {
             else
                 high = middle;
         }
-        const fr_span *span = &map->spans.items[low];
+        const fr_text_span *span = &map->spans.items[low];
         pos = span->source_pos + (span->copied ? pos - span->pos : 0);
     }
     return pos;
@@ -23,9 +23,9 @@ fr_splice fr_splice_start(fr_arena *arena, const char *source, const fr_position
 void fr_splice_copy(fr_splice *splice, int32_t from, int32_t to) {
     if (from >= to) return;
     fr_arena *arena = splice->text.arena;
-    fr_span span = {.pos = (int32_t)splice->text.size, .source_pos = from, .copied = true};
+    fr_text_span span = {.pos = (int32_t)splice->text.size, .source_pos = from, .copied = true};
     size_t count = splice->map.spans.count;
-    const fr_span *last = count ? &splice->map.spans.items[count - 1] : NULL;
+    const fr_text_span *last = count ? &splice->map.spans.items[count - 1] : NULL;
     if (!last || !last->copied || span.pos - last->pos != from - last->source_pos)
         FR_PUSH(arena, splice->map.spans, span);
     FR_SQL(&splice->text, "%V", fr_arena_copy(arena, splice->source + from, (size_t)(to - from)));

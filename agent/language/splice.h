@@ -4,13 +4,13 @@
 
 #include "store/sql.h"
 
-typedef struct fr_span {
+typedef struct fr_text_span {
     int32_t pos, source_pos;
     bool copied; /* otherwise all of it stands for the one place */
-} fr_span;
+} fr_text_span;
 
 typedef struct fr_position_map {
-    FR_LIST(fr_span) spans;
+    FR_LIST(fr_text_span) spans;
     const struct fr_position_map *earlier; /* if the source was itself spliced */
 } fr_position_map;
 

@@ -1,0 +1,125 @@
+/* The ways into vetting: a query, an expression or a macro. */
+#include "binder/passage.h"
+
+#include <string.h>
+
+static const char select_word[] = "SELECT ";
+
+/* A part of the user's text, made into a query that DuckDB can parse. */
+typedef struct vetted_part {
+    fr_splice *source;
+    fr_passage passage;
+    fr_query *tree;
+    fr_text_range range; /* what is wanted of the passage */
+} vetted_part;
+
+static fr_code vet_part(fr_vetter *vetter, const fr_rewritten *rewritten, fr_text_range range,
+                        bool is_query, const fr_macro *macro, vetted_part *out) {
+    fr_arena *arena = vetter->context->arena;
+    if (range.from == range.to)
+        return fr_fail_at(vetter->err, FR_E_SYNTAX, 0, NULL, "expected %s",
+                          is_query ? "a query" : "an expression");
+    fr_splice *source = FR_ARENA_NEW(arena, fr_splice);
+    *source = fr_splice_start(arena, rewritten->text, &rewritten->map);
+    if (!is_query) FR_SQL(fr_splice_insert(source, range.from), "%V(", select_word);
+    int32_t shift = (int32_t)source->text.size - range.from;
+    fr_splice_copy(source, range.from, range.to);
+    if (!is_query) FR_SQL(fr_splice_insert(source, range.to), ")");
+
+    *out = (vetted_part){
+        .source = source,
+        .passage = {.vetter = vetter,
+                    .text = fr_sql_str(&source->text),
+                    .schema = vetter->context->schema,
+                    .is_users = true,
+                    .macro = macro},
+        .range = {is_query ? 0 : (int32_t)strlen(select_word), (int32_t)source->text.size}};
+    FR_EACH (as_of, rewritten->as_ofs)
+        if (as_of->pos >= range.from && as_of->pos <= range.to)
+            FR_PUSH(arena, out->passage.as_ofs,
+                    {as_of->pos + shift, as_of->is_version, as_of->value});
+    fr_code rc = fr_walk_passage(&out->passage, &out->tree);
+    if (rc != FR_OK)
+        vetter->err->sql_pos = fr_position_in_source(&source->map, vetter->err->sql_pos);
+    return rc;
+}
+
+static void finish(fr_vetter *vetter, vetted_part *part, const char *header) {
+    fr_splice splice =
+        fr_splice_start(vetter->context->arena, part->passage.text, &part->source->map);
+    if (header) FR_SQL(fr_splice_insert(&splice, 0), "%V", header);
+    fr_passage_render(&part->passage, part->range, &splice);
+    vetter->out->sql = fr_sql_str(&splice.text);
+    vetter->out->map = splice.map;
+    vetter->out->has_aggregate = vetter->aggregates > 0;
+}
+
+static fr_code start(fr_vetter *vetter, const char *text, fr_rewritten **out) {
+    const fr_bind_context *context = vetter->context;
+    *vetter->out = (fr_vetted){0};
+    *out = FR_ARENA_NEW(context->arena, fr_rewritten);
+    return fr_rewrite(text, context->stored ? &(fr_strings){0} : &context->parameters,
+                      context->arena, *out, vetter->err);
+}
+
+static fr_code vet_whole(fr_vetter *vetter, const char *text, bool is_query, vetted_part *part) {
+    fr_rewritten *rewritten;
+    FR_TRY(start(vetter, text, &rewritten));
+    fr_text_range range = {0, (int32_t)strlen(rewritten->text)};
+    FR_TRY(vet_part(vetter, rewritten, range, is_query, NULL, part));
+    finish(vetter, part, NULL);
+    return FR_OK;
+}
+
+fr_code fr_vetter_query(fr_vetter *vetter, const char *text, fr_query **tree,
+                        fr_splice *tree_text) {
+    vetted_part part;
+    FR_TRY(vet_whole(vetter, text, true, &part));
+    *tree = part.tree;
+    *tree_text = *part.source;
+    return FR_OK;
+}
+
+fr_code fr_vet_query(const fr_bind_context *context, const char *text, fr_vetted *out,
+                     fr_error *err) {
+    vetted_part part;
+    return vet_whole(&(fr_vetter){.context = context, .out = out, .err = err}, text, true, &part);
+}
+
+fr_code fr_vet_expression(const fr_bind_context *context, const char *text, fr_vetted *out,
+                          fr_error *err) {
+    vetted_part part;
+    return vet_whole(&(fr_vetter){.context = context, .out = out, .err = err}, text, false, &part);
+}
+
+fr_code fr_vet_macro(const fr_bind_context *context, const char *text, fr_vetted *out,
+                     fr_error *err) {
+    fr_vetter vetter = {.context = context, .out = out, .err = err};
+    fr_rewritten *rewritten;
+    FR_TRY(start(&vetter, text, &rewritten));
+    fr_macro macro;
+    fr_code rc = fr_macro_read(rewritten->text, context->arena, &macro, err);
+    if (rc != FR_OK) {
+        err->sql_pos = fr_position_in_source(&rewritten->map, err->sql_pos);
+        return rc;
+    }
+    fr_sql *header = FR_SQL_NEW(context->arena, "(");
+    vetted_part part;
+    FR_EACH (parameter, macro.parameters) {
+        fr_sql_comma(header, (size_t)(parameter - macro.parameters.items));
+        FR_SQL(header, "%I", parameter->name);
+        if (parameter->type) FR_SQL(header, " %V", parameter->type);
+        if (parameter->fallback.to == 0) continue;
+        FR_TRY(vet_part(&vetter, rewritten, parameter->fallback, false, NULL, &part));
+        if (out->facts || out->reads.count)
+            return fr_fail_at(err, FR_E_INVALID,
+                              fr_position_in_source(&rewritten->map, parameter->fallback.from),
+                              "Use a literal, or NULL with coalesce() in the body.",
+                              "the default of %s must be a constant", parameter->name);
+        FR_SQL(header, " := %V", fr_passage_text(&part.passage, part.range));
+    }
+    FR_SQL(header, ") AS %V", macro.is_table ? "TABLE " : "");
+    FR_TRY(vet_part(&vetter, rewritten, macro.body, macro.is_table, &macro, &part));
+    finish(&vetter, &part, fr_sql_str(header));
+    return FR_OK;
+}
