@@ -138,19 +138,20 @@ static struct error_kind kind_of(const char *text, const char *message) {
     return (struct error_kind){.code = FR_E_INVALID};
 }
 
-/* The text is "Kind Error: " and then JSON, or, from a few places in DuckDB, plain words. */
+/* The text is JSON or, from a few places in DuckDB, plain words that start with the error's kind.
+ */
 fr_code fr_conn_engine_error(fr_conn *conn, const char *text, fr_error *err) {
     text = text ? text : "INTERNAL Error: no reason given";
-    const char *colon = strstr(text, ": ");
-    json_t *details = colon ? json_loads(colon + 2, JSON_DISABLE_EOF_CHECK, NULL) : NULL;
+    json_t *details = json_loads(text, JSON_DISABLE_EOF_CHECK, NULL);
+    const char *type = json_string_value(json_object_get(details, "exception_type"));
     const char *message = json_string_value(json_object_get(details, "exception_message"));
     const char *position = json_string_value(json_object_get(details, "position"));
-    if (!message) message = colon ? colon + 2 : text;
+    if (!message) message = text;
     int64_t at = -1;
     if (!position || !fr_parse_int(position, &at)) at = -1;
 
     /* A value in a data error may span lines; elsewhere the later lines are advice. */
-    struct error_kind kind = kind_of(text, message);
+    struct error_kind kind = kind_of(type ? type : text, message);
     bool whole = kind.code == FR_E_DATA || kind.code == FR_E_FATAL;
     size_t first_line = whole ? strlen(message) : strcspn(message, "\n");
     const char *advice = message + first_line + strspn(message + first_line, "\n\t ");

@@ -58,6 +58,7 @@ typedef struct fr_waiting_mark {
     const char *key;
     fr_cell value;
 } fr_waiting_mark;
+typedef FR_LIST(fr_waiting_mark) fr_mark_list;
 
 struct fr_conn {
     fr_store *store;
@@ -71,7 +72,7 @@ struct fr_conn {
     FR_LIST(fr_write) writes;
     size_t staged;
     fr_arena *mark_arena;
-    FR_LIST(fr_waiting_mark) marks;
+    fr_mark_list marks;
 
     /* Under the store's lock. */
     fr_conn *next, *next_waiter;

@@ -48,8 +48,28 @@ void fr_mark_put_int(fr_conn *conn, int64_t owner, const char *key, int64_t valu
 }
 
 void fr_marks_discard(fr_conn *conn) {
-    conn->marks = (__typeof__(conn->marks)){0};
+    conn->marks = (fr_mark_list){0};
     fr_arena_reset(conn->mark_arena);
+}
+
+struct fr_waiting_marks {
+    fr_arena *arena;
+    fr_mark_list list;
+};
+
+fr_waiting_marks *fr_marks_set_aside(fr_conn *conn) {
+    fr_waiting_marks *marks = FR_NEW(fr_waiting_marks);
+    *marks = (fr_waiting_marks){conn->mark_arena, conn->marks};
+    conn->mark_arena = fr_arena_new();
+    conn->marks = (fr_mark_list){0};
+    return marks;
+}
+
+void fr_marks_take_back(fr_conn *conn, fr_waiting_marks *marks) {
+    fr_arena_free(conn->mark_arena);
+    conn->mark_arena = marks->arena;
+    conn->marks = marks->list;
+    free(marks);
 }
 
 fr_code fr_marks_flush(fr_conn *conn, fr_error *err) {

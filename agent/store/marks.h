@@ -14,6 +14,10 @@ void fr_mark_put(fr_conn *conn, int64_t owner, const char *key, const void *valu
 /* Commits waiting marks in a transaction of their own, if there are any. */
 FR_NODISCARD fr_code fr_marks_flush(fr_conn *conn, fr_error *err);
 void fr_marks_discard(fr_conn *conn);
+/* Keeps the waiting marks out of the commits in between. Taking them back drops any newer ones. */
+typedef struct fr_waiting_marks fr_waiting_marks;
+fr_waiting_marks *fr_marks_set_aside(fr_conn *conn);
+void fr_marks_take_back(fr_conn *conn, fr_waiting_marks *marks);
 
 /* The committed value, copied to `arena`; its text is NULL if there is none. Any thread. */
 fr_cell fr_mark_get(fr_store *store, int64_t owner, const char *key, fr_arena *arena);

@@ -189,20 +189,13 @@ fr_code fr_table_create_as(fr_conn *conn, int64_t id, const fr_table_spec *spec,
                            fr_error *err) {
     fr_table *table = new_table(conn->store, id, spec);
     /* Waiting marks belong to the statement that is making this table, and it may yet fail. */
-    __typeof__(conn->marks) waiting = conn->marks;
-    fr_arena *waiting_arena = conn->mark_arena;
-    conn->marks = (__typeof__(conn->marks)){0};
-    conn->mark_arena = fr_arena_new();
-
+    fr_waiting_marks *waiting = fr_marks_set_aside(conn);
     fr_code rc = fr_conn_begin_write(conn, &table, 1, "CREATE", err);
     if (rc == FR_OK) rc = create_physical(conn, id, spec, err);
     if (rc == FR_OK) rc = save_spec(conn, id, spec, err);
     if (rc == FR_OK) fr_conn_write_of(conn, table)->changed = true;
     rc = fr_conn_finish(conn, rc, err);
-
-    fr_arena_free(conn->mark_arena);
-    conn->mark_arena = waiting_arena;
-    conn->marks = waiting;
+    fr_marks_take_back(conn, waiting);
     *out = rc == FR_OK ? table : NULL;
     if (rc != FR_OK) {
         fr_table_free(table);
