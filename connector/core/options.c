@@ -185,6 +185,8 @@ fr_code fr_options_parse(const fr_option *table, const char *prefix, const fr_op
             return fr_fail(err, FR_E_INVALID, option->help, "option '%s%s' is missing", prefix,
                            option->name);
         }
+        if (option->flags & FR_OPT_OPTIONAL)
+            *(int64_t *)((char *)config + option->offset) = INT64_MIN;
         fr_option_pair fallback = {option->name, option->fallback};
         if (fallback.value && !store_value(option, fallback, arena, config)) {
             return fail_value(option, prefix, fallback, arena, err);

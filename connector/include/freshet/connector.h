@@ -93,10 +93,11 @@ FR_EXPORT fr_bytes fr_source_get_note(fr_source_host *host, const char *name);
 
 /* One ordered part of the origin. Any number may be FR_UNKNOWN. */
 typedef struct fr_partition {
-    const char *name;
-    int64_t position; /* the next offset to read */
-    int64_t end;      /* the origin's, when it was last asked */
-    int64_t lost;     /* offsets that had expired when a SEEK passed over them */
+    const char *name;  /* never changes, since it is stored with what came from it */
+    const char *label; /* a shorter name to show, or NULL */
+    int64_t position;  /* the next offset to read */
+    int64_t end;       /* the origin's, when it was last asked */
+    int64_t lost;      /* offsets that had expired when a SEEK passed over them */
 } fr_partition;
 
 /* Any thread: the agent's clock, which never goes back. */
@@ -172,6 +173,8 @@ typedef struct fr_source {
 
     /* The rest may be NULL. */
 
+    /* Any thread, until `close`: makes a `poll` that is waiting return. */
+    void (*wake)(void *source);
     /* A position, and every row before it, is now on disk. */
     void (*committed)(void *source, fr_bytes position);
     /* Called straight after `open`, in place of `poll`: moves what `checkpoint` gives. */

@@ -39,7 +39,8 @@ enum {
     FR_OPT_SECRET = 1 << 1, /* never printed, logged or served */
     FR_OPT_PATH = 1 << 2,   /* names a file or folder, so SQL from the network needs --allow-path */
     FR_OPT_IGNORED = 1 << 3, /* accepted with a notice, which quotes `help`; it has no field */
-    FR_OPT_REFUSED = 1 << 4  /* an error, whose hint is `help`; it has no field */
+    FR_OPT_REFUSED = 1 << 4, /* an error, whose hint is `help`; it has no field */
+    FR_OPT_OPTIONAL = 1 << 5 /* an int64_t field is INT64_MIN, not 0, when the option is unset */
 };
 
 /* A table of these ends with {0}. A `*` in a name stands for any text, as in "properties.*". An

@@ -1,0 +1,9 @@
+/* The connectors that read Kafka. */
+#ifndef FR_KAFKA_KAFKA_H
+#define FR_KAFKA_KAFKA_H
+
+#include <freshet/connector.h>
+
+extern const fr_connector fr_kafka_connector, fr_upsert_kafka_connector;
+
+#endif
