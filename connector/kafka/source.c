@@ -314,14 +314,12 @@ static fr_code drain_queue(kafka_source *source, const fr_poll *poll, fr_micros 
                            fr_error *err) {
     rd_kafka_message_t *messages[MESSAGES_AT_ONCE];
     size_t taken = 0, bytes = 0;
-    ssize_t count = 0;
     while (taken < poll->most_messages && bytes < MOST_BYTES_A_POLL) {
-        /* Given time, the batch call would wait until its array was full. */
-        count = rd_kafka_consume_batch_queue(source->queue, 0, messages, MESSAGES_AT_ONCE);
-        if (count <= 0 && taken == 0 && wait > 0) {
-            count = rd_kafka_consume_batch_queue(source->queue, (int)(wait / FR_MILLISECOND) + 1,
-                                                 messages, 1);
-        }
+        /* Given time, the call waits until its array is full, so the first asks for just one. */
+        bool waits = taken == 0 && wait >= FR_MILLISECOND;
+        ssize_t count =
+            rd_kafka_consume_batch_queue(source->queue, waits ? (int)(wait / FR_MILLISECOND) : 0,
+                                         messages, waits ? 1 : MESSAGES_AT_ONCE);
         if (count <= 0) break;
         FR_TRY(take_messages(source, messages, (size_t)count, &bytes, err));
         taken += (size_t)count;

@@ -14,7 +14,7 @@ struct fr_kafka_surveyor {
     fr_kafka_topics topics;
     fr_arena *arena;
     FR_LIST(rd_kafka_topic_t *)
-        handles;           /* librdkafka asks about the topics that it has handles for */
+    handles;               /* librdkafka asks about the topics that it has handles for */
     fr_micros searched_at; /* when a pattern last looked at every topic */
 
     fr_micros audited_at;

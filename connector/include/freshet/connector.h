@@ -85,6 +85,20 @@ FR_EXPORT FR_NODISCARD fr_code fr_source_emit_rows(fr_source_host *host, size_t 
 /* Removes every row that came before. */
 FR_EXPORT void fr_source_truncate(fr_source_host *host, size_t table);
 
+/* For a source of files: reads one by the table's format, undoing gzip. `encoding` is as iconv
+ * names it, or NULL to tell it from the first bytes. The first `skip` records are passed over. */
+typedef struct fr_source_file fr_source_file;
+FR_EXPORT FR_NODISCARD fr_code fr_source_open_file(fr_source_host *host, size_t table,
+                                                   const char *path, const char *encoding,
+                                                   int64_t skip, fr_source_file **out,
+                                                   fr_error *err);
+/* Emits about `most` records. `about` gives their metadata, partition and partition values.
+ * *records is how many of the file's are now behind us, after a failure too. */
+FR_EXPORT FR_NODISCARD fr_code fr_source_read_file(fr_source_file *file, const fr_message *about,
+                                                   size_t most, int64_t *records, bool *ended,
+                                                   fr_error *err);
+FR_EXPORT void fr_source_close_file(fr_source_file *file); /* accepts NULL */
+
 /* Notes are named values that commit with the rows emitted so far, for a position too large to
  * write whole each time. A source reads only committed notes, each valid until its next such call;
  * `data` is NULL if there is none. */
@@ -152,14 +166,14 @@ enum {
     FR_SOURCE_KEYS = 1 << 1,     /* messages have keys, so a table may have a 'key.format' */
     FR_SOURCE_UPSERTS = 1 << 2,  /* the key is the PRIMARY KEY, and no value means a delete */
     FR_SOURCE_CHANGES = 1 << 3,  /* its own rows may be updates and deletes */
-    FR_SOURCE_FILES = 1 << 4     /* reads files, so the format must be able to split them */
+    FR_SOURCE_FILES = 1 << 4     /* calls fr_source_read_file, so a table needs a 'format' */
 };
 
 /* An open source belongs to one thread. What it hands out is borrowed until its next callback. */
 typedef struct fr_source {
     uint32_t struct_size; /* sizeof(fr_source) */
     uint32_t flags;
-    const fr_metadata_key *metadata; /* ends with {0}; may be NULL */
+    const fr_metadata_key *metadata; /* ends with {0}, and new keys go last; may be NULL */
 
     /* Should not wait for the network; `poll` reports what goes wrong there. */
     fr_code (*open)(const fr_source_setup *setup, void **source, fr_error *err);

@@ -1,0 +1,18 @@
+#include "cli/builtins.h"
+
+#include "format/formats.h"
+#include "ingest/registry.h"
+#include "kafka/kafka.h"
+
+static const fr_connector *const connectors[] = {
+    &fr_kafka_connector,
+    &fr_upsert_kafka_connector,
+};
+
+fr_code fr_register_builtins(fr_error *err) {
+    for (size_t i = 0; i < FR_COUNT(connectors); i++)
+        FR_TRY(fr_registry_add_connector(connectors[i], err));
+    for (size_t i = 0; fr_builtin_formats[i]; i++)
+        FR_TRY(fr_registry_add_format(fr_builtin_formats[i], err));
+    return FR_OK;
+}

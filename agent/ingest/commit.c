@@ -1,0 +1,107 @@
+#include "ingest/commit.h"
+
+#include "ingest/dead_letters.h"
+#include "ingest/origins.h"
+#include "ingest/sift.h"
+#include "store/progress.h"
+#include "store/upsert.h"
+
+fr_code fr_conn_open_for(fr_store *store, const fr_object *object, fr_conn **out, fr_error *err) {
+    FR_TRY(fr_conn_open(store, out, err));
+    fr_code rc = fr_conn_use(*out, object->search_schema, object->time_zone, err);
+    if (rc == FR_OK) return FR_OK;
+    fr_conn_close(*out);
+    *out = NULL;
+    return rc;
+}
+
+fr_code fr_begin_write_to(fr_conn *conn, const fr_object *object, const char *operation,
+                          fr_error *err) {
+    fr_code rc = fr_conn_begin_write(conn, &object->table, 1, operation, err);
+    /* Asked with the turn held, since a change of columns takes that turn too. */
+    const fr_catalog *catalog = fr_catalog_acquire(fr_conn_store(conn));
+    const fr_object *now = fr_catalog_by_id(catalog, object->id);
+    if (!now || now->revision != object->revision) {
+        rc = fr_fail(err, FR_E_CONFLICT, "Try again.", "table %s has just been changed",
+                     object->name);
+    }
+    fr_catalog_release(catalog);
+    return rc;
+}
+
+/* Outside the transaction, which an error in the expression would abort. */
+static fr_micros find_watermark(fr_conn *conn, const fr_load *load, const fr_sql *rows) {
+    const char *expression =
+        fr_settings_get(&load->plan->object->properties, FR_PROPERTY_WATERMARK_SQL);
+    if (!expression || load->rows->rows == 0) return FR_NO_TIME;
+    const fr_sql *sql = FR_SQL_NEW(load->arena,
+                                   "SELECT epoch_us(CAST(max(mark) AS TIMESTAMPTZ)) FROM (SELECT "
+                                   "%V AS mark FROM %S) WHERE isfinite(mark)",
+                                   expression, rows);
+    fr_rows found;
+    fr_error ignored;
+    if (fr_conn_query(conn, sql, load->arena, &found, &ignored) != FR_OK) return FR_NO_TIME;
+    return fr_rows_text(&found, 0, 0) ? fr_rows_int(&found, 0, 0) : FR_NO_TIME;
+}
+
+static fr_code add_rows(fr_conn *conn, const fr_load *load, const fr_sql *rows, fr_error *err) {
+    const fr_source_plan *plan = load->plan;
+    fr_table *table = plan->object->table;
+    const fr_fields *columns = &fr_table_get_spec(table)->columns;
+    fr_sql *select = FR_SQL_NEW(load->arena, "SELECT ");
+    for (size_t i = 0; i < columns->count; i++) {
+        fr_sql_comma(select, i);
+        FR_SQL(select, "%I", columns->items[i].name);
+    }
+    if (plan->has_changes) {
+        FR_SQL(select, ", ");
+        fr_source_plan_sql_goes(select, plan);
+    }
+    FR_SQL(select, " FROM %S", rows);
+    if (plan->object->primary_key.count > 0) {
+        fr_upsert upsert = {select, plan->object->primary_key, plan->has_changes};
+        return fr_table_upsert(conn, table, &upsert, err);
+    }
+    int64_t first_id = fr_table_point_in(conn, table).added + 1;
+    FR_TRY(fr_table_add(conn, table, select, NULL, err));
+    return fr_source_plan_tracks_origins(plan) ? fr_origins_add(conn, load, first_id, err) : FR_OK;
+}
+
+static fr_code write_all(fr_conn *conn, fr_commit *commit, const fr_sql *rows, fr_error *err) {
+    const fr_load *load = commit->load;
+    const fr_object *object = load->plan->object;
+    FR_TRY(fr_begin_write_to(conn, object, commit->operation, err));
+    FR_TRY(commit->also(commit, conn, err));
+    if (load->truncates) {
+        FR_TRY(fr_table_remove(conn, object->table, FR_SQL_NEW(load->arena, "true"),
+                               FR_CAUSE_CHANGE, NULL, err));
+    }
+    if (load->rows->rows > 0) FR_TRY(add_rows(conn, load, rows, err));
+    return fr_dead_letters_add(conn, object->table, load->dead, err);
+}
+
+static fr_code attempt(fr_conn *conn, fr_commit *commit, fr_error *err) {
+    const fr_load *load = commit->load;
+    fr_batch_scan *scan = fr_batch_scan_open(&(const fr_batch *){load->rows}, 1);
+    fr_sql rows = fr_sql_start(load->arena);
+    fr_source_plan_sql(&rows, load->plan, scan, load->plan->computed.count);
+    commit->watermark = find_watermark(conn, load, &rows);
+    fr_code rc = fr_conn_finish(conn, write_all(conn, commit, &rows, err), err);
+    fr_batch_scan_close(scan);
+    return rc;
+}
+
+fr_code fr_commit_load(fr_conn *conn, fr_commit *commit, fr_error *err) {
+    fr_load *load = commit->load;
+    if (!load->plan->has_changes && !fr_batch_only_inserts(load->rows)) {
+        return fr_fail(err, FR_E_INVALID, "It must declare FR_SOURCE_CHANGES or FR_FORMAT_CHANGES.",
+                       "the connector or its format gave an update or a delete");
+    }
+    fr_code rc = attempt(conn, commit, err);
+    if (rc != FR_E_DATA || load->plan->computed.count == 0) return rc;
+    fr_error first_failure = *err;
+    FR_TRY(fr_load_sift(conn, load, err));
+    if (!commit->stop_at_bad_rows || load->dead->rows == 0) return attempt(conn, commit, err);
+    *err = first_failure;
+    return FR_E_DATA;
+}

@@ -1,0 +1,29 @@
+/* Storing a load's rows and dead letters in one transaction. */
+#ifndef FR_INGEST_COMMIT_H
+#define FR_INGEST_COMMIT_H
+
+#include "ingest/load.h"
+
+typedef struct fr_commit {
+    fr_load *load;
+    const char *operation; /* for the table's history */
+    bool stop_at_bad_rows; /* FR_E_DATA, with the load's dead letters, if a computed column fails */
+    /* Adds what else belongs in the transaction, before the rows. It may be called twice. */
+    fr_code (*also)(struct fr_commit *commit, fr_conn *conn, fr_error *err);
+    void *context;
+
+    fr_micros watermark; /* set before `also`: the latest among the rows, or FR_NO_TIME */
+} fr_commit;
+
+/* FR_E_CONFLICT if the table's definition has changed since the load's plan was made. */
+FR_NODISCARD fr_code fr_commit_load(fr_conn *conn, fr_commit *commit, fr_error *err);
+
+/* A connection in the schema and time zone of the table's expressions. */
+FR_NODISCARD fr_code fr_conn_open_for(fr_store *store, const fr_object *object, fr_conn **out,
+                                      fr_error *err);
+/* Begins a write to the object's table, or fails with FR_E_CONFLICT if the object has changed. The
+ * caller finishes the transaction either way. */
+FR_NODISCARD fr_code fr_begin_write_to(fr_conn *conn, const fr_object *object,
+                                       const char *operation, fr_error *err);
+
+#endif

@@ -1,0 +1,223 @@
+#include "ingest/host.h"
+
+#include <assert.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/file_reader.h"
+#include "core/path.h"
+#include "core/text.h"
+#include "ingest/record.h"
+
+#define FAIL_HINT                                                                                  \
+    "The table has 'on-error' = 'fail'. Mend its definition, SEEK past the message, or set "       \
+    "'on-error' = 'dead-letter'."
+
+fr_code fr_source_prepare(const fr_ingestor_config *config, fr_object *object, fr_arena *arena,
+                          fr_source_plan *plan, fr_error *err) {
+    const fr_settings stored = object->options;
+    FR_EACH (setting, stored) {
+        if (!config->resolve_secret || !fr_option_is_secret(&stored, setting->key)) continue;
+        const char *value = NULL;
+        FR_TRY(config->resolve_secret(config->context, object, setting->key, setting->value, arena,
+                                      &value, err));
+        fr_settings_set(arena, &object->options, setting->key, value);
+    }
+    fr_validation validation = {0};
+    return fr_source_plan_make(object, arena, plan, &validation, err);
+}
+
+fr_code fr_source_host_open(fr_source_host *host, fr_bytes position, fr_error *err) {
+    const fr_source_plan *plan = host->plan;
+    host->note = fr_arena_new();
+    if (plan->source->flags & FR_SOURCE_MESSAGES)
+        FR_TRY(fr_decoder_open(plan, &host->decoder, err));
+    const fr_source_setup setup = {host, &plan->table, 1, position};
+    void *source = NULL;
+    FR_TRY(plan->source->open(&setup, &source, err));
+    host->source = source;
+    return FR_OK;
+}
+
+void fr_source_host_close(fr_source_host *host) {
+    if (host->source) host->plan->source->close(host->source);
+    fr_decoder_close(host->decoder);
+    fr_arena_free(host->note);
+    *host = (fr_source_host){0};
+}
+
+void fr_source_host_checkpoint(fr_source_host *host) {
+    fr_checkpoint checkpoint = {0};
+    host->plan->source->checkpoint(host->source, &checkpoint);
+    fr_load_set_checkpoint(host->load, &checkpoint);
+}
+
+fr_code fr_connector_fail(fr_error *err, fr_code code, const char *hint, const char *format, ...) {
+    char message[sizeof err->message];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    return fr_fail(err, code, hint, "%s", message);
+}
+
+int64_t fr_source_now(void) {
+    return fr_now();
+}
+
+static fr_code stop_at(const fr_message *message, const char *reason, fr_error *err) {
+    return fr_fail(err, FR_E_DATA, FAIL_HINT, "the message at %s@%" PRId64 " is bad: %s",
+                   message->partition ? message->partition : "", message->offset, reason);
+}
+
+/* Settles a message whose decoding ended with `rc`. */
+static fr_code settle(fr_source_host *host, const fr_message *message, fr_code rc, fr_error *err) {
+    fr_load *load = host->load;
+    host->settled_rows = load->rows->rows;
+    if (!fr_is_bad_message(rc)) return rc;
+    if (host->plan->options.on_error == FR_ON_ERROR_FAIL) {
+        return stop_at(message, fr_letter_reason(err, &load->scratch), err);
+    }
+    size_t row = fr_letter_add(load->dead, host->plan, message, &load->scratch);
+    fr_letter_explain(load->dead, row, fr_letter_reason(err, &load->scratch), NULL);
+    return FR_OK;
+}
+
+static fr_code check_barriers(const fr_source_host *host, const fr_message *message,
+                              fr_error *err) {
+    FR_EACH (barrier, host->barriers) {
+        if (barrier->offset == message->offset &&
+            fr_text_equal(barrier->partition, message->partition)) {
+            return stop_at(message, barrier->reason, err);
+        }
+    }
+    return FR_OK;
+}
+
+fr_code fr_source_emit(fr_source_host *host, size_t table, const fr_message *message,
+                       fr_error *err) {
+    assert(table == 0 && host->decoder);
+    FR_TRY(check_barriers(host, message, err));
+    return settle(host, message, fr_decode_message(host->decoder, message, host->load, err), err);
+}
+
+fr_batch *fr_source_batch(fr_source_host *host, size_t table) {
+    assert(table == 0);
+    return host->load->rows;
+}
+
+/* Keeping a column's stored value is not built, and NULL in its place would be a wrong value. */
+static fr_code refuse_unchanged(const fr_batch *batch, size_t first, fr_error *err) {
+    for (size_t i = 0; i < batch->schema.count && first < batch->rows; i++) {
+        if (!memchr(batch->columns[i].states + first, FR_VALUE_UNCHANGED, batch->rows - first))
+            continue;
+        return fr_fail(err, FR_E_UNSUPPORTED, "Have the origin send whole rows.",
+                       "a change leaves column %s out as unchanged", batch->schema.columns[i].name);
+    }
+    return FR_OK;
+}
+
+fr_code fr_source_emit_rows(fr_source_host *host, size_t table, const fr_message *message,
+                            fr_error *err) {
+    fr_batch *batch = fr_source_batch(host, table);
+    size_t first = host->settled_rows;
+    fr_code rc = check_barriers(host, message, err);
+    bool barred = rc != FR_OK;
+    if (rc == FR_OK && host->plan->has_changes) rc = refuse_unchanged(batch, first, err);
+    if (rc == FR_OK) rc = fr_complete_rows(host->plan, message, batch, first, err);
+    if (rc == FR_OK) {
+        fr_load_accept(host->load, message, first);
+    } else {
+        fr_batch_truncate(batch, first);
+    }
+    return barred ? rc : settle(host, message, rc, err);
+}
+
+void fr_source_truncate(fr_source_host *host, size_t table) {
+    fr_batch_truncate(fr_source_batch(host, table), 0);
+    host->settled_rows = 0;
+    host->load->truncates = true;
+}
+
+void fr_source_put_note(fr_source_host *host, const char *name, fr_bytes value) {
+    fr_load_put_note(host->load, name, value);
+}
+
+fr_bytes fr_source_get_note(fr_source_host *host, const char *name) {
+    fr_arena_reset(host->note);
+    return fr_note_get(host->store, host->plan->object->table, name, host->note);
+}
+
+struct fr_source_file {
+    fr_source_host *host;
+    fr_file_reader *reader;
+    fr_file_spec spec;
+    fr_message about;
+};
+
+static fr_code complete_file_rows(void *context, fr_batch *batch, size_t first, fr_error *err) {
+    fr_source_file *file = context;
+    FR_TRY(fr_complete_rows(file->host->plan, &file->about, batch, first, err));
+    fr_load_accept(file->host->load, &file->about, first);
+    return FR_OK;
+}
+
+fr_code fr_source_open_file(fr_source_host *host, size_t table, const char *path,
+                            const char *encoding, int64_t skip, fr_source_file **out,
+                            fr_error *err) {
+    assert(table == 0 && host->plan->options.value.format);
+    *out = NULL;
+    /* Closing any descriptor of the database's file would drop this process's lock on it. */
+    const char *data = fr_store_directory(host->store);
+    if (data && fr_path_is_under(path, data)) {
+        return fr_fail(err, FR_E_DENIED, "Keep the data directory out of the table's path.",
+                       "it is in freshet's own data directory");
+    }
+    const fr_table_options *options = &host->plan->options;
+    fr_source_file *file = FR_NEW(fr_source_file);
+    file->host = host;
+    file->spec = (fr_file_spec){.path = fr_strdup(path),
+                                .format = options->value.format,
+                                .config = options->value.config,
+                                .setup = host->plan->value_setup,
+                                .encoding = fr_strdup(encoding),
+                                .stop_at_bad_record = options->on_error == FR_ON_ERROR_FAIL,
+                                .complete_rows = complete_file_rows,
+                                .context = file};
+    fr_code rc = fr_file_reader_open(&file->spec, &file->reader, err);
+    if (rc == FR_OK && skip > 0) rc = fr_file_reader_skip(file->reader, (uint64_t)skip, err);
+    if (rc != FR_OK) fr_source_close_file(file);
+    *out = rc == FR_OK ? file : NULL;
+    return rc;
+}
+
+fr_code fr_source_read_file(fr_source_file *file, const fr_message *about, size_t most,
+                            int64_t *records, bool *ended, fr_error *err) {
+    fr_load *load = file->host->load;
+    fr_batch *batch = load->rows;
+    size_t known_rejects = batch->reject_count;
+    file->about = *about;
+    file->about.offset = FR_UNKNOWN;
+    fr_code rc =
+        fr_file_reader_read(file->reader, batch, batch->rows + known_rejects + most, ended, err);
+    for (size_t i = known_rejects; i < batch->reject_count; i++) {
+        fr_message message = file->about;
+        message.value = batch->rejects[i].payload;
+        size_t row = fr_letter_add(load->dead, load->plan, &message, &load->scratch);
+        fr_letter_explain(load->dead, row, batch->rejects[i].reason, batch->rejects[i].position);
+    }
+    file->host->settled_rows = batch->rows;
+    *records = (int64_t)fr_file_reader_records(file->reader);
+    return rc;
+}
+
+void fr_source_close_file(fr_source_file *file) {
+    if (!file) return;
+    fr_file_reader_close(file->reader);
+    free((char *)file->spec.path);
+    free((char *)file->spec.encoding);
+    free(file);
+}

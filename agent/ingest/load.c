@@ -1,0 +1,123 @@
+#include "ingest/load.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Larger commits are no faster, and two loads are in memory at once. */
+#define MOST_ROWS 245760 /* two of DuckDB's row groups */
+#define MOST_BYTES ((size_t)64 << 20)
+
+fr_load *fr_load_new(const fr_source_plan *plan) {
+    fr_load *load = FR_NEW(fr_load);
+    load->plan = plan;
+    load->arena = fr_arena_new();
+    load->rows = fr_batch_new(&plan->schema);
+    load->dead = fr_batch_new(&fr_letter_schema);
+    load->originals = fr_batch_new(&fr_letter_schema);
+    load->complete_at = FR_UNKNOWN;
+    return load;
+}
+
+void fr_load_clear(fr_load *load) {
+    fr_arena_reset(load->arena);
+    fr_batch_clear(load->rows);
+    fr_batch_clear(load->dead);
+    fr_batch_clear(load->originals);
+    *load = (fr_load){.plan = load->plan,
+                      .arena = load->arena,
+                      .scratch = load->scratch,
+                      .rows = load->rows,
+                      .dead = load->dead,
+                      .originals = load->originals,
+                      .sources = load->sources,
+                      .source_capacity = load->source_capacity,
+                      .complete_at = FR_UNKNOWN};
+}
+
+void fr_load_free(fr_load *load) {
+    if (!load) return;
+    fr_batch_free(load->rows);
+    fr_batch_free(load->dead);
+    fr_batch_free(load->originals);
+    fr_buffer_free(&load->scratch);
+    fr_arena_free(load->arena);
+    free(load->sources);
+    free(load);
+}
+
+size_t fr_load_count(const fr_load *load) {
+    return load->rows->rows + load->dead->rows;
+}
+
+size_t fr_load_room(const fr_load *load) {
+    size_t bytes =
+        fr_batch_bytes(load->rows) + fr_batch_bytes(load->dead) + fr_batch_bytes(load->originals);
+    return bytes >= MOST_BYTES ? 0 : MOST_ROWS - FR_MIN(fr_load_count(load), MOST_ROWS);
+}
+
+void fr_load_accept(fr_load *load, const fr_message *message, size_t first) {
+    size_t rows = load->rows->rows;
+    if (rows == first) return;
+    if (rows > load->source_capacity) {
+        load->source_capacity = rows * 2;
+        load->sources = fr_realloc(load->sources, load->source_capacity, sizeof *load->sources);
+    }
+    fr_strings *names = &load->partition_names;
+    const char *partition = message->partition ? message->partition : "";
+    if (names->count == 0 || strcmp(names->items[names->count - 1], partition) != 0) {
+        FR_PUSH(load->arena, *names, fr_arena_strdup(load->arena, partition));
+    }
+    fr_row_source source = {(uint32_t)names->count - 1, 0, message->offset};
+    if (load->plan->computed.count > 0) {
+        source.original =
+            (uint32_t)fr_letter_add(load->originals, load->plan, message, &load->scratch);
+    }
+    for (size_t row = first; row < rows; row++) load->sources[row] = source;
+}
+
+static fr_bytes copy_bytes(fr_arena *arena, fr_bytes bytes) {
+    return (fr_bytes){bytes.data ? fr_arena_copy(arena, bytes.data, bytes.size) : NULL, bytes.size};
+}
+
+void fr_load_put_note(fr_load *load, const char *name, fr_bytes value) {
+    FR_PUSH(load->arena, load->notes,
+            (fr_note){fr_arena_strdup(load->arena, name), copy_bytes(load->arena, value)});
+}
+
+void fr_load_set_checkpoint(fr_load *load, const fr_checkpoint *checkpoint) {
+    load->position = copy_bytes(load->arena, checkpoint->position);
+    load->partitions = (fr_partitions){0};
+    for (size_t i = 0; i < checkpoint->partition_count; i++) {
+        fr_partition partition = checkpoint->partitions[i];
+        partition.name = fr_arena_strdup(load->arena, partition.name);
+        partition.label = fr_arena_strdup(load->arena, partition.label);
+        FR_PUSH(load->arena, load->partitions, partition);
+    }
+}
+
+size_t fr_batch_copy_row(fr_batch *to, const fr_batch *from, size_t row) {
+    size_t copy = fr_batch_add_row(to);
+    for (size_t i = 0; i < from->schema.count; i++)
+        fr_vector_copy(&to->columns[i], copy, &from->columns[i], row);
+    to->changes[copy] = from->changes[row];
+    return copy;
+}
+
+void fr_load_turn_down(fr_load *load, const char *const *reasons) {
+    bool *goes = fr_alloc(load->originals->rows + 1, sizeof *goes);
+    for (size_t row = 0; row < load->rows->rows; row++) {
+        uint32_t original = load->sources[row].original;
+        if (!reasons[row] || goes[original]) continue;
+        goes[original] = true;
+        fr_letter_explain(load->dead, fr_batch_copy_row(load->dead, load->originals, original),
+                          reasons[row], NULL);
+    }
+    fr_batch *kept = fr_batch_new(&load->plan->schema);
+    for (size_t row = 0; row < load->rows->rows; row++) {
+        if (goes[load->sources[row].original]) continue;
+        load->sources[fr_batch_copy_row(kept, load->rows, row)] = load->sources[row];
+    }
+    fr_batch_free(load->rows);
+    load->rows = kept;
+    free(goes);
+}

@@ -1,0 +1,20 @@
+/* The thread that reads one raw table's source, for one revision of its definition. It opens the
+ * source again, after a pause, for as long as its failures are retryable. */
+#ifndef FR_INGEST_RUNNER_H
+#define FR_INGEST_RUNNER_H
+
+#include "ingest/report.h"
+
+typedef struct fr_runner fr_runner;
+
+/* Copies `object`, and borrows the rest. */
+FR_NONNULL fr_runner *fr_runner_start(fr_store *store, const fr_ingestor_config *config,
+                                      const fr_object *object, fr_report *report);
+/* None of these three waits. The first two are as in fr_poll. */
+void fr_runner_set_probe_interval(fr_runner *runner, fr_micros interval);
+void fr_runner_want(fr_runner *runner, fr_micros moment);
+void fr_runner_ask_to_stop(fr_runner *runner);
+/* Waits for the thread. What was read but not stored is dropped. */
+void fr_runner_stop(fr_runner *runner);
+
+#endif
