@@ -1,5 +1,6 @@
 pkg_check_modules(RDKAFKA REQUIRED IMPORTED_TARGET GLOBAL rdkafka)
 pkg_check_modules(CURL REQUIRED IMPORTED_TARGET GLOBAL libcurl)
+pkg_check_modules(CRYPTO REQUIRED IMPORTED_TARGET GLOBAL libcrypto)
 find_package(simdjson REQUIRED)
 
 add_library(freshet_headers INTERFACE)
@@ -7,4 +8,4 @@ target_include_directories(freshet_headers INTERFACE include)
 
 freshet_layer(core freshet_headers Threads::Threads PkgConfig::CURL m)
 freshet_layer(format freshet_core simdjson::simdjson PkgConfig::JANSSON)
-freshet_layer(kafka freshet_core PkgConfig::RDKAFKA)
+freshet_layer(kafka freshet_core PkgConfig::RDKAFKA PkgConfig::CRYPTO)

@@ -63,7 +63,7 @@ static fr_code add_rows(fr_conn *conn, const fr_load *load, const fr_sql *rows, 
         return fr_table_upsert(conn, table, &upsert, err);
     }
     int64_t first_id = fr_table_point_in(conn, table).added + 1;
-    FR_TRY(fr_table_add(conn, table, select, NULL, err));
+    FR_TRY(fr_table_add_in_order(conn, table, select, NULL, err));
     return fr_source_plan_tracks_origins(plan) ? fr_origins_add(conn, load, first_id, err) : FR_OK;
 }
 

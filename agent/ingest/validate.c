@@ -91,6 +91,17 @@ fr_code fr_raw_table_validate(const fr_object *object, fr_arena *arena, fr_valid
     return FR_OK;
 }
 
+bool fr_raw_table_is_bounded(const fr_object *object) {
+    fr_arena *arena = fr_arena_new();
+    fr_source_plan plan;
+    fr_validation validation = {0};
+    fr_error ignored;
+    bool bounded = fr_source_plan_make(object, arena, &plan, &validation, &ignored) == FR_OK &&
+                   plan.source->is_bounded && plan.source->is_bounded(&plan.table);
+    fr_arena_free(arena);
+    return bounded;
+}
+
 bool fr_option_is_secret(const fr_settings *options, const char *key) {
     static const char *const words[] = {"password", "secret",    "token",
                                         "jaas",     "user-info", "user.info"};

@@ -25,6 +25,9 @@ typedef struct fr_validation {
 FR_NODISCARD fr_code fr_raw_table_validate(const fr_object *object, fr_arena *arena,
                                            fr_validation *validation, fr_error *err);
 
+/* Whether the source of a valid raw table ends by itself. */
+bool fr_raw_table_is_bounded(const fr_object *object);
+
 /* Whether the option `key`, among a table's `options`, is a secret. Where the connector or the
  * option is not known, the name decides. */
 bool fr_option_is_secret(const fr_settings *options, const char *key);

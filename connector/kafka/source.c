@@ -454,13 +454,17 @@ static fr_code kafka_open(const fr_source_setup *setup, void **out, fr_error *er
     return rc;
 }
 
+static bool kafka_is_bounded(const fr_connector_table *table) {
+    return ((const fr_kafka_config *)table->config)->end.mode != FR_KAFKA_WHOLE_LOG;
+}
+
 #define KAFKA_SOURCE(more_flags)                                                                   \
     {                                                                                              \
         .struct_size = sizeof(fr_source),                                                          \
         .flags = FR_SOURCE_MESSAGES | FR_SOURCE_KEYS | (more_flags), .metadata = metadata_keys,    \
         .open = kafka_open, .poll = kafka_poll, .checkpoint = kafka_checkpoint,                    \
         .close = kafka_close, .wake = kafka_wake, .committed = kafka_committed,                    \
-        .seek = kafka_seek,                                                                        \
+        .seek = kafka_seek, .is_bounded = kafka_is_bounded,                                        \
     }
 static const fr_source log_source = KAFKA_SOURCE(0),
                        upsert_source = KAFKA_SOURCE(FR_SOURCE_UPSERTS);

@@ -194,6 +194,8 @@ typedef struct fr_source {
     /* Called straight after `open`, in place of `poll`: moves what `checkpoint` gives. */
     fr_code (*seek)(void *source, const fr_seek *seek, const fr_seek_move **moves, size_t *count,
                     fr_error *err);
+    /* Whether the source will end by itself; without this it never does. */
+    bool (*is_bounded)(const fr_connector_table *table);
     /* Tables that give the same text here may be opened as one source, and then commit together. */
     const char *(*sharing_key)(const fr_connector_table *table);
 } fr_source;
