@@ -174,14 +174,17 @@ static fr_code find_route(exchange *self, const char *method, const char *path, 
             self->allowed_methods = NULL;
             return FR_OK;
         }
-        self->allowed_methods = route->method;
+        const char *others = self->allowed_methods;
+        self->allowed_methods =
+            others ? fr_arena_printf(self->request.arena, "%s, %s", others, route->method)
+                   : route->method;
     }
     if (!self->allowed_methods)
         return fr_fail(err, FR_E_NOT_FOUND, "GET / lists the routes.", "there is no route %.200s",
                        path);
     self->request.status = MHD_HTTP_METHOD_NOT_ALLOWED;
     fr_error_set(err, FR_E_UNSUPPORTED, -1, NULL, "%.200s does not take %.20s", path, method);
-    return fr_error_hint(err, "Use %s.", self->allowed_methods);
+    return fr_error_hint(err, "It takes %s.", self->allowed_methods);
 }
 
 static fr_code check_access(exchange *self, fr_error *err) {
@@ -207,6 +210,12 @@ static fr_code too_large(const exchange *self, fr_error *err) {
 static size_t declared_size(const fr_request *request) {
     const char *header = fr_request_header(request, MHD_HTTP_HEADER_CONTENT_LENGTH);
     return header ? strtoull(header, NULL, 10) : 0;
+}
+
+size_t fr_request_expected_size(const fr_request *request) {
+    if (!fr_request_header(request, MHD_HTTP_HEADER_TRANSFER_ENCODING))
+        return declared_size(request);
+    return ((const exchange *)request)->route->body_limit;
 }
 
 static fr_code admit(exchange *self, const char *method, const char *path, fr_error *err) {

@@ -8,6 +8,7 @@
 #include "server/address.h"
 
 #define FR_TYPE_JSON "application/json"
+enum { FR_HTTP_UNSUPPORTED_MEDIA_TYPE = 415 };
 
 typedef struct fr_http fr_http;
 
@@ -56,6 +57,8 @@ void fr_http_stop(fr_http *http);
 const char *fr_request_header(const fr_request *request, const char *name);
 const char *fr_request_parameter(const fr_request *request, const char *name);
 fr_strings fr_request_parameter_names(const fr_request *request);
+/* The body's Content-Length, or for a chunked one the most that it may come to. */
+size_t fr_request_expected_size(const fr_request *request);
 /* The Content-Type in lower case, without its parameters; "" if there is none. */
 const char *fr_request_media_type(const fr_request *request);
 

@@ -77,7 +77,14 @@ static void refresh_rows(scrape *self) {
 }
 
 static void ingested_rows(scrape *self) {
-    add(self, (double)self->table->source->rows);
+    const fr_table_report *table = self->table;
+    if (!table->dynamic)
+        add(self, (double)(table->source ? table->source->rows : table->pushed.accepted));
+}
+
+static void rejected_rows(scrape *self) {
+    if (!self->table->dynamic && !self->table->source)
+        add(self, (double)self->table->pushed.rejected);
 }
 
 static void dead_letters(scrape *self) {
@@ -123,7 +130,10 @@ static const struct {
      "How long the refreshes that had work took."},
     {"freshet_refresh_rows_total", "counter", DYNAMIC, refresh_rows,
      "Rows that refreshes wrote; an update counts as one of each."},
-    {"freshet_ingested_rows_total", "counter", RAW, ingested_rows, "Rows taken in and stored."},
+    {"freshet_ingested_rows_total", "counter", ANY, ingested_rows,
+     "Rows stored from a source or over HTTP."},
+    {"freshet_rejected_rows_total", "counter", ANY, rejected_rows,
+     "Rows sent over HTTP that were rejected."},
     {"freshet_dead_letters_total", "counter", RAW, dead_letters,
      "Messages that became dead letters."},
     {"freshet_source_up", "gauge", RAW, source_up, "0 while the source has an error, else 1."},

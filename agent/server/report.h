@@ -6,6 +6,7 @@
 #include "ingest/ingestor.h"
 #include "refresh/refresher.h"
 #include "session/agent.h"
+#include "session/intake.h"
 
 typedef struct fr_table_report {
     const fr_object *object;
@@ -13,6 +14,7 @@ typedef struct fr_table_report {
     const fr_source_status *source;   /* NULL unless it is a raw table */
     const fr_dynamic_status *dynamic; /* NULL unless it is a dynamic table */
     int64_t rows;
+    fr_intake_count pushed; /* over HTTP; for the caller to fill in */
     /* Each may be FR_NO_TIME. A plain table has none of them: it is always current. */
     fr_micros lag, data_timestamp, watermark;
 } fr_table_report;

@@ -4,12 +4,16 @@
 
 #include "server/http.h"
 #include "session/agent.h"
+#include "session/intake.h"
 
 fr_agent *fr_request_agent(const fr_request *request);
+fr_intake *fr_request_intake(const fr_request *request);
 /* Fails with FR_E_UNAVAILABLE while the agent is starting or stopping. */
 fr_handler fr_require_ready;
 
 fr_handler fr_route_page;
 fr_handler fr_route_sql, fr_route_script, fr_route_apply, fr_route_verify;
+fr_handler fr_admit_rows, fr_route_rows;
+fr_handler fr_route_channel, fr_route_open_channel, fr_route_delete_channel;
 
 #endif

@@ -11,9 +11,11 @@
 
 #define TYPE_TEXT "text/plain; charset=utf-8"
 #define MOST_SQL_BYTES ((size_t)16 << 20)
+#define MOST_ROWS_BYTES ((size_t)64 << 20)
 
 struct fr_server {
     fr_agent *agent;
+    fr_intake *intake;
     fr_announcement *announcement;
     fr_http *http;
     atomic_bool ready;
@@ -21,6 +23,10 @@ struct fr_server {
 
 fr_agent *fr_request_agent(const fr_request *request) {
     return ((const fr_server *)request->context)->agent;
+}
+
+fr_intake *fr_request_intake(const fr_request *request) {
+    return ((const fr_server *)request->context)->intake;
 }
 
 fr_code fr_require_ready(fr_request *request, fr_error *err) {
@@ -42,6 +48,8 @@ static fr_code route_health(fr_request *request, fr_error *err) {
 static fr_code route_metrics(fr_request *request, fr_error *err) {
     (void)err;
     fr_report report = fr_report_take(fr_request_agent(request), request->arena);
+    FR_EACH (table, report.tables)
+        table->pushed = fr_intake_counted(fr_request_intake(request), table->object->id);
     request->content_type = FR_TYPE_PROMETHEUS;
     fr_report_metrics(&report, &request->reply);
     fr_report_release(&report);
@@ -67,12 +75,17 @@ static const fr_route routes[] = {
     {"POST", "/v1/script", fr_route_script, fr_require_ready, MOST_SQL_BYTES},
     {"POST", "/v1/apply", fr_route_apply, fr_require_ready, MOST_SQL_BYTES},
     {"POST", "/v1/verify", fr_route_verify, fr_require_ready, MOST_SQL_BYTES},
+    {"POST", "/v1/tables/{name}/rows", fr_route_rows, fr_admit_rows, MOST_ROWS_BYTES},
+    {"GET", "/v1/channels/{name}", fr_route_channel, fr_require_ready},
+    {"DELETE", "/v1/channels/{name}", fr_route_delete_channel, fr_require_ready},
+    {"POST", "/v1/channels/{name}/open", fr_route_open_channel, fr_require_ready},
 };
 
 fr_code fr_server_start(fr_agent *agent, const fr_listener *listener, const char *token,
                         fr_strings allowed_hosts, fr_server **out, fr_error *err) {
     fr_server *server = FR_NEW(fr_server);
     server->agent = agent;
+    server->intake = fr_intake_new(fr_agent_store(agent));
     const char *directory = fr_store_directory(fr_agent_store(agent));
     fr_code rc = fr_announce(directory, listener->url, &server->announcement, err);
     if (rc == FR_OK) {
@@ -99,6 +112,7 @@ void fr_server_stop(fr_server *server) {
     if (!server) return;
     server->ready = false;
     fr_http_stop(server->http);
+    fr_intake_free(server->intake);
     fr_announcement_withdraw(server->announcement);
     free(server);
 }
