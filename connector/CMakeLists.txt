@@ -1,12 +1,14 @@
 pkg_check_modules(RDKAFKA REQUIRED IMPORTED_TARGET GLOBAL rdkafka)
 pkg_check_modules(CURL REQUIRED IMPORTED_TARGET GLOBAL libcurl)
 pkg_check_modules(CRYPTO REQUIRED IMPORTED_TARGET GLOBAL libcrypto)
+pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET GLOBAL zlib)
+pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET GLOBAL snappy libzstd)
 find_package(simdjson REQUIRED)
 
 add_library(freshet_headers INTERFACE)
 target_include_directories(freshet_headers INTERFACE include)
 
-freshet_layer(core freshet_headers Threads::Threads PkgConfig::CURL m)
-freshet_layer(format freshet_core simdjson::simdjson PkgConfig::JANSSON)
+freshet_layer(core freshet_headers Threads::Threads PkgConfig::CURL PkgConfig::ZLIB m)
+freshet_layer(format freshet_core simdjson::simdjson PkgConfig::JANSSON PkgConfig::CODECS)
 freshet_layer(kafka freshet_core PkgConfig::RDKAFKA PkgConfig::CRYPTO)
 add_subdirectory(sdk)

@@ -12,7 +12,7 @@ RUN cmake -S . -B build -G Ninja -DCMAKE_BUILD_TYPE=Release -DFRESHET_TESTS=OFF 
 FROM debian:bookworm-slim
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends ca-certificates libcurl4 libedit2 \
-        libjansson4 libmicrohttpd12 librdkafka1 libsimdjson14 \
+        libjansson4 libmicrohttpd12 librdkafka1 libsimdjson14 libsnappy1v5 \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --user-group --home-dir /var/lib/freshet --create-home freshet
 COPY --from=build /opt/freshet /usr/local

@@ -20,6 +20,8 @@ typedef struct fr_file_spec {
     uint64_t most_bytes; /* once decompressed: FR_E_LIMIT past it. 0 for no limit */
     /* A bad record fails the read, naming its line, where otherwise it becomes a reject. */
     bool stop_at_bad_record;
+    /* Clears each column's `seen` before every record, so that it shows what that one had. */
+    bool seen_by_record;
     /* Fills the columns that the format does not, in the rows from `first` on. May be NULL. */
     fr_code (*complete_rows)(void *context, fr_batch *batch, size_t first, fr_error *err);
     void *context;

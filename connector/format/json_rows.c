@@ -99,6 +99,17 @@ void fr_json_rows_override(fr_json_rows *rows, fr_json_override *override, void 
     rows->context = context;
 }
 
+/* For the short names that most keys have, two overlapping words beat a call to memcmp. */
+static inline bool same_name(fr_bytes a, fr_bytes b) {
+    size_t size = a.size;
+    if (size != b.size) return false;
+    if (size < 4 || size > 16) return memcmp(a.data, b.data, size) == 0;
+    if (size < 8)
+        return memcmp(a.data, b.data, 4) == 0 &&
+               memcmp(a.data + size - 4, b.data + size - 4, 4) == 0;
+    return memcmp(a.data, b.data, 8) == 0 && memcmp(a.data + size - 8, b.data + size - 8, 8) == 0;
+}
+
 /* Finds each field's value. An exact key beats one in another case, and a later key an earlier. */
 static void match_keys(const plan *self, const fr_json_token *object) {
     const fr_targets *fields = &self->fields;
@@ -106,12 +117,11 @@ static void match_keys(const plan *self, const fr_json_token *object) {
     size_t next = 0; /* keys mostly come in the order of the columns */
     FR_EACH_JSON_KEY (key, object) {
         const fr_target *field = &fields->items[next];
-        bool exact = next < fields->count && field->name.size == key->text.size &&
-                     memcmp(field->name.data, key->text.data, key->text.size) == 0;
+        bool exact = next < fields->count && same_name(field->name, key->text);
         if (!exact) {
             field = fr_targets_find(fields, key->text);
             if (!field) continue;
-            exact = memcmp(field->name.data, key->text.data, key->text.size) == 0;
+            exact = same_name(field->name, key->text);
             next = (size_t)(field - fields->items);
         }
         if (exact || !self->matches[next].exact) self->matches[next] = (match){key + 1, exact};
@@ -268,6 +278,11 @@ fr_code fr_json_rows_put_text(fr_json_rows *rows, const fr_target *target, fr_by
     if (!rows->inner_tape) rows->inner_tape = fr_json_tape_new();
     const fr_json_token *value = NULL;
     FR_TRY(fr_json_tape_parse(rows->inner_tape, text, &value, err));
+    return fr_json_rows_put(rows, target, value, vector, row, err);
+}
+
+fr_code fr_json_rows_put(fr_json_rows *rows, const fr_target *target, const fr_json_token *value,
+                         fr_vector *vector, size_t row, fr_error *err) {
     return put_value(rows, &rows->top.children[target - rows->top.fields.items], value, vector, row,
                      err);
 }

@@ -66,7 +66,11 @@ void fr_json_rows_override(fr_json_rows *rows, fr_json_override *override, void 
 /* Fills one row from an object's members. */
 FR_NODISCARD fr_code fr_json_rows_fill(fr_json_rows *rows, const fr_json_token *object,
                                        fr_batch *batch, size_t row, fr_error *err);
-/* Parses `text` as JSON for one of the targets. A failure does not name the column. */
+/* Each stores one target's value; the second parses `text` as JSON first. A failure does not name
+ * the column, and must be passed to fr_json_rows_failed. */
+FR_NODISCARD fr_code fr_json_rows_put(fr_json_rows *rows, const fr_target *target,
+                                      const fr_json_token *value, fr_vector *vector, size_t row,
+                                      fr_error *err);
 FR_NODISCARD fr_code fr_json_rows_put_text(fr_json_rows *rows, const fr_target *target,
                                            fr_bytes text, fr_vector *vector, size_t row,
                                            fr_error *err);

@@ -6,6 +6,12 @@ extern "C" {
 #include "core/error.h"
 }
 
+/* simdjson's own assertions run for every token. Debug and sanitized builds keep them. */
+#if defined(__OPTIMIZE__) && !defined(__SANITIZE_ADDRESS__) && !defined(FRESHET_FUZZING) &&        \
+    !defined(NDEBUG)
+#define NDEBUG
+#endif
+
 #include <cstring>
 #include <simdjson.h>
 #include <string>
@@ -19,6 +25,7 @@ struct fr_json_tape {
     std::vector<char> padded;
     std::vector<fr_json_token> tokens;
     size_t count = 0;
+    bool has_escapes = false;
 };
 
 namespace {
@@ -52,7 +59,7 @@ inline void push(fr_json_tape &tape, fr_json_kind kind, std::string_view text) {
 }
 
 /* On-Demand checks only what it converts, and we keep numbers as text. */
-inline error_code add_bare_word(fr_json_tape &tape, std::string_view word) {
+simdjson_really_inline error_code add_bare_word(fr_json_tape &tape, std::string_view word) {
     while (
         word.size() > 1 && static_cast<unsigned char>(word.back()) <= ' ' &&
         (word.back() == ' ' || word.back() == '\n' || word.back() == '\r' || word.back() == '\t'))
@@ -68,6 +75,13 @@ inline error_code add_bare_word(fr_json_tape &tape, std::string_view word) {
     return simdjson::SUCCESS;
 }
 
+/* A string with no escapes needs no copy: it ends at the last quote before the next token. */
+inline std::string_view plain_string(ondemand::raw_json_string raw, const char *next_token) {
+    const char *end = next_token - 1;
+    while (*end != '"') end--;
+    return {raw.raw(), static_cast<size_t>(end - raw.raw())};
+}
+
 error_code add_container(fr_json_tape &tape, ondemand::value &value, bool is_object, int depth);
 
 simdjson_really_inline error_code add_value(fr_json_tape &tape, ondemand::value &value, int depth) {
@@ -76,7 +90,13 @@ simdjson_really_inline error_code add_value(fr_json_tape &tape, ondemand::value 
     char first = *text.data();
     if (first == '{' || first == '[') return add_container(tape, value, first == '{', depth + 1);
     if (first != '"') return add_bare_word(tape, text);
-    SIMDJSON_TRY(value.get_string().get(text));
+    if (tape.has_escapes) {
+        SIMDJSON_TRY(value.get_string().get(text));
+    } else {
+        ondemand::raw_json_string raw;
+        SIMDJSON_TRY(value.get_raw_json_string().get(raw));
+        text = plain_string(raw, text.data() + text.size());
+    }
     push(tape, FR_JSON_STRING, text);
     return simdjson::SUCCESS;
 }
@@ -92,7 +112,11 @@ error_code add_container(fr_json_tape &tape, ondemand::value &value, bool is_obj
             SIMDJSON_TRY(member.error());
             ondemand::field &field = member.value_unsafe();
             std::string_view key;
-            SIMDJSON_TRY(field.unescaped_key().get(key));
+            if (tape.has_escapes) {
+                SIMDJSON_TRY(field.unescaped_key().get(key));
+            } else {
+                key = plain_string(field.key(), field.value().raw_json_token().data());
+            }
             push(tape, FR_JSON_STRING, key);
             SIMDJSON_TRY(add_value(tape, field.value(), depth));
         }
@@ -173,6 +197,7 @@ fr_code fr_json_tape_parse(fr_json_tape *tape, fr_bytes text, const fr_json_toke
     padded[size - 1] = ']';
     padded[size] = '\0'; /* read as the next token when brackets are left open */
     tape->count = 0;
+    tape->has_escapes = text.size > 0 && std::memchr(text.data, '\\', text.size) != nullptr;
 
     /* Left to itself the parser would allocate again for each longer message. */
     if (tape->parser.capacity() < size && tape->parser.allocate(tape->padded.size()))

@@ -80,19 +80,25 @@ void fr_shape_see_json(fr_arena *arena, fr_shape *shape, const fr_json_token *va
     }
 }
 
-static unsigned kind_of_cell(fr_bytes text, fr_text_rules *rules) {
+/* As a number, a postcode would lose its zeros and a telephone number its plus. */
+static bool is_code(fr_bytes text) {
+    return text.size > 1 &&
+           (text.data[0] == '+' || (text.data[0] == '0' && fr_is_digit(text.data[1])));
+}
+
+void fr_shape_see_text(fr_shape *shape, fr_bytes text) {
+    unsigned kind = is_code(text) ? SEEN_TEXT : kind_of_number(text);
+    shape->kinds |= kind == SEEN_TEXT ? kind_of_time(text) : kind;
+}
+
+static unsigned kind_of_cell(fr_bytes text, fr_decimal_mark mark) {
     if ((text.size == 4 && strncasecmp(text.data, "true", 4) == 0) ||
         (text.size == 5 && strncasecmp(text.data, "false", 5) == 0))
         return SEEN_BOOLEAN;
     fr_respelt respelt;
-    fr_decimal_mark mark = rules->decimal_mark;
     fr_spelling spelling = fr_respell_number(text, &mark, &respelt);
-    if (spelling == FR_SPELT_WELL) {
-        /* As a number, a postcode would lose its zeros and a telephone number its plus. */
-        bool is_code = text.size > 1 && text.data[0] == '0' && fr_is_digit(text.data[1]);
-        if (is_code || text.data[0] == '+') return SEEN_TEXT;
-        return kind_of_number((fr_bytes){respelt.text, respelt.size});
-    }
+    if (spelling == FR_SPELT_WELL)
+        return is_code(text) ? SEEN_TEXT : kind_of_number((fr_bytes){respelt.text, respelt.size});
     /* Reading such a value will then ask for the option that settles it. */
     if (spelling == FR_SPELT_AMBIGUOUSLY) return SEEN_FRACTION;
     fr_date_order order = FR_ORDER_DAY_FIRST;
@@ -103,9 +109,13 @@ static unsigned kind_of_cell(fr_bytes text, fr_text_rules *rules) {
                                      : SEEN_TEXT;
 }
 
-void fr_shape_see_cell(fr_shape *shape, fr_bytes text, fr_text_rules *rules) {
+void fr_shape_see_cell(fr_shape *shape, fr_bytes text, fr_decimal_mark mark) {
     text = fr_bytes_trim(text);
-    if (text.size > 0 && !(shape->kinds & SEEN_TEXT)) shape->kinds |= kind_of_cell(text, rules);
+    if (text.size > 0 && !(shape->kinds & SEEN_TEXT)) shape->kinds |= kind_of_cell(text, mark);
+}
+
+bool fr_cell_is_value(fr_bytes text) {
+    return text.size > 0 && kind_of_cell(text, FR_MARK_UNKNOWN) != SEEN_TEXT;
 }
 
 static fr_data_type type_of(fr_arena *arena, const fr_shape *shape, const char *name);
@@ -136,6 +146,11 @@ static fr_data_type type_of(fr_arena *arena, const fr_shape *shape, const char *
         {SEEN_DATE | SEEN_TIMESTAMP | SEEN_INSTANT, FR_DATA_TIMESTAMP_TZ, 6},
         {SEEN_ARRAY - 1, FR_DATA_STRING},
     };
+    if (shape->is_declared) {
+        fr_data_type declared = shape->declared;
+        declared.name = name;
+        return declared;
+    }
     for (size_t i = 0; i < FR_COUNT(scalars); i++) {
         if ((shape->kinds & ~scalars[i].holds) == 0)
             return (fr_data_type){name, scalars[i].kind, scalars[i].precision};

@@ -1,5 +1,10 @@
 #include "format/targets.h"
 
+#include "core/error.h"
+#include "core/text.h"
+
+#include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 
 static unsigned char folded(char byte) {
@@ -56,4 +61,31 @@ const fr_target *fr_targets_find(const fr_targets *targets, fr_bytes name) {
         if (at == name.size) return target;
     }
     return NULL;
+}
+
+void fr_format_notice(const fr_format_setup *setup, const char *format, ...) {
+    if (!setup->notice) return;
+    char text[512];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    setup->notice(setup->context, text);
+}
+
+fr_code fr_check_message_size(fr_bytes message, fr_error *err) {
+    if (message.size <= FR_MOST_MESSAGE_BYTES) return FR_OK;
+    return fr_fail(err, FR_E_LIMIT, NULL, "the message is longer than %zu MB",
+                   FR_MOST_MESSAGE_BYTES >> 20);
+}
+
+bool fr_bytes_are_utf8(fr_bytes bytes) {
+    uint64_t bits = 0;
+    size_t at = 0;
+    for (uint64_t word = 0; at + sizeof word <= bytes.size; at += sizeof word) {
+        memcpy(&word, bytes.data + at, sizeof word);
+        bits |= word;
+    }
+    for (; at < bytes.size; at++) bits |= (unsigned char)bytes.data[at];
+    return (bits & UINT64_C(0x8080808080808080)) == 0 || fr_utf8_valid(bytes.data, bytes.size);
 }

@@ -1,4 +1,5 @@
-/* The columns, or the fields of a ROW, that a decoder fills, and finding one by its name. */
+/* What every decoder needs: the columns or fields that it fills, found by name, and a few checks.
+ */
 #ifndef FR_FORMAT_TARGETS_H
 #define FR_FORMAT_TARGETS_H
 
@@ -33,5 +34,11 @@ static inline size_t fr_decoded_row(fr_batch *batch, size_t row) {
 static inline const char *fr_option_prefix(const fr_format_setup *setup, const char *usual) {
     return setup->option_prefix ? setup->option_prefix : usual;
 }
+
+void fr_format_notice(const fr_format_setup *setup, const char *format, ...) FR_PRINTF(2, 3);
+/* FR_E_LIMIT for a message longer than FR_MOST_MESSAGE_BYTES. */
+FR_NODISCARD fr_code fr_check_message_size(fr_bytes message, fr_error *err);
+/* As fr_utf8_valid, but quick on ASCII. */
+bool fr_bytes_are_utf8(fr_bytes bytes);
 
 #endif

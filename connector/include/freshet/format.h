@@ -34,6 +34,9 @@ typedef struct fr_format_setup {
     size_t column_count;
     const char *option_prefix; /* such as "key.json.", for naming options in messages; or NULL */
     bool in_file; /* messages come through `split`, from a file that a person may have saved */
+    /* Takes a remark for the user, such as that a title line was passed over. May be NULL. */
+    void (*notice)(void *context, const char *text);
+    void *context;
 } fr_format_setup;
 
 /* Something that a message carries beside its row, for a METADATA column. */
