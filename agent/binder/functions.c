@@ -101,7 +101,7 @@ static const char refused[] =
     "parse_duckdb_log_message setseed setval shobj_description sleep_ms stats sum_no_overflow "
     "to_aggregate_state txid_current variant_bytes_to_variant vector_type write_log ";
 
-static const char refused_prefixes[] = "__ collate_ icu_collate_ pg_ has_ inet_ ";
+static const char refused_prefixes[] = "__ duckdb_ collate_ icu_collate_ pg_ has_ inet_ ";
 
 static const char volatile_functions[] = "gen_random_uuid random uuid uuidv4 uuidv7 ";
 
@@ -227,7 +227,7 @@ bool fr_function_takes_lambda(const char *name) {
 }
 
 bool fr_function_names_fields(const char *name) {
-    return listed("struct_pack struct_insert struct_update union_value ", name);
+    return listed("struct_pack union_value ", name);
 }
 
 const char *fr_function_nearest(const char *name, fr_arena *arena) {

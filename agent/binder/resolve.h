@@ -27,7 +27,7 @@ typedef struct fr_binding {
     const char *name; /* NULL if DuckDB makes one up from the expression */
     fr_expr *value;
     bool qualified_only; /* one side of a USING pair */
-    bool merged;         /* the column that USING makes of a pair */
+    fr_exprs merged;     /* the columns that USING made this one of */
     bool synonym;        /* a second name, which no star shows */
 } fr_binding;
 typedef FR_LIST(fr_binding) fr_bindings;

@@ -45,7 +45,7 @@ const fr_binding *fr_find_binding(const fr_bindings *bindings, const char *table
         if (table ? !binding->table || !fr_name_equal(binding->table, table)
                   : binding->qualified_only)
             continue;
-        if (!found || binding->merged || found->synonym) found = binding;
+        if (!found || binding->merged.count || found->synonym) found = binding;
     }
     return found;
 }
@@ -147,7 +147,7 @@ static fr_expr *resolve_position(fr_resolver *r, const fr_env *env, const fr_syn
     int64_t number = 0;
     if (env->scope) {
         FR_EACH (binding, env->scope->columns)
-            if (!binding->merged && !binding->synonym && ++number == position->number)
+            if (!binding->merged.count && !binding->synonym && ++number == position->number)
                 return binding->value;
     }
     return fr_give_up(r, fr_env_pos(env, position->expr.pos), "a column named by its number");
@@ -248,8 +248,8 @@ const fr_env *fr_resolve_macro(fr_resolver *r, const fr_env *env, const fr_synta
 /* struct_pack(a) names its field after the column. */
 static void name_fields(fr_resolver *r, const fr_expr *syntax, fr_expr *call) {
     while (call->arg_names.count < call->args.count) FR_PUSH(r->arena, call->arg_names, NULL);
-    bool first_is_struct = strcmp(call->text, "struct_pack") != 0 && call->text[0] == 's';
-    for (size_t i = first_is_struct; i < call->args.count; i++) {
+
+    for (size_t i = 0; i < call->args.count; i++) {
         if (call->arg_names.items[i]) continue;
         const fr_syntax *arg = fr_syntax_of(syntax->args.items[i]);
         const fr_expr *value = call->args.items[i];

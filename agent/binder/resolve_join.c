@@ -24,6 +24,11 @@ static fr_strings shared_names(fr_resolver *r, const fr_source_rows *left,
     return names;
 }
 
+static void add_members(fr_arena *arena, fr_binding *merged, const fr_binding *side) {
+    if (side->merged.count == 0) FR_PUSH(arena, merged->merged, side->value);
+    FR_EACH (member, side->merged) FR_PUSH(arena, merged->merged, *member);
+}
+
 /* The pair becomes one column, which takes the left one's place in a star. */
 static void merge_pair(fr_resolver *r, fr_rel *join, fr_bindings *left, fr_bindings *right,
                        const char *name, const char *comparison) {
@@ -33,16 +38,19 @@ static void merge_pair(fr_resolver *r, fr_rel *join, fr_bindings *left, fr_bindi
         fr_give_up(r, join->pos, "USING with a name that the engine made up");
         return;
     }
-    if (a->merged && a->value->kind != FR_EXPR_COLUMN && join->join != FR_JOIN_FULL)
-        fr_give_up(r, join->pos, "USING on a column that a FULL JOIN has merged");
+
     join->condition =
         fr_expr_and(r->algebra, join->condition,
                     fr_expr_new(r->algebra, FR_EXPR_COMPARE, comparison, a->value, b->value));
     if (join->join == FR_JOIN_SEMI || join->join == FR_JOIN_ANTI) return;
-    fr_binding merged = {.name = a->name, .value = a->value, .merged = true};
+    fr_binding merged = {.name = a->name, .value = a->value};
     if (join->join == FR_JOIN_RIGHT) merged.value = b->value;
-    if (join->join == FR_JOIN_FULL)
-        merged.value = fr_expr_new(r->algebra, FR_EXPR_CALL, "coalesce", a->value, b->value);
+    add_members(r->arena, &merged, a);
+    add_members(r->arena, &merged, b);
+    if (join->join == FR_JOIN_FULL) {
+        merged.value = fr_expr_new(r->algebra, FR_EXPR_CALL, "coalesce", NULL, NULL);
+        merged.value->args = merged.merged;
+    }
     a->qualified_only = b->qualified_only = true;
     fr_bindings all = {0};
     FR_EACH (binding, *left) {

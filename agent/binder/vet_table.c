@@ -247,6 +247,18 @@ static fr_code find_changed_table(const fr_passage *passage, const fr_token *nam
                                 name->pos);
 }
 
+/* `value` has been vetted. If it is wrong, evaluating it says so. */
+static bool is_time(const fr_passage *passage, const char *value) {
+    const fr_bind_context *context = passage->vetter->context;
+    fr_fields fields;
+    if (fr_conn_describe(context->conn, FR_SQL_NEW(context->arena, "SELECT (%V)", value),
+                         context->arena, &fields, passage->vetter->err) != FR_OK)
+        return false;
+    const char *type = fields.items[0].type;
+    return fr_text_starts(type, "TIMESTAMP") || strcmp(type, "DATE") == 0 ||
+           strcmp(type, "VARCHAR") == 0;
+}
+
 fr_code fr_vet_table_changes(fr_passage *passage, const fr_from *from) {
     fr_vetter *vetter = passage->vetter;
     const fr_expr *call = from->call;
@@ -267,11 +279,11 @@ fr_code fr_vet_table_changes(fr_passage *passage, const fr_from *from) {
     for (size_t i = 0; i + 1 < call->args.count && fr_token_is(at, ","); i++) {
         const fr_token *start = ++at;
         at = fr_token_item_end(at);
-        bool is_time =
-            start->kind == FR_TOKEN_STRING || fr_token_in(start, "TIMESTAMP TIMESTAMPTZ");
+
         const char *value = fr_arena_copy(vetter->context->arena, passage->text + start->pos,
                                           (size_t)(at->pos - start->pos));
-        FR_TRY(find_version(passage, table, value, !is_time, start->pos, &versions[i]));
+        FR_TRY(find_version(passage, table, value, !is_time(passage, value), start->pos,
+                            &versions[i]));
     }
     if (versions[0] > versions[1])
         return fr_fail_at(vetter->err, FR_E_INVALID, from->pos, "Give the earlier version first.",

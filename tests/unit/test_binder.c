@@ -3,8 +3,6 @@
 #include "binder/print.h"
 #include "core/buffer.h"
 
-#include <libgen.h>
-
 static fr_bound_query bind_query(binder_fixture *f, const char *text) {
     fr_bound_query bound;
     if (fr_bind_query(&f->context, text, &bound, &unit_error) != FR_OK)
@@ -66,10 +64,8 @@ static const char *fault_in(binder_fixture *f, const char *line) {
 static void algebra_gives_the_rows_of_the_query(void **state) {
     binder_fixture *f = *state;
     fr_buffer file = {0};
-    const char *folder = dirname(fr_arena_strdup(f->store->arena, __FILE__));
-    EXPECT_OK(fr_buffer_read_file(&file,
-                                  fr_arena_printf(f->store->arena, "%s/data/queries.sql", folder),
-                                  1 << 20, &unit_error));
+
+    EXPECT_OK(fr_buffer_read_file(&file, UNIT_DATA "/queries.sql", 1 << 20, &unit_error));
     int queries = 0, faults = 0;
     char *rest = NULL;
     for (char *line = strtok_r(file.data, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {

@@ -34,9 +34,9 @@ static void tokens_end_where_duckdb_ends_them(void **state) {
 
 static void broken_text_is_refused_at_its_start(void **state) {
     static const char *const cases[][2] = {
-        {"a 'b", "never closed"},     {"a \"b", "never closed"}, {"a /* /* */", "never closed"},
+        {"a 'b", "never closed"},      {"a \"b", "never closed"}, {"a /* /* */", "never closed"},
         {"a $x$ $y$", "never closed"}, {"a ${b", "never closed"}, {"a e'\\", "never closed"},
-        {"a '\xff'", "UTF-8"},        {"a e'\\0'", "zero byte"}, {"a ``", "cannot be empty"},
+        {"a '\xff'", "UTF-8"},         {"a e'\\0'", "zero byte"}, {"a ``", "cannot be empty"},
     };
     fr_tokens tokens;
     for (size_t i = 0; i < FR_COUNT(cases); i++) {

@@ -126,8 +126,8 @@ static void a_moment_reaches_through_views_and_macros(void **state) {
         "SELECT * FROM v, x: u",
         "SELECT w.total FROM other.w",
         "SELECT a, biggest(a), a.biggest(), biggest(k := plus(a, 2)) FROM t",
-        "SELECT biggest(biggest(1) // 10), biggest(count(*) - 2) FROM t",
-        "SELECT b, above.d FROM t, above(a * 10)",
+        "SELECT biggest(biggest(1) // 10), biggest(min(a)) FROM t",
+        "SELECT b, d FROM t, above(a * 10)",
         "WITH u AS (SELECT 0 AS a, 0 AS d) SELECT biggest(1), * FROM u, (TABLE t)",
     };
     binder_fixture *f = *state;
@@ -161,7 +161,8 @@ static void old_versions_and_changes_can_be_read(void **state) {
     fr_sleep(2 * FR_MILLISECOND);
     store_write(f->store, u, "d = 10", "SELECT 1, 11, NULL");
     store_write(f->store, u, "d = 11", NULL);
-    FR_PUSH(f->store->arena, f->context.parameters, fr_arena_printf(f->store->arena, "'%s'", between.text));
+    FR_PUSH(f->store->arena, f->context.parameters,
+            fr_arena_printf(f->store->arena, "'%s'", between.text));
     static const char *const cases[][2] = {
         {"SELECT min(d) FROM u VERSION AS OF 1", "10"},
         {"SELECT min(x.d), min(u.d) FROM u VERSION AS OF 1 + 1 AS x, u", "11,30"},

@@ -25,7 +25,7 @@ SELECT "(a + 1)" FROM (SELECT a + 1 FROM t) -- opaque: made up
 SELECT -a, a // 2, a % 2, a ** 2, a << 1, ~a, b || 'x', b LIKE 'p%', b NOT ILIKE 'P', b SIMILAR TO 'p.*', b GLOB 'p*', b LIKE 'p' ESCAPE '!', a - -1 FROM t
 SELECT a IN (1, 2), a NOT IN (1, NULL), a IN l, a BETWEEN 1 AND 2, a IS DISTINCT FROM 1, a IS NULL, (a > 1) IS NOT TRUE, NOT a = 1 OR b = 'p' AND c > 2 FROM t
 SELECT CASE a WHEN 1 THEN 'one' END, if(a > 1, c, 0), nullif(a, 1), ifnull(b, '-'), try(b::INT), TRY_CAST(b AS INT) FROM t
-SELECT l[1], l[1:1], l[:1], l[2:], l[1:-:2], l[:-:-1], [a, 2], ARRAY[a], {'k': a}, (a, b), MAP {'k': a}, struct_pack(a, b), struct_insert(s, c) FROM t
+SELECT l[1], l[1:1], l[:1], l[2:], l[1:-:2], l[:-:-1], [a, 2], ARRAY[a], {'k': a}, (a, b), MAP {'k': a}, struct_pack(a, b), struct_insert(s, c := c) FROM t
 SELECT l::ARRAY<STRING>, CAST(s AS ROW<x BIGINT NOT NULL, y ROW<z STRING>>), a::NUMBER(5, 1), b::BYTES, ts::TIMESTAMP_LTZ(3), ts::TIMESTAMP(3), [1, 2]::INT[2], 'a'::ENUM('a', 'b'), a::DOUBLE PRECISION, a::UNION(n INT), '01:02:03'::TIME WITH TIME ZONE FROM t
 SELECT list_transform(l, lambda x, i: x + i + a), [x * 2 FOR x IN l IF x > 1], list_transform([l], lambda a: list_transform(a, lambda b: b + len(a))) FROM t
 SELECT e -> 'k', e ->> '$.k', e -> 0 -> 1 FROM u
@@ -74,7 +74,7 @@ SELECT unnest(l), unnest([7, 8, 9]) + a, generate_subscripts(l, 1) FROM t
 SELECT unnest(s) FROM t
 SELECT unnest([[s], NULL, [s]], recursive := true) FROM t
 SELECT unnest(list(a ORDER BY a)) FROM t
-SELECT unnest(unnest([l])) FROM t -- opaque: UNNEST
+SELECT unnest([l], max_depth := 2) FROM t -- opaque: UNNEST
 SELECT * FROM (VALUES (1, 'a'), (2.5, NULL)) WHERE col0 > 0
 SELECT * FROM t, (VALUES (t.a), (t.c)) AS x(n)
 
@@ -147,7 +147,7 @@ SELECT other.w.total, w.a FROM other.w
 SELECT plus(a), plus(a, y := 5), a.plus(2), plus(plus(c)), biggest(a), biggest(a + 2) FROM t
 SELECT list_transform(l, lambda y: plus(y)) FROM t
 SELECT * FROM above(10), above(30) AS x(p, q)
-SELECT b, above.d FROM t, above(c * 10)
+SELECT b, d FROM t, above(c * 10)
 WITH RECURSIVE plain AS (SELECT a FROM t UNION SELECT d FROM u) FROM plain
 WITH RECURSIVE n(i) AS (SELECT min(a) FROM t UNION ALL SELECT i + 1 FROM n WHERE i < (SELECT max(a) FROM u) AND now() > '2010-01-01') SELECT * FROM n, n AS m -- opaque: recursive
 WITH x AS (SELECT random() AS r) SELECT a.r = b.r FROM x a, x b -- opaque: read twice
