@@ -1,5 +1,7 @@
 #include "compiler/pushdown.h"
 
+#include <string.h>
+
 #include "compiler/step.h"
 
 static fr_rel *push(fr_algebra *algebra, fr_rel *rel, fr_exprs conjuncts);
@@ -44,7 +46,32 @@ static void append(fr_arena *arena, fr_exprs *to, const fr_exprs *more) {
     FR_EACH (expr, *more) FR_PUSH(arena, *to, *expr);
 }
 
-/* One that can fail stays where the user put it, behind whatever guards it. */
+static bool can_fail_for_some_rows(fr_arena *arena, const fr_expr *expr) {
+    fr_cols columns = {0};
+    fr_expr_columns(arena, expr, &columns);
+    if (columns.count == 0 || !(fr_expr_facts(expr) & FR_FACT_THROWS)) return false;
+    bool compares =
+        expr->kind == FR_EXPR_COMPARE || expr->kind == FR_EXPR_BETWEEN || expr->kind == FR_EXPR_IN;
+    if (!compares && expr->kind != FR_EXPR_AND && expr->kind != FR_EXPR_OR &&
+        expr->kind != FR_EXPR_NOT)
+        return true;
+    FR_EACH(arg, expr->args) {
+        if (can_fail_for_some_rows(arena, *arg)) return true;
+        /* Text that meets another type is parsed as one. */
+        bool may_be_text = !(*arg)->type || strcmp((*arg)->type, "VARCHAR") == 0 ||
+                           strcmp((*arg)->type, "JSON") == 0;
+        if (compares && may_be_text && fr_expr_is_over(arena, *arg, &columns)) return true;
+    }
+    return false;
+}
+
+/* With FR_FACT_THROWS among `facts`, only a failure that depends on the row counts. */
+static bool has_any(fr_arena *arena, const fr_expr *expr, unsigned facts) {
+    return (fr_expr_facts(expr) & facts & ~(unsigned)FR_FACT_THROWS) ||
+           ((facts & FR_FACT_THROWS) && can_fail_for_some_rows(arena, expr));
+}
+
+/* A condition that can fail stays where the user put it, behind whatever guards it. */
 #define IMMOVABLE (FR_FACT_VOLATILE | FR_FACT_SUBQUERY | FR_FACT_THROWS)
 
 /* Takes out of `conjuncts` those over `columns` alone that have none of `facts`. */
@@ -53,7 +80,7 @@ static fr_exprs take(fr_arena *arena, fr_exprs *conjuncts, const fr_cols *column
     fr_exprs left = {0};
     FR_EACH (conjunct, *conjuncts) {
         bool goes =
-            !(fr_expr_facts(*conjunct) & facts) && fr_expr_is_over(arena, *conjunct, columns);
+            !has_any(arena, *conjunct, facts) && fr_expr_is_over(arena, *conjunct, columns);
         fr_exprs *list = goes ? &taken : &left;
         FR_PUSH(arena, *list, *conjunct);
     }
@@ -101,7 +128,7 @@ static void push_in_expr(fr_algebra *algebra, fr_expr *expr) {
 static fr_exprs take_through(fr_algebra *algebra, fr_exprs *conjuncts, const fr_defs *defs) {
     fr_cols open = {0};
     FR_EACH (def, *defs)
-        if (!(fr_expr_facts(def->expr) & IMMOVABLE)) FR_PUSH(algebra->arena, open, def->col);
+        if (!has_any(algebra->arena, def->expr, IMMOVABLE)) FR_PUSH(algebra->arena, open, def->col);
     fr_exprs taken = take(algebra->arena, conjuncts, &open, IMMOVABLE);
     FR_EACH (conjunct, taken) *conjunct = fr_expr_substitute(algebra, *conjunct, defs);
     return taken;
