@@ -55,7 +55,7 @@ static bool can_fail_for_some_rows(fr_arena *arena, const fr_expr *expr) {
     if (!compares && expr->kind != FR_EXPR_AND && expr->kind != FR_EXPR_OR &&
         expr->kind != FR_EXPR_NOT)
         return true;
-    FR_EACH(arg, expr->args) {
+    FR_EACH (arg, expr->args) {
         if (can_fail_for_some_rows(arena, *arg)) return true;
         /* Text that meets another type is parsed as one. */
         bool may_be_text = !(*arg)->type || strcmp((*arg)->type, "VARCHAR") == 0 ||
@@ -79,8 +79,7 @@ static fr_exprs take(fr_arena *arena, fr_exprs *conjuncts, const fr_cols *column
     fr_exprs taken = {0};
     fr_exprs left = {0};
     FR_EACH (conjunct, *conjuncts) {
-        bool goes =
-            !has_any(arena, *conjunct, facts) && fr_expr_is_over(arena, *conjunct, columns);
+        bool goes = !has_any(arena, *conjunct, facts) && fr_expr_is_over(arena, *conjunct, columns);
         fr_exprs *list = goes ? &taken : &left;
         FR_PUSH(arena, *list, *conjunct);
     }

@@ -1,5 +1,6 @@
-/* Keeps many queries fresh under random changes to all their inputs, and after each refresh compares
- * each with its own text run by DuckDB. FRESHET_TEST_ROUNDS and FRESHET_TEST_SEED vary the run. */
+/* Keeps many queries fresh under random changes to all their inputs, and after each refresh
+ * compares each with its own text run by DuckDB. FRESHET_TEST_ROUNDS and FRESHET_TEST_SEED vary the
+ * run. */
 #include "support/plan_fixture.h"
 
 #include "core/text.h"
@@ -152,23 +153,26 @@ static const char *random_rows(fr_arena *arena, int64_t seed, int count) {
     return fr_sql_str(FR_SQL_NEW(
         arena,
         "SELECT nullif(h %% 5, 4)::INT k, nullif(h // 5 %% 6, 5)::INT v, "
-        "['x', 'y', 'z', NULL][1 + h // 30 %% 4] s, (nullif(h // 120 %% 4, 0) * 1.25)::DECIMAL(6, 2) d, "
-        "[0.5, 2.25, NULL, 'nan', 'inf', -8, 4, 1]::DOUBLE[][1 + h // 480 %% 8] f, "
+        "['x', 'y', 'z', NULL][1 + h // 30 %% 4] s, (nullif(h // 120 %% 4, 0) * 1.25)::DECIMAL(6, "
+        "2) d, "
+        "['0.5', '2.25', NULL, 'nan', 'inf', '-8', '4', '1'][1 + h // 480 %% 8]::DOUBLE f, "
         "TIMESTAMP '2026-01-01' + to_seconds(nullif(h // 3840 %% 16, 0) * 10 - 30) ts "
-        "FROM (SELECT (hash(i * 7919 + %D * 104729) // 1000 %% 1000000007)::BIGINT h FROM range(%d) t(i))",
+        "FROM (SELECT (hash(i * 7919 + %D * 104729) // 1000 %% 1000000007)::BIGINT h FROM "
+        "range(%d) t(i))",
         seed, count));
 }
 
 /* By turns: all three kinds of change, an update, only inserts, only deletes, nothing. */
-static void change(store_fixture *f, fr_table *table, const char *name, int64_t seed, int64_t turn) {
+static void change(store_fixture *f, fr_table *table, const char *name, int64_t seed,
+                   int64_t turn) {
     const char *some = fr_sql_str(FR_SQL_NEW(f->arena, "hash(k, v, s, ts, %D) %% 3 = 0", seed));
     const char *fresh = random_rows(f->arena, seed, 5);
     switch (turn % 5) {
     case 0: store_write(f, table, some, fresh); break;
     case 1:
         store_write(f, table, NULL,
-                    fr_sql_str(FR_SQL_NEW(f->arena, "SELECT * REPLACE (3 AS d) FROM %I WHERE %V", name,
-                                          some)));
+                    fr_sql_str(FR_SQL_NEW(f->arena, "SELECT * REPLACE (3 AS d) FROM %I WHERE %V",
+                                          name, some)));
         store_write(f, table, fr_sql_str(FR_SQL_NEW(f->arena, "%V AND d IS DISTINCT FROM 3", some)),
                     random_rows(f->arena, seed, 1));
         break;
@@ -206,7 +210,8 @@ static void keep_fresh(store_fixture *f, const char *const *queries, size_t coun
             plan_expect_right(kept[i]);
             /* Healing would hide a wrong delta. */
             const char *recomputed = kept[i]->report.recomputed;
-            if (recomputed && strstr(recomputed, "stored rows")) fail_msg("%s diverged", queries[i]);
+            if (recomputed && strstr(recomputed, "stored rows"))
+                fail_msg("%s diverged", queries[i]);
         }
     }
     for (size_t i = 0; i < count; i++) plan_stop(kept[i]);

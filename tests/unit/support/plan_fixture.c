@@ -22,14 +22,15 @@ static fr_code maintain(kept_query *kept, fr_micros elapsed, bool rebuild) {
         kept->ranges[i].to = fr_table_point(kept->facts->inputs.items[i].table);
     fr_tables tables = {0};
     FR_PUSH(f->arena, tables, kept->state.result);
-    FR_EACH(step, kept->state.steps) FR_PUSH(f->arena, tables, *step);
+    FR_EACH (step, kept->state.steps) FR_PUSH(f->arena, tables, *step);
     fr_point before = fr_table_point(kept->state.result);
     fr_maintain_job job = {kept->plan,  kept->state,           kept->ranges,
                            kept->clock, kept->clock + elapsed, rebuild};
     FR_TRY(fr_conn_begin_write(f->conn, tables.items, tables.count, "REFRESH", &unit_error));
     fr_code rc = fr_maintain(f->conn, &job, f->arena, &kept->report, &unit_error);
     FR_TRY(fr_conn_finish(f->conn, rc, &unit_error));
-    for (size_t i = 0; i < kept->facts->inputs.count; i++) kept->ranges[i].from = kept->ranges[i].to;
+    for (size_t i = 0; i < kept->facts->inputs.count; i++)
+        kept->ranges[i].from = kept->ranges[i].to;
     fr_point after = fr_table_point(kept->state.result);
     kept->clock = job.clock;
     kept->added = after.added - before.added;
@@ -58,7 +59,7 @@ kept_query *plan_start(store_fixture *f, const char *query) {
 
 void plan_stop(kept_query *kept) {
     fr_table_release(kept->state.result);
-    FR_EACH(step, kept->state.steps) fr_table_release(*step);
+    FR_EACH (step, kept->state.steps) fr_table_release(*step);
     fr_plan_free(kept->plan);
 }
 
@@ -77,8 +78,8 @@ static const char *sorted_rows(store_fixture *f, const fr_sql *select) {
 }
 
 const char *plan_rows(const kept_query *kept) {
-    fr_sql *select = FR_SQL_NEW(kept->f->arena,
-                                "SELECT * EXCLUDE (" FR_ROW_ID ", " FR_ROW_VERSION ") FROM ");
+    fr_sql *select =
+        FR_SQL_NEW(kept->f->arena, "SELECT * EXCLUDE (" FR_ROW_ID ", " FR_ROW_VERSION ") FROM ");
     fr_table_sql_current(select, kept->state.result);
     return sorted_rows(kept->f, select);
 }

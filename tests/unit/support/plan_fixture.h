@@ -1,4 +1,5 @@
-/* A query kept fresh by hand, without the scheduler, so that a test chooses each refresh's clock. */
+/* A query kept fresh by hand, without the scheduler, so that a test chooses each refresh's clock.
+ */
 #ifndef FR_TESTS_PLAN_FIXTURE_H
 #define FR_TESTS_PLAN_FIXTURE_H
 
