@@ -12,3 +12,5 @@ freshet_layer(core freshet_headers Threads::Threads PkgConfig::CURL PkgConfig::Z
 freshet_layer(format freshet_core simdjson::simdjson PkgConfig::JANSSON PkgConfig::CODECS)
 freshet_layer(kafka freshet_core PkgConfig::RDKAFKA PkgConfig::CRYPTO)
 add_subdirectory(sdk)
+freshet_layer(filesystem freshet_core)
+freshet_layer(datagen freshet_core)

@@ -1,5 +1,7 @@
 #include "cli/builtins.h"
 
+#include "datagen/datagen.h"
+#include "filesystem/filesystem.h"
 #include "format/formats.h"
 #include "ingest/registry.h"
 #include "kafka/kafka.h"
@@ -7,6 +9,8 @@
 static const fr_connector *const connectors[] = {
     &fr_kafka_connector,
     &fr_upsert_kafka_connector,
+    &fr_filesystem_connector,
+    &fr_datagen_connector,
 };
 
 fr_code fr_register_builtins(fr_error *err) {
