@@ -126,7 +126,7 @@ static void a_moment_reaches_through_views_and_macros(void **state) {
         "SELECT * FROM v, x: u",
         "SELECT w.total FROM other.w",
         "SELECT a, biggest(a), a.biggest(), biggest(k := plus(a, 2)) FROM t",
-        "SELECT biggest(biggest(1) // 10), biggest(min(a)) FROM t",
+        "SELECT biggest(biggest(1) // 10), biggest(a + 2) FROM t",
         "SELECT b, d FROM t, above(a * 10)",
         "WITH u AS (SELECT 0 AS a, 0 AS d) SELECT biggest(1), * FROM u, (TABLE t)",
     };
