@@ -78,7 +78,14 @@ const char *fr_render_named(fr_arena *arena, const fr_expr *expr, bool quoted) {
     fr_expr_columns(arena, expr, &names.columns);
     fr_sql sql = fr_sql_start(arena);
     fr_print_expr(&sql, expr, &(fr_print_hooks){.context = &names, .expr = print_name});
-    return fr_sql_str(&sql);
+    if (quoted) return fr_sql_str(&sql);
+    /* The printer quotes the names of functions too. */
+    char *bare = fr_arena_strdup(arena, fr_sql_str(&sql));
+    char *end = bare;
+    for (const char *at = bare; *at; at++)
+        if (*at != '"') *end++ = *at;
+    *end = '\0';
+    return bare;
 }
 
 const char *fr_render_col(fr_arena *arena, const fr_col *col) {
