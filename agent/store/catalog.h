@@ -23,6 +23,7 @@ typedef struct fr_column {
     const char *computed_sql; /* vetted DuckDB SQL over the other columns; stored when written */
     const char *metadata_key; /* the connector's, or NULL */
     bool is_virtual, not_null;
+    bool inferred; /* a dynamic table's: named by its query, not by a column list */
 } fr_column;
 typedef FR_LIST(fr_column) fr_columns;
 

@@ -33,11 +33,17 @@ static const member name_members[] = {
 static const member setting_members[] = {
     MEMBER(fr_setting, key, TEXT), MEMBER(fr_setting, value, TEXT), {0}};
 static const member column_members[] = {
-    MEMBER(fr_column, name, TEXT),          MEMBER(fr_column, type, TEXT),
-    MEMBER(fr_column, declared_type, TEXT), MEMBER(fr_column, comment, TEXT),
-    MEMBER(fr_column, default_sql, TEXT),   MEMBER(fr_column, computed_sql, TEXT),
-    MEMBER(fr_column, metadata_key, TEXT),  MEMBER(fr_column, is_virtual, FLAG),
-    MEMBER(fr_column, not_null, FLAG),      {0},
+    MEMBER(fr_column, name, TEXT),
+    MEMBER(fr_column, type, TEXT),
+    MEMBER(fr_column, declared_type, TEXT),
+    MEMBER(fr_column, comment, TEXT),
+    MEMBER(fr_column, default_sql, TEXT),
+    MEMBER(fr_column, computed_sql, TEXT),
+    MEMBER(fr_column, metadata_key, TEXT),
+    MEMBER(fr_column, is_virtual, FLAG),
+    MEMBER(fr_column, not_null, FLAG),
+    MEMBER(fr_column, inferred, FLAG),
+    {0},
 };
 static const member schedule_members[] = {
     MEMBER(fr_schedule, kind, CHOICE, .choices = timings),
