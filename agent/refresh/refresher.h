@@ -4,7 +4,7 @@
 #ifndef FR_REFRESH_REFRESHER_H
 #define FR_REFRESH_REFRESHER_H
 
-#include "store/catalog.h"
+#include "compiler/plan.h"
 #include "store/progress.h"
 
 typedef struct fr_refresher fr_refresher;
@@ -21,7 +21,8 @@ void fr_refresher_close(fr_refresher *refresher); /* stops first; accepts NULL *
  * there commit with it. If it fails, nothing has changed; err->sql_pos is an offset in the body.
  * `definition` has its name, texts, options and schedule; any columns in it rename the query's, and
  * cast those that have a type. With the id and revision of an existing dynamic table it replaces
- * that one, unless a reader would break. Notices for the user are pushed to `notices`. */
+ * that one; whether its readers still bind is for the caller to check. Notices for the user are
+ * pushed to `notices`. */
 FR_NODISCARD fr_code fr_refresher_create(fr_refresher *refresher, fr_conn *conn,
                                          const fr_object *definition, fr_arena *arena,
                                          fr_strings *notices, fr_error *err);
@@ -30,6 +31,11 @@ FR_NODISCARD fr_code fr_refresher_create(fr_refresher *refresher, fr_conn *conn,
  * 0 means every dynamic table that is not suspended. */
 FR_NODISCARD fr_code fr_refresher_refresh(fr_refresher *refresher, int64_t id, bool full,
                                           fr_error *err);
+
+/* Whether a dynamic table's rows were written by this plan, and not by one that it has yet to be
+ * rebuilt from. */
+bool fr_refresh_state_fits(fr_store *store, const fr_plan *plan, const fr_object *object,
+                           fr_arena *arena);
 
 /* EXPLAIN REFRESH: a row for each step. */
 FR_NODISCARD fr_code fr_refresher_explain(fr_refresher *refresher, int64_t id, fr_arena *arena,

@@ -56,10 +56,14 @@ const fr_catalog *fr_catalog_new(const fr_objects *objects, uint64_t generation)
     return &made->catalog;
 }
 
+const fr_catalog *fr_catalog_retain(const fr_catalog *catalog) {
+    ((snapshot *)catalog)->references++;
+    return catalog;
+}
+
 const fr_catalog *fr_catalog_acquire(fr_store *store) {
     pthread_mutex_lock(&store->lock);
-    const fr_catalog *catalog = store->catalog;
-    ((snapshot *)catalog)->references++;
+    const fr_catalog *catalog = fr_catalog_retain(store->catalog);
     pthread_mutex_unlock(&store->lock);
     return catalog;
 }

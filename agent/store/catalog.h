@@ -100,7 +100,8 @@ typedef struct fr_catalog {
 
 /* Never waits for a transaction. Objects are borrowed until the catalog is released. */
 const fr_catalog *fr_catalog_acquire(fr_store *store);
-void fr_catalog_release(const fr_catalog *catalog); /* accepts NULL */
+const fr_catalog *fr_catalog_retain(const fr_catalog *catalog); /* to be released once more */
+void fr_catalog_release(const fr_catalog *catalog);             /* accepts NULL */
 
 /* Tables, dynamic tables and views share their names; each other kind has its own. So asking for
  * one of those three finds any of them. Each returns NULL if there is no such object. */

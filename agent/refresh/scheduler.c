@@ -1,0 +1,98 @@
+/* Decides when each table is due, and starts a pass for those that are. */
+#include "refresh/pipeline.h"
+
+#define NEVER INT64_MAX
+/* However busy the store is, the graph is walked no more often than this. */
+#define SHORTEST_REST (10 * FR_MILLISECOND)
+/* Unread changes at which a scheduled table refreshes early, so that no pass grows without bound.
+ */
+#define LARGE_BACKLOG 1000000
+
+/* Refreshing cannot help while a source is behind or down, so tries are spaced out. */
+static fr_micros shortest_gap(const fr_node *node) {
+    return FR_MIN(node->target_lag / 5, FR_SECOND);
+}
+
+static fr_micros due_for_lag(const fr_node *node, fr_micros data_timestamp) {
+    fr_micros headroom = FR_MAX(node->target_lag / 3, 2 * node->chain_duration);
+    return FR_MAX(data_timestamp + node->target_lag - headroom,
+                  node->last_pass_at + shortest_gap(node));
+}
+
+static fr_micros due_for_interval(const fr_node *node, const fr_capture *own) {
+    const fr_schedule *schedule = &node->object->schedule;
+    fr_micros last = node->last_pass_at;
+    if (!last) last = FR_MAX(own->clock, own->progress.data_timestamp);
+    if (last < schedule->start_at) return schedule->start_at;
+    if (schedule->period == 0) return NEVER;
+    if (!schedule->start_at) return last + schedule->period;
+    return last + schedule->period - (last - schedule->start_at) % schedule->period;
+}
+
+static fr_micros due_at(const fr_node *node, const fr_capture *own, fr_micros now) {
+    const fr_schedule *schedule = &node->object->schedule;
+    bool by_interval = schedule->kind == FR_SCHEDULE_INTERVAL;
+    if (by_interval && (schedule->period == 0 || now < schedule->start_at))
+        return due_for_interval(node, own);
+    if (!by_interval && schedule->kind != FR_SCHEDULE_LAG) return NEVER;
+    if (node->failing || node->blocker || node->backlog >= LARGE_BACKLOG) return now;
+    /* Until its sources have first caught up it follows them closely, to show results early. */
+    if (own->progress.data_timestamp == FR_NO_TIME) return node->last_pass_at + shortest_gap(node);
+    return by_interval ? due_for_interval(node, own)
+                       : due_for_lag(node, own->progress.data_timestamp);
+}
+
+/* Its upstream nodes have been through here already. */
+static void look_upstream(fr_node *node, const fr_capture *captures) {
+    node->backlog = fr_node_pending(node, captures);
+    node->chain_duration = 0;
+    node->free_at = node->failing ? node->retry_at : 0;
+    if (node->object->suspended) node->free_at = NEVER;
+    fr_node_find_blocker(node);
+    FR_EACH (each, node->upstream) {
+        const fr_node *input = *each;
+        node->backlog = FR_MAX(node->backlog, input->backlog);
+        node->chain_duration = FR_MAX(node->chain_duration, input->chain_duration);
+        node->free_at = FR_MAX(node->free_at, input->free_at);
+    }
+    node->chain_duration += node->usual_duration;
+}
+
+/* Returns how long nothing more will be due, unless something changes. */
+static fr_micros start_due_tables(fr_refresher *refresher, fr_arena *arena) {
+    fr_graph_follow_catalog(refresher);
+    fr_micros now = 0;
+    const fr_capture *captures = fr_graph_capture(refresher, arena, &now);
+    fr_micros next = now + FR_MINUTE;
+    fr_nodes due = {0};
+    FR_EACH (each, refresher->nodes) {
+        fr_node *node = *each;
+        look_upstream(node, captures);
+        fr_micros at = FR_MAX(due_at(node, captures, now), node->free_at);
+        captures += 1 + node->inputs.count;
+        if (node->turns || node->busy) continue;
+        if (at <= now)
+            FR_PUSH(arena, due, node);
+        else
+            next = FR_MIN(next, at);
+    }
+    if (due.count > 0) fr_pass_release(fr_pass_start(refresher, &due, NULL, false, false));
+    return next - now;
+}
+
+void *fr_scheduler_run(void *argument) {
+    fr_refresher *refresher = argument;
+    fr_arena *arena = fr_arena_new();
+    for (uint64_t seen = 0;;) {
+        pthread_mutex_lock(&refresher->lock);
+        bool stopping = refresher->stopping;
+        fr_micros quiet = stopping ? 0 : start_due_tables(refresher, arena);
+        pthread_mutex_unlock(&refresher->lock);
+        if (stopping) break;
+        fr_arena_reset(arena);
+        fr_sleep(FR_MIN(quiet, SHORTEST_REST));
+        seen = fr_store_wait_for_change(refresher->store, seen, quiet - SHORTEST_REST);
+    }
+    fr_arena_free(arena);
+    return NULL;
+}
