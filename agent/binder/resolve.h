@@ -47,6 +47,7 @@ typedef struct fr_variable {
     const fr_expr *argument;
     const fr_env *env;
     const char *type;
+    bool takes_body_names; /* DuckDB looks up a table macro's arguments inside its body */
 } fr_variable;
 
 typedef struct fr_cte_link {

@@ -98,7 +98,9 @@ static fr_expr *find_alias(fr_resolver *r, const fr_bindings *aliases, const fr_
 static fr_expr *resolve_variable(fr_resolver *r, const fr_env *env, const fr_variable *variable,
                                  int32_t pos) {
     if (variable->col) return fr_expr_column(r->algebra, variable->col);
-    fr_expr *value = fr_resolve_expr(r, variable->env, variable->argument);
+    fr_env *written = fr_arena_copy(r->arena, variable->env, sizeof *env);
+    if (variable->takes_body_names) written->scope = env->scope;
+    fr_expr *value = fr_resolve_expr(r, written, variable->argument);
     if (variable->env->scope != env->scope && fr_expr_holds(r->arena, value, spans_rows))
         return fr_give_up(r, pos, "an aggregate passed into a macro's subquery");
     return variable->type ? fr_expr_new(r->algebra, FR_EXPR_CAST, variable->type, value, NULL)
@@ -226,8 +228,11 @@ const fr_env *fr_resolve_macro(fr_resolver *r, const fr_env *env, const fr_synta
     for (size_t i = 0; i < macro.parameters.count; i++) {
         const fr_macro_parameter *parameter = &macro.parameters.items[i];
         fr_variable *variable = FR_ARENA_NEW(r->arena, fr_variable);
-        *variable = (fr_variable){
-            .next = inner->variables, .name = parameter->name, .env = env, .type = parameter->type};
+        *variable = (fr_variable){.next = inner->variables,
+                                  .name = parameter->name,
+                                  .env = env,
+                                  .type = parameter->type,
+                                  .takes_body_names = macro.is_table};
         inner->variables = variable;
         int given = fr_macro_argument(&macro, i, expr);
         if (given >= 0) {

@@ -50,8 +50,8 @@ static fr_code read_arguments(fr_passage *passage, const fr_syntax *call, const 
                       "%s cannot be called this way here", call->expr.text);
 }
 
-/* A subquery in the body could capture an argument's column names, so with `beside` such
- * arguments are worked out in a FROM clause of their own. */
+/* A subquery in the body could capture an argument's column names, which DuckDB lets only a table
+ * macro do. With `beside`, such arguments are worked out in a FROM clause of their own. */
 static fr_code give_arguments(const fr_passage *passage, const written_call *written,
                               fr_passage *body, fr_sql *beside) {
     const fr_macro *macro = body->macro;
@@ -112,17 +112,11 @@ static fr_code vet_macro(fr_passage *passage, const fr_syntax *call, const fr_ca
     if (call->form == FR_FORM_CALL) FR_TRY(read_arguments(passage, call, callee, written));
     fr_passage body = {.macro = &macro};
     fr_sql beside = fr_sql_start(arena);
-    bool may_capture =
-        vetter->tables_replaced > before.tables_replaced && vetter->aggregates == before.aggregates;
+    bool may_capture = !from && vetter->tables_replaced > before.tables_replaced &&
+                       vetter->aggregates == before.aggregates;
     FR_TRY(give_arguments(passage, written, &body, may_capture ? &beside : NULL));
     FR_TRY(walk_body(passage, pos, callee, &body, &sql));
-    if (from) {
-        const fr_sql *select =
-            beside.size
-                ? FR_SQL_NEW(arena, "(SELECT body.* FROM (SELECT %S), (%V) AS body)", &beside, sql)
-                : FR_SQL_NEW(arena, "(%V)", sql);
-        return fr_passage_replace_table(passage, from, select);
-    }
+    if (from) return fr_passage_replace_table(passage, from, FR_SQL_NEW(arena, "(%V)", sql));
     fr_passage_edit(passage, written->range,
                     beside.size ? FR_SQL_NEW(arena, "(SELECT %V FROM (SELECT %S))", sql, &beside)
                                 : FR_SQL_NEW(arena, "%V", sql));

@@ -148,6 +148,7 @@ SELECT plus(a), plus(a, y := 5), a.plus(2), plus(plus(c)), biggest(a), biggest(a
 SELECT list_transform(l, lambda y: plus(y)) FROM t
 SELECT * FROM above(10), above(30) AS x(p, q)
 SELECT b, d FROM t, above(c * 10)
+SELECT b, d FROM t, above(a * 10)
 WITH RECURSIVE plain AS (SELECT a FROM t UNION SELECT d FROM u) FROM plain
 WITH RECURSIVE n(i) AS (SELECT min(a) FROM t UNION ALL SELECT i + 1 FROM n WHERE i < (SELECT max(a) FROM u) AND now() > '2010-01-01') SELECT * FROM n, n AS m -- opaque: recursive
 WITH x AS (SELECT random() AS r) SELECT a.r = b.r FROM x a, x b -- opaque: read twice
