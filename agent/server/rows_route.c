@@ -7,7 +7,6 @@
 #include "server/json.h"
 
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* For the bodies and the decoded rows of all requests together. */
@@ -182,10 +181,8 @@ fr_code fr_admit_rows(fr_request *request, fr_error *err) {
 }
 
 static json_t *describe_rejection(const fr_rejection *rejection) {
-    const char *number = strrchr(rejection->position, ' ');
-    bool is_line = fr_text_starts(rejection->position, "line ");
-    return json_pack("{s:I, s:o}", is_line ? "line" : "record",
-                     (json_int_t)strtoll(number ? number : "0", NULL, 10), "reason",
+    return json_pack("{s:I, s:o, s:o}", "row", (json_int_t)rejection->row, "line",
+                     rejection->line ? json_integer(rejection->line) : json_null(), "reason",
                      fr_json_of_text(rejection->reason));
 }
 
@@ -199,10 +196,11 @@ fr_code fr_route_rows(fr_request *request, fr_error *err) {
     for (size_t i = 0; i < receipt.rejected; i++)
         json_array_append_new(rejections, describe_rejection(&receipt.rejections[i]));
     fr_json_write(&request->reply,
-                  json_pack("{s:I, s:I, s:b, s:I, s:o}", "accepted", (json_int_t)receipt.accepted,
-                            "rejected", (json_int_t)receipt.rejected, "duplicate",
-                            receipt.duplicate, "version", (json_int_t)receipt.version, "rejections",
-                            rejections));
+                  json_pack("{s:I, s:I, s:b, s:I, s:o, s:o}", "accepted",
+                            (json_int_t)receipt.accepted, "rejected", (json_int_t)receipt.rejected,
+                            "duplicate", receipt.duplicate, "version", (json_int_t)receipt.version,
+                            "rejections", rejections, "notices",
+                            fr_json_of_texts(&receipt.notices)));
     fr_buffer_char(&request->reply, '\n');
     return FR_OK;
 }

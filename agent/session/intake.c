@@ -237,7 +237,8 @@ fr_code fr_intake_write(fr_intake *intake, const char *table, const fr_parcel_sp
         fr_code rc = fr_intake_find_table(catalog, table, arena, &object, err);
         if (rc == FR_OK) rc = prepare(intake, object, spec, arena, &parcel, err);
         *out = (fr_receipt){.rejections = parcel.rejections.items,
-                            .rejected = parcel.rejections.count};
+                            .rejected = parcel.rejections.count,
+                            .notices = parcel.notices};
         if (rc == FR_OK) fr_channel_await(intake->store, object, claim);
         if (rc == FR_OK) wait_for_commit(intake, &self);
         if (self.error.code != FR_OK) rc = (*err = self.error).code;

@@ -21,6 +21,7 @@ typedef struct fr_receipt {
     bool duplicate;
     const fr_rejection *rejections; /* a duplicate's too, in case the first reply was lost */
     size_t rejected;
+    fr_strings notices;
 } fr_receipt;
 
 /* Returns once the good rows are durable. After a failure none is stored. FR_E_BUSY asks for a

@@ -4,6 +4,7 @@
 #include "core/text.h"
 #include "store/batch_scan.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 /* Small enough that the memory limits are checked often. */
@@ -23,6 +24,8 @@ typedef struct decoding {
     FR_LIST(fr_format_column) decoded;
     FR_LIST(column_rule) rules;
     size_t operation_column, record_column;
+    int64_t records;      /* that are done with, good and bad */
+    size_t rejects_taken; /* of the batch in hand */
 } decoding;
 
 fr_code fr_operation_parse(fr_bytes text, fr_operation *out, fr_error *err) {
@@ -114,30 +117,44 @@ static fr_code complete_row(decoding *self, fr_batch *batch, size_t row, fr_erro
     if (deletes) batch->changes[row] = FR_CHANGE_DELETE;
     self->parcel->has_deletes |= deletes;
     if (self->record_column)
-        FR_VECTOR_SET(&batch->columns[self->record_column], int64_t, row,
-                      (int64_t)fr_file_reader_records(self->reader));
+        FR_VECTOR_SET(&batch->columns[self->record_column], int64_t, row, self->records + 1);
     return FR_OK;
+}
+
+/* A line does not tell the rows of a JSON array apart, so each reject is numbered too: those that
+ * are new are the records that followed the last one counted. */
+static void take_rejects(decoding *self, const fr_batch *batch) {
+    static const char line[] = "line ";
+    fr_parcel *parcel = self->parcel;
+    for (; self->rejects_taken < batch->reject_count; self->rejects_taken++) {
+        const fr_reject *reject = &batch->rejects[self->rejects_taken];
+        fr_rejection rejection = {.row = ++self->records,
+                                  .reason = fr_arena_strdup(parcel->arena, reject->reason)};
+        if (fr_text_starts(reject->position, line))
+            fr_parse_int(reject->position + strlen(line), &rejection.line);
+        FR_PUSH(parcel->arena, parcel->rejections, rejection);
+    }
 }
 
 static fr_code complete_rows(void *context, fr_batch *batch, size_t first, fr_error *err) {
     decoding *self = context;
-    fr_code rc = FR_OK;
-    for (size_t row = first; row < batch->rows && rc == FR_OK; row++)
-        rc = complete_row(self, batch, row, err);
-    return rc;
+    take_rejects(self, batch);
+    for (size_t row = first; row < batch->rows; row++) FR_TRY(complete_row(self, batch, row, err));
+    self->records++;
+    return FR_OK;
 }
 
-static fr_code take_rejects(fr_parcel *parcel, const fr_batch *batch, fr_error *err) {
-    for (size_t i = 0; i < batch->reject_count; i++) {
-        fr_rejection rejection = {fr_arena_strdup(parcel->arena, batch->rejects[i].position),
-                                  fr_arena_strdup(parcel->arena, batch->rejects[i].reason)};
-        FR_PUSH(parcel->arena, parcel->rejections, rejection);
-    }
+static void take_notice(void *context, const char *text) {
+    fr_parcel *parcel = context;
+    FR_PUSH(parcel->arena, parcel->notices, fr_arena_strdup(parcel->arena, text));
+}
+
+static fr_code check_rejections(const fr_parcel *parcel, fr_error *err) {
     if (parcel->rejections.count <= FR_MOST_REJECTED) return FR_OK;
-    return fr_fail(err, FR_E_DATA, "Check the Content-Type, and that the rows are for this table.",
-                   "more than %d rows are bad, so none was stored; the first is %s: %s",
-                   FR_MOST_REJECTED, parcel->rejections.items[0].position,
-                   parcel->rejections.items[0].reason);
+    return fr_fail(
+        err, FR_E_DATA, "Check the Content-Type, and that the rows are for this table.",
+        "more than %d rows are bad, so none was stored; the first is row %" PRId64 ": %s",
+        FR_MOST_REJECTED, parcel->rejections.items[0].row, parcel->rejections.items[0].reason);
 }
 
 static fr_code read_batches(decoding *self, const fr_schema *schema, fr_error *err) {
@@ -147,7 +164,9 @@ static fr_code read_batches(decoding *self, const fr_schema *schema, fr_error *e
         fr_batch *batch = fr_batch_new(schema);
         FR_PUSH(parcel->arena, parcel->batches, batch);
         FR_TRY(fr_file_reader_read(self->reader, batch, ROWS_A_BATCH, &ended, err));
-        FR_TRY(take_rejects(parcel, batch, err));
+        take_rejects(self, batch);
+        self->rejects_taken = 0;
+        FR_TRY(check_rejections(parcel, err));
         parcel->rows += (int64_t)batch->rows;
         total += fr_batch_bytes(batch);
         if (total > FR_MOST_DECODED_BYTES)
@@ -168,7 +187,9 @@ fr_code fr_parcel_decode(const fr_object *object, const fr_parcel_spec *spec, fr
     fr_file_spec file = {.bytes = spec->body,
                          .format = spec->format,
                          .config = spec->config,
-                         .setup = {schema, self.decoded.items, self.decoded.count},
+                         .setup = {schema, self.decoded.items, self.decoded.count,
+                                   .notice = take_notice, .context = out},
+                         .seen_by_record = self.record_column != NO_COLUMN,
                          .encoding = spec->encoding,
                          .most_bytes = FR_MOST_PLAIN_BYTES,
                          .stop_at_bad_record = spec->all_or_nothing,

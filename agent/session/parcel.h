@@ -30,7 +30,8 @@ typedef struct fr_parcel_spec {
 } fr_parcel_spec;
 
 typedef struct fr_rejection {
-    const char *position; /* "line 7" or "record 7" */
+    int64_t row;  /* among the body's records, from 1 */
+    int64_t line; /* where it starts, or 0 if that is not known */
     const char *reason;
 } fr_rejection;
 
@@ -43,7 +44,8 @@ typedef struct fr_parcel {
     fr_batches batches;
     int64_t rows; /* that will be written */
     bool has_deletes;
-    FR_LIST(fr_rejection) rejections;
+    FR_LIST(fr_rejection) rejections; /* in the order of their rows */
+    fr_strings notices;
 } fr_parcel;
 
 /* Borrows `object` and `arena`. The caller clears *out, even after a failure. */

@@ -5,6 +5,7 @@
 #include "store/upsert.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #define DELETES FR_HIDDEN_PREFIX "deletes"
 
@@ -119,18 +120,22 @@ static fr_code find_failures(trial *self, size_t from, size_t to, fr_error *err)
         return find_failures(self, from + (to - from) / 2, to, err);
     }
     fr_parcel *parcel = self->parcel;
-    const char *position = fr_arena_printf(parcel->arena, "record %" PRId64,
-                                           FR_VECTOR_GET(self->records, int64_t, from));
+    int64_t row = FR_VECTOR_GET(self->records, int64_t, from);
     err->sql_pos = -1;
     if (++self->failures > self->most_failures) {
         fr_error_hint(err, "No row was stored. Mend the rows, or the column's expression.");
-        return fr_error_context(err, "%s", position);
+        return fr_error_context(err, "row %" PRId64, row);
     }
     FR_PUSH(parcel->arena, parcel->rejections,
-            (fr_rejection){position, fr_arena_strdup(parcel->arena, err->message)});
+            (fr_rejection){.row = row, .reason = fr_arena_strdup(parcel->arena, err->message)});
     fr_vector_set_null(self->records, from);
     parcel->rows--;
     return FR_OK;
+}
+
+static int by_row(const void *one, const void *other) {
+    int64_t difference = ((const fr_rejection *)one)->row - ((const fr_rejection *)other)->row;
+    return (difference > 0) - (difference < 0);
 }
 
 fr_code fr_parcel_try(fr_parcel *parcel, bool all_or_nothing, fr_conn *conn, fr_error *err) {
@@ -141,5 +146,7 @@ fr_code fr_parcel_try(fr_parcel *parcel, bool all_or_nothing, fr_conn *conn, fr_
         while (!fr_text_equal(self.records->type->name, FR_RECORD_COLUMN)) self.records++;
         if (self.batch->rows > 0) FR_TRY(find_failures(&self, 0, self.batch->rows, err));
     }
+    if (self.failures > 0)
+        qsort(parcel->rejections.items, parcel->rejections.count, sizeof(fr_rejection), by_row);
     return FR_OK;
 }

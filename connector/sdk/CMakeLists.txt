@@ -41,3 +41,11 @@ install(FILES "${CMAKE_CURRENT_BINARY_DIR}/freshet-sdk.pc"
   DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig" COMPONENT sdk)
 install(FILES ../include/freshet/sdk.h ../include/freshet/error.h
   DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/freshet" COMPONENT sdk)
+
+if(FRESHET_TESTS)
+  foreach(name sdk_writer sdk_row_writer)
+    add_executable(${name} "${PROJECT_SOURCE_DIR}/tests/tools/${name}.c")
+    target_link_libraries(${name} PRIVATE freshet_sdk_static)
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+  endforeach()
+endif()

@@ -131,8 +131,7 @@ static void report_rejections(fr_stream *stream, const fr_bundle *bundle, const 
     const char **reasons = (const char **)fr_alloc((size_t)bundle->rows, sizeof *reasons);
     for (size_t i = 0; i < json_array_size(list); i++) {
         const json_t *item = json_array_get(list, i);
-        const json_t *line = json_object_get(item, "line");
-        int64_t number = json_integer_value(line ? line : json_object_get(item, "record"));
+        int64_t number = json_integer_value(json_object_get(item, "row"));
         const char *reason = json_string_value(json_object_get(item, "reason"));
         if (number >= 1 && number <= bundle->rows)
             reasons[number - 1] = reason;

@@ -6,7 +6,7 @@ import freshet
 
 with freshet.connect() as client:
     client.query("""
-        CREATE TABLE IF NOT EXISTS orders (id BIGINT PRIMARY KEY, city STRING, total DECIMAL(10, 2));
+        CREATE TABLE IF NOT EXISTS orders (id INT PRIMARY KEY, city STRING, total DECIMAL(10, 2));
         CREATE DYNAMIC TABLE IF NOT EXISTS sales TARGET_LAG = '1 second' AS
         SELECT city, sum(total) AS total FROM orders GROUP BY city
     """)
