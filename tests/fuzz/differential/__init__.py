@@ -1,0 +1,1 @@
+"""Compares dynamic tables, under random queries and changes, with a separate DuckDB."""

@@ -1,0 +1,167 @@
+"""One trial: tables, dynamic tables over them, and a list of things that then happen."""
+
+from dataclasses import dataclass, replace
+from random import Random
+
+from fuzz.differential.expressions import INTEGERS, MACROS
+from fuzz.differential.queries import ALL_COLUMNS, Queries
+from fuzz.differential.sql import COLUMNS, Part, table
+
+TABLES = ("plain", "keyed", "log")  # `keyed` has a primary key, and `log` mostly only grows
+FIRST_ROWS = 24
+
+_VALUES = {
+    "k": "NULL 0 1 1 2 3 4 5 6".split(),
+    "j": "NULL 0 1 2 3".split(),
+    "n": ["NULL", *map(str, range(-2, 10))],
+    "m": "NULL 0.00 0.10 1.25 1.25 -3.30 7.00 99.99".split(),
+    "f": "NULL 0.0 '-0.0' 'NaN' 'inf' '-inf'".split() + "0.5 1.0 1.5 -2.25 3.0 8.0".split() * 4,
+    "s": "NULL '' 'a' 'a' 'A' 'b' 'ab' 'é'".split(),
+}
+
+
+@dataclass(frozen=True)
+class Definition:
+    name: str
+    query: Part
+    kind: str = "DYNAMIC TABLE"  # or VIEW
+    clauses: str = ""
+
+    def select(self) -> str:
+        body = str(self.query)
+        return body[1:-1] if self.query.construct else f"SELECT {ALL_COLUMNS} FROM {body}"
+
+    def __str__(self) -> str:
+        return f"CREATE {self.kind} {self.name}{self.clauses} AS {self.select()}"
+
+
+@dataclass(frozen=True)
+class Write:
+    start: str
+    rows: tuple[str, ...] = ()  # of an INSERT
+
+    def __str__(self) -> str:
+        return self.start + ", ".join(self.rows)
+
+
+@dataclass(frozen=True)
+class Refresh:
+    """Refreshes a dynamic table, and compares it."""
+
+    name: str
+
+    def __str__(self) -> str:
+        return f"REFRESH DYNAMIC TABLE {self.name}"
+
+
+@dataclass(frozen=True)
+class Restart:
+    kills: bool
+
+    def __str__(self) -> str:
+        return f"-- {'kill' if self.kills else 'stop'} freshet here, and start it again"
+
+
+Event = Definition | Write | Refresh | Restart
+
+
+def preamble() -> list[str]:
+    columns = ", ".join(f"{name} {kind}" for name, kind in COLUMNS.items())
+    keys = {name: ", PRIMARY KEY (id)" if name == "keyed" else "" for name in TABLES}
+    return [*(f"CREATE TABLE {t} (id BIGINT, {columns}{keys[t]})" for t in TABLES), *MACROS]
+
+
+def script(events: list[Event]) -> str:
+    return "".join(f"{statement};\n" for statement in [*preamble(), *events])
+
+
+class Changes:
+    def __init__(self, rng: Random) -> None:
+        self.rng = rng
+        self.written: list[str] = []
+        self.ids = dict.fromkeys(TABLES, 0)
+        self.key_moves = 0
+
+    def value(self, column: str) -> str:
+        chosen = self.rng.choice(_VALUES[column])
+        return f"{chosen}::DOUBLE" if column == "f" else chosen
+
+    def insert(self, name: str, count: int, replacing: bool = False) -> Write:
+        rows = []
+        first = self.rng.randrange(self.ids[name] + 1) if replacing else self.ids[name]
+        for number in range(first, first + count):
+            repeats = self.written and self.rng.random() < 0.2
+            fresh = ", ".join(map(self.value, COLUMNS))
+            self.written.append(self.rng.choice(self.written[-8:]) if repeats else fresh)
+            rows.append(f"({number}, {self.written[-1]})")
+        self.ids[name] = max(self.ids[name], first + count)
+        return Write(f"INSERT INTO {name} VALUES ", tuple(rows))
+
+    def some_rows(self, name: str) -> str:
+        rng = self.rng
+        key = rng.choice(INTEGERS)
+        return rng.choice(
+            (
+                f"id = {rng.randrange(self.ids[name] + 1)}",
+                f"id >= {self.ids[name] - 2}",
+                f"id % 9 = {rng.randrange(9)}",
+                f"{key} IS NOT DISTINCT FROM {self.value(key)}",
+                f"f = {self.value('f')}",
+            )
+        )
+
+    def draw(self) -> Write:
+        rng = self.rng
+        name = rng.choice(TABLES)
+        roll = rng.random() * (0.42 if name == "log" else 1)
+        if roll < 0.4:
+            return self.insert(name, rng.choice((1, 1, 2, 3, 6)), replacing=rng.random() < 0.3)
+        if roll < 0.65:
+            return Write(f"DELETE FROM {name} WHERE {self.some_rows(name)}")
+        if roll < 0.66:
+            return Write(f"DELETE FROM {name}")
+        column = rng.choice(list(COLUMNS))
+        change = f"{column} = {self.value(column)}"
+        if roll < 0.72:
+            self.key_moves += 1
+            change = f"id = id + {1000 << self.key_moves}"
+        elif roll < 0.8:
+            change = rng.choice(("k = j, j = k", "n = n + 1", "k = k"))
+        return Write(f"UPDATE {name} SET {change} WHERE {self.some_rows(name)}")
+
+
+def draw_definitions(rng: Random, count: int) -> list[Definition]:
+    """Later ones read earlier ones, which makes chains and diamonds."""
+    tables = [table(name, FIRST_ROWS) for name in TABLES] * 3
+    definitions: list[Definition] = []
+    while sum(definition.kind != "VIEW" for definition in definitions) < count:
+        is_view = rng.random() < 0.1
+        depth = 1 if is_view else rng.choice((1, 1, 1, 2, 2, 2, 3, 3, 4, 4, 5))
+        query = Queries(rng, tables).draw(depth)
+        definition = Definition(f"d{len(definitions)}", query)
+        if is_view:
+            definition = replace(definition, kind="VIEW")
+        elif rng.random() < 0.4:
+            definition = replace(definition, clauses=" TARGET_LAG = DOWNSTREAM")
+        definitions.append(definition)
+        if query.rows >= 5:
+            tables.append(table(definition.name, query.rows))
+    return definitions
+
+
+def draw_case(seed: int, queries: int, rounds: int) -> list[Event]:
+    rng = Random(seed)
+    changes = Changes(rng)
+    definitions = draw_definitions(rng, queries)
+    names = [definition.name for definition in definitions if definition.kind != "VIEW"]
+    fills: list[Event] = [changes.insert(name, FIRST_ROWS) for name in TABLES]
+    early = rng.choice((0, 2, 3, 3, 3, 3, 3, 3))  # the other tables start empty
+    events: list[Event] = [*fills[:early], *definitions, *fills[early:]]
+    for number in range(1, rounds + 1):
+        events += [changes.draw() for _ in range(rng.choice((1, 2, 3, 4, 6)))]
+        if rng.random() < 0.08:
+            events.append(Restart(kills=rng.random() < 0.5))
+        # A table that sits a round out takes several commits as one change.
+        chosen = [name for name in names if number == rounds or rng.random() < 0.8]
+        events += map(Refresh, rng.sample(chosen, len(chosen)))
+    return events
