@@ -165,7 +165,7 @@ void fr_workers_cancel(fr_refresher *refresher);
 void fr_workers_join(fr_refresher *refresher); /* without the lock */
 
 /* scheduler.c */
-void *fr_scheduler_run(void *refresher); /* a thread's body */
+void *fr_scheduler_run(void *argument); /* a thread's body, given the refresher */
 
 /* history.c */
 FR_NODISCARD fr_code fr_history_open(fr_refresher *refresher, fr_conn *conn, fr_error *err);
