@@ -65,7 +65,8 @@ static fr_code check_disk(fr_store *store, fr_error *err) {
 static fr_code add(fr_conn *conn, fr_table *table, const fr_sql *select, bool in_order,
                    int64_t *count, fr_error *err) {
     fr_write *write = claimed(conn, table);
-    int64_t last_id = table->last_row_id = write->state.point.added;
+    int64_t last_id = write->state.point.added;
+    table->last_row_id = last_id;
     const fr_sql *id = in_order ? FR_SQL_NEW(conn->arena, "%D + row_number() OVER ()", last_id)
                                 : FR_SQL_NEW(conn->arena, FR_NEW_ROW_ID "(%D)", table->id);
     FR_TRY(check_disk(conn->store, err));
