@@ -17,7 +17,7 @@ configure = if [ ! -f $(1)/build.ninja ] || [ -n '$(CMAKE_FLAGS)' ]; then \
 
 .NOTPARALLEL:
 .PHONY: all program configured test-tools demo test test-plain test-sanitized test-acceptance \
-	lint format bench clean help
+	lint format bench fuzz-queries clean help
 
 all: configured ## Build everything into build/
 	cmake --build build --parallel $(JOBS)
@@ -61,6 +61,9 @@ format: ## Format the C and Python sources
 
 bench: all test-tools ## Run the benchmark NAME=x; ARGS=--help lists its options
 	PYTHONPATH=tests:tests/integration $(PYTHON) -m bench $(NAME) $(ARGS)
+
+fuzz-queries: program test-tools ## Compare random dynamic tables with DuckDB; ARGS=--help lists its options
+	PYTHONPATH=tests:tests/integration $(PYTHON) -m fuzz.differential $(ARGS)
 
 clean: ## Remove the builds, but not the cache of downloads
 	rm -rf build build-asan

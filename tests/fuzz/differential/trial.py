@@ -147,7 +147,8 @@ class Trial:
             return self.compare(event.name)
         return None
 
-    def count_modes(self) -> None:
+    def count_modes(self) -> str | None:
+        """freshet mends some wrong deltas by starting again, which hides them from a comparison."""
         modes = "SELECT refresh_mode, refresh_mode_reason FROM freshet.dynamic_tables"
         for mode, reason in self.agent.sql(modes):
             if mode != "INCREMENTAL" or reason:
@@ -155,6 +156,11 @@ class Trial:
         history = "SELECT refresh_mode, count(*) FROM freshet.refresh_history GROUP BY ALL"
         for mode, count in self.agent.sql(history):
             self.tally.counts[f"{mode} refreshes"] += count
+        mended = self.agent.sql(
+            "SELECT name, refresh_mode_reason FROM freshet.refresh_history"
+            " WHERE contains(refresh_mode_reason, 'not among the stored rows')"
+        )
+        return " was recomputed: ".join(mended[0]) if mended else None
 
     def run(self, events: list[Event]) -> Failure | None:
         at = 0
@@ -163,7 +169,8 @@ class Trial:
             for at, event in enumerate(events):
                 if difference := self.apply(event):
                     return Failure("mismatch", at, difference)
-            self.count_modes()
+            if mended := self.count_modes():
+                return Failure("mismatch", at, mended)
             self.agent.stop()
         except duckdb.Error:
             self.tally.counts["cases cut short by an error in the separate DuckDB"] += 1
