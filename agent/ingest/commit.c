@@ -3,6 +3,7 @@
 #include "ingest/dead_letters.h"
 #include "ingest/origins.h"
 #include "ingest/sift.h"
+#include "ingest/unchanged.h"
 #include "store/progress.h"
 #include "store/upsert.h"
 
@@ -82,12 +83,15 @@ static fr_code write_all(fr_conn *conn, fr_commit *commit, const fr_sql *rows, f
 
 static fr_code attempt(fr_conn *conn, fr_commit *commit, fr_error *err) {
     const fr_load *load = commit->load;
-    fr_batch_scan *scan = fr_batch_scan_open(&(const fr_batch *){load->rows}, 1);
+    if (commit->stop_at_bad_rows && load->dead->rows > 0)
+        return fr_fail(err, FR_E_DATA, NULL, "a row is bad");
+    fr_filled_rows filled;
+    fr_filled_rows_open(load, &filled);
     fr_sql rows = fr_sql_start(load->arena);
-    fr_source_plan_sql(&rows, load->plan, scan, load->plan->computed.count);
+    fr_source_plan_sql_over(&rows, load->plan, &filled.sql, load->plan->computed.count);
     commit->watermark = find_watermark(conn, load, &rows);
     fr_code rc = fr_conn_finish(conn, write_all(conn, commit, &rows, err), err);
-    fr_batch_scan_close(scan);
+    fr_filled_rows_close(&filled);
     return rc;
 }
 
@@ -97,11 +101,10 @@ fr_code fr_commit_load(fr_conn *conn, fr_commit *commit, fr_error *err) {
         return fr_fail(err, FR_E_INVALID, "It must declare FR_SOURCE_CHANGES or FR_FORMAT_CHANGES.",
                        "the connector or its format gave an update or a delete");
     }
+    if (load->plan->has_changes) FR_TRY(fr_unchanged_turn_down_unknown(conn, load, err));
     fr_code rc = attempt(conn, commit, err);
     if (rc != FR_E_DATA || load->plan->computed.count == 0) return rc;
-    fr_error first_failure = *err;
     FR_TRY(fr_load_sift(conn, load, err));
-    if (!commit->stop_at_bad_rows || load->dead->rows == 0) return attempt(conn, commit, err);
-    *err = first_failure;
-    return FR_E_DATA;
+    if (load->plan->has_changes) FR_TRY(fr_unchanged_turn_down_unknown(conn, load, err));
+    return attempt(conn, commit, err);
 }

@@ -7,7 +7,7 @@
 typedef struct fr_commit {
     fr_load *load;
     const char *operation; /* for the table's history */
-    bool stop_at_bad_rows; /* FR_E_DATA, with the load's dead letters, if a computed column fails */
+    bool stop_at_bad_rows; /* FR_E_DATA, with the load's dead letters, if any row is turned down */
     /* Adds what else belongs in the transaction, before the rows. It may be called twice. */
     fr_code (*also)(struct fr_commit *commit, fr_conn *conn, fr_error *err);
     void *context;

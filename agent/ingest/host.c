@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "core/file_reader.h"
+#include "core/log.h"
 #include "core/path.h"
 #include "core/text.h"
 #include "ingest/record.h"
@@ -109,24 +110,12 @@ fr_batch *fr_source_batch(fr_source_host *host, size_t table) {
     return host->load->rows;
 }
 
-/* Keeping a column's stored value is not built, and NULL in its place would be a wrong value. */
-static fr_code refuse_unchanged(const fr_batch *batch, size_t first, fr_error *err) {
-    for (size_t i = 0; i < batch->schema.count && first < batch->rows; i++) {
-        if (!memchr(batch->columns[i].states + first, FR_VALUE_UNCHANGED, batch->rows - first))
-            continue;
-        return fr_fail(err, FR_E_UNSUPPORTED, "Have the origin send whole rows.",
-                       "a change leaves column %s out as unchanged", batch->schema.columns[i].name);
-    }
-    return FR_OK;
-}
-
 fr_code fr_source_emit_rows(fr_source_host *host, size_t table, const fr_message *message,
                             fr_error *err) {
     fr_batch *batch = fr_source_batch(host, table);
     size_t first = host->settled_rows;
     fr_code rc = check_barriers(host, message, err);
     bool barred = rc != FR_OK;
-    if (rc == FR_OK && host->plan->has_changes) rc = refuse_unchanged(batch, first, err);
     if (rc == FR_OK) rc = fr_complete_rows(host->plan, message, batch, first, err);
     if (rc == FR_OK) {
         fr_load_accept(host->load, message, first);
@@ -156,13 +145,21 @@ struct fr_source_file {
     fr_file_reader *reader;
     fr_file_spec spec;
     fr_message about;
+    int64_t settled; /* records that are now rows or dead letters; the reader also counts one that
+                        failed */
 };
 
 static fr_code complete_file_rows(void *context, fr_batch *batch, size_t first, fr_error *err) {
     fr_source_file *file = context;
     FR_TRY(fr_complete_rows(file->host->plan, &file->about, batch, first, err));
     fr_load_accept(file->host->load, &file->about, first);
+    file->settled++;
     return FR_OK;
+}
+
+static void log_notice(void *context, const char *text) {
+    const fr_source_file *file = context;
+    fr_log(FR_LOG_INFO, file->host->plan->table.name, "%s: %s", file->spec.path, text);
 }
 
 fr_code fr_source_open_file(fr_source_host *host, size_t table, const char *path,
@@ -179,6 +176,7 @@ fr_code fr_source_open_file(fr_source_host *host, size_t table, const char *path
     const fr_table_options *options = &host->plan->options;
     fr_source_file *file = FR_NEW(fr_source_file);
     file->host = host;
+    file->settled = skip;
     file->spec = (fr_file_spec){.path = fr_strdup(path),
                                 .format = options->value.format,
                                 .config = options->value.config,
@@ -187,6 +185,8 @@ fr_code fr_source_open_file(fr_source_host *host, size_t table, const char *path
                                 .stop_at_bad_record = options->on_error == FR_ON_ERROR_FAIL,
                                 .complete_rows = complete_file_rows,
                                 .context = file};
+    file->spec.setup.notice = log_notice;
+    file->spec.setup.context = file;
     fr_code rc = fr_file_reader_open(&file->spec, &file->reader, err);
     if (rc == FR_OK && skip > 0) rc = fr_file_reader_skip(file->reader, (uint64_t)skip, err);
     if (rc != FR_OK) fr_source_close_file(file);
@@ -210,7 +210,8 @@ fr_code fr_source_read_file(fr_source_file *file, const fr_message *about, size_
         fr_letter_explain(load->dead, row, batch->rejects[i].reason, batch->rejects[i].position);
     }
     file->host->settled_rows = batch->rows;
-    *records = (int64_t)fr_file_reader_records(file->reader);
+    file->settled += (int64_t)(batch->reject_count - known_rejects);
+    *records = file->settled;
     return rc;
 }
 

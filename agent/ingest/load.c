@@ -55,6 +55,18 @@ size_t fr_load_room(const fr_load *load) {
     return bytes >= MOST_BYTES ? 0 : MOST_ROWS - FR_MIN(fr_load_count(load), MOST_ROWS);
 }
 
+bool fr_batch_leaves_out(const fr_batch *batch, size_t column, size_t first) {
+    return first < batch->rows &&
+           memchr(batch->columns[column].states + first, FR_VALUE_UNCHANGED, batch->rows - first);
+}
+
+static bool may_be_turned_down(const fr_load *load, size_t first) {
+    for (size_t i = 0; load->plan->has_changes && i < load->rows->schema.count; i++) {
+        if (fr_batch_leaves_out(load->rows, i, first)) return true;
+    }
+    return load->plan->computed.count > 0;
+}
+
 void fr_load_accept(fr_load *load, const fr_message *message, size_t first) {
     size_t rows = load->rows->rows;
     if (rows == first) return;
@@ -67,8 +79,8 @@ void fr_load_accept(fr_load *load, const fr_message *message, size_t first) {
     if (names->count == 0 || strcmp(names->items[names->count - 1], partition) != 0) {
         FR_PUSH(load->arena, *names, fr_arena_strdup(load->arena, partition));
     }
-    fr_row_source source = {(uint32_t)names->count - 1, 0, message->offset};
-    if (load->plan->computed.count > 0) {
+    fr_row_source source = {(uint32_t)names->count - 1, UINT32_MAX, message->offset};
+    if (may_be_turned_down(load, first)) {
         source.original =
             (uint32_t)fr_letter_add(load->originals, load->plan, message, &load->scratch);
     }
@@ -97,8 +109,9 @@ void fr_load_set_checkpoint(fr_load *load, const fr_checkpoint *checkpoint) {
 
 size_t fr_batch_copy_row(fr_batch *to, const fr_batch *from, size_t row) {
     size_t copy = fr_batch_add_row(to);
-    for (size_t i = 0; i < from->schema.count; i++)
+    for (size_t i = 0; i < from->schema.count; i++) {
         fr_vector_copy(&to->columns[i], copy, &from->columns[i], row);
+    }
     to->changes[copy] = from->changes[row];
     return copy;
 }
@@ -114,7 +127,8 @@ void fr_load_turn_down(fr_load *load, const char *const *reasons) {
     }
     fr_batch *kept = fr_batch_new(&load->plan->schema);
     for (size_t row = 0; row < load->rows->rows; row++) {
-        if (goes[load->sources[row].original]) continue;
+        uint32_t original = load->sources[row].original;
+        if (original != UINT32_MAX && goes[original]) continue;
         load->sources[fr_batch_copy_row(kept, load->rows, row)] = load->sources[row];
     }
     fr_batch_free(load->rows);

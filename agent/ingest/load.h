@@ -7,7 +7,7 @@
 /* Where one row came from. */
 typedef struct fr_row_source {
     uint32_t partition; /* in the load's `partition_names` */
-    uint32_t original;  /* its message's row in `originals`, if those are kept */
+    uint32_t original;  /* its message's row in `originals`, or UINT32_MAX */
     int64_t offset;
 } fr_row_source;
 
@@ -25,8 +25,8 @@ typedef struct fr_load {
 
     fr_batch *rows;
     fr_batch *dead; /* letters */
-    /* Letters of the messages that became rows, kept only where a computed column could still turn
-     * them down. */
+    /* Letters of the messages that became rows, kept only where a computed or an unchanged column
+     * could still turn them down. */
     fr_batch *originals;
     fr_row_source *sources; /* one for each row */
     size_t source_capacity;
@@ -62,6 +62,8 @@ void fr_load_set_checkpoint(fr_load *load, const fr_checkpoint *checkpoint);
  * all its rows go. */
 void fr_load_turn_down(fr_load *load, const char *const *reasons);
 
+/* Whether a row from `first` on has the column FR_VALUE_UNCHANGED. */
+bool fr_batch_leaves_out(const fr_batch *batch, size_t column, size_t first);
 /* Appends a row of one batch to another of the same schema, and returns its number there. */
 size_t fr_batch_copy_row(fr_batch *to, const fr_batch *from, size_t row);
 

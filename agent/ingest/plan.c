@@ -274,12 +274,10 @@ void fr_source_plan_sql_value(fr_sql *sql, const fr_source_plan *plan, const fr_
     FR_SQL(sql, ") THEN CAST((%V) AS %V) END", column->computed_sql, column->type);
 }
 
-void fr_source_plan_sql(fr_sql *sql, const fr_source_plan *plan, const fr_batch_scan *scan,
-                        size_t computed) {
+void fr_source_plan_sql_over(fr_sql *sql, const fr_source_plan *plan, const fr_sql *rows,
+                             size_t computed) {
     if (computed == 0) {
-        FR_SQL(sql, "(SELECT * FROM ");
-        fr_batch_scan_sql(sql, scan);
-        FR_SQL(sql, ")");
+        FR_SQL(sql, "%S", rows);
         return;
     }
     const fr_column *column = plan->computed.items[computed - 1];
@@ -291,6 +289,14 @@ void fr_source_plan_sql(fr_sql *sql, const fr_source_plan *plan, const fr_batch_
         FR_SQL(sql, ") THEN error('it is NOT NULL, but has no value') END");
     }
     FR_SQL(sql, ") AS %I FROM ", column->name);
-    fr_source_plan_sql(sql, plan, scan, computed - 1);
+    fr_source_plan_sql_over(sql, plan, rows, computed - 1);
     FR_SQL(sql, ")");
+}
+
+void fr_source_plan_sql(fr_sql *sql, const fr_source_plan *plan, const fr_batch_scan *scan,
+                        size_t computed) {
+    fr_sql *rows = FR_SQL_NEW(sql->arena, "(SELECT * FROM ");
+    fr_batch_scan_sql(rows, scan);
+    FR_SQL(rows, ")");
+    fr_source_plan_sql_over(sql, plan, rows, computed);
 }

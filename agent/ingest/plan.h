@@ -39,6 +39,9 @@ bool fr_source_plan_tracks_origins(const fr_source_plan *plan);
  * `computed` of the computed columns. */
 void fr_source_plan_sql(fr_sql *sql, const fr_source_plan *plan, const fr_batch_scan *scan,
                         size_t computed);
+/* The same over a bracketed relation that has a scan's columns. */
+void fr_source_plan_sql_over(fr_sql *sql, const fr_source_plan *plan, const fr_sql *rows,
+                             size_t computed);
 /* Appends a computed column's value, with no check for NULL. */
 void fr_source_plan_sql_value(fr_sql *sql, const fr_source_plan *plan, const fr_column *column);
 bool fr_source_plan_forbids_null(const fr_source_plan *plan, const fr_column *column);
