@@ -14,3 +14,8 @@ freshet_layer(kafka freshet_core PkgConfig::RDKAFKA PkgConfig::CRYPTO)
 add_subdirectory(sdk)
 freshet_layer(filesystem freshet_core)
 freshet_layer(datagen freshet_core)
+
+install(DIRECTORY include/freshet TYPE INCLUDE COMPONENT headers)
+# Built here only to be checked: a plugin needs nothing but the installed headers.
+add_library(example_plugin OBJECT example/tail.c)
+target_link_libraries(example_plugin PRIVATE freshet_headers)

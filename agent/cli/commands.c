@@ -19,7 +19,8 @@ enum { EXIT_USAGE = 2, FLAG_COLUMN = 26 };
     X(check)                                                                                       \
     X(apply)                                                                                       \
     X(status)                                                                                      \
-    X(verify)
+    X(verify)                                                                                      \
+    X(connectors)
 
 #define DECLARE(name) extern const fr_command fr_command_##name;
 #define ADDRESS(name) &fr_command_##name,
