@@ -17,7 +17,7 @@ configure = if [ ! -f $(1)/build.ninja ] || [ -n '$(CMAKE_FLAGS)' ]; then \
 
 .NOTPARALLEL:
 .PHONY: all program configured test-tools demo test test-plain test-sanitized test-acceptance \
-	lint format bench fuzz-queries clean help
+	lint format bench fuzz-queries fuzz-mutants clean help
 
 all: configured ## Build everything into build/
 	cmake --build build --parallel $(JOBS)
@@ -64,6 +64,9 @@ bench: all test-tools ## Run the benchmark NAME=x; ARGS=--help lists its options
 
 fuzz-queries: program test-tools ## Compare random dynamic tables with DuckDB; ARGS=--help lists its options
 	PYTHONPATH=tests:tests/integration $(PYTHON) -m fuzz.differential $(ARGS)
+
+fuzz-mutants: configured test-tools ## Break five delta rules in turn, and see that fuzzer catch each
+	PYTHONPATH=tests:tests/integration $(PYTHON) -m fuzz.differential.mutants $(ARGS)
 
 clean: ## Remove the builds, but not the cache of downloads
 	rm -rf build build-asan

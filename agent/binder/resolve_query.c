@@ -5,6 +5,8 @@
 #include "binder/resolve.h"
 #include "core/text.h"
 
+#include <assert.h>
+
 /* A CTE is written out at each use, so a chain of them can double at every link. */
 enum { MOST_COLUMNS = 50000 };
 
@@ -104,6 +106,7 @@ static fr_strings all_names(fr_resolver *r, const results *operands) {
 }
 
 static fr_result combine(fr_resolver *r, const fr_query *query, const results *operands) {
+    assert(operands->count >= 2 && operands->items);
     fr_rel *set = fr_rel_new(r->algebra, FR_REL_SET, NULL, NULL);
     fr_result result = {set, query->by_name ? all_names(r, operands) : operands->items[0].names};
     if (r->gave_up) return no_result(r);
@@ -128,7 +131,7 @@ static fr_result combine(fr_resolver *r, const fr_query *query, const results *o
 static fr_sort_keys order_of_set(fr_resolver *r, const fr_env *env, const fr_query *query,
                                  const fr_result *result) {
     fr_select_items items = {0};
-    for (size_t i = 0; i < result->rel->columns.count; i++)
+    for (size_t i = 0; i < result->rel->columns.count && i < result->names.count; i++)
         FR_PUSH(r->arena, items,
                 {.name = result->names.items[i],
                  .value = fr_expr_column(r->algebra, result->rel->columns.items[i])});

@@ -87,14 +87,10 @@ fr_code fr_type_exprs(fr_conn *conn, fr_arena *arena, const fr_exprs *exprs, fr_
     fr_code rc = select.size ? fr_conn_describe(conn, &select, scratch, &fields, err) : FR_OK;
     if (rc == FR_OK && fields.count != groups[0].count + groups[1].count)
         rc = fr_fail(err, FR_E_INTERNAL, NULL, "an expression has more than one column");
-    if (rc == FR_OK) {
-        size_t next = 0;
-        for (size_t i = 0; i < FR_COUNT(groups); i++)
-            FR_EACH (expr, groups[i])
-                (*expr)->type = fr_arena_strdup(arena, fields.items[next++].type);
-    } else {
-        err->sql_pos = -1;
-    }
+    if (rc != FR_OK) err->sql_pos = -1;
+    FR_EACH (aggregate, groups[1]) FR_PUSH(scratch, groups[0], *aggregate);
+    for (size_t i = 0; rc == FR_OK && i < fields.count && i < groups[0].count; i++)
+        groups[0].items[i]->type = fr_arena_strdup(arena, fields.items[i].type);
     fr_arena_free(scratch);
     return rc;
 }

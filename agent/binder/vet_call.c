@@ -58,16 +58,17 @@ static fr_code give_arguments(const fr_passage *passage, const written_call *wri
     fr_arena *arena = passage->vetter->context->arena;
     for (size_t i = 0; i < macro->parameters.count; i++) {
         const fr_macro_parameter *parameter = &macro->parameters.items[i];
-        int given = fr_macro_argument(macro, i, &written->call);
-        if (given < 0 && parameter->fallback.to == 0)
+        size_t given = (size_t)fr_macro_argument(macro, i, &written->call);
+        bool is_given = given < written->texts.count && given < written->reads_columns.count;
+        if (!is_given && parameter->fallback.to == 0)
             return fr_fail_at(passage->vetter->err, FR_E_INVALID, written->range.from,
                               "Give it a value.", "%s needs its argument %s", written->call.text,
                               parameter->name);
-        const char *text = given < 0 ? fr_macro_text(macro, parameter->fallback, arena)
+        const char *text = !is_given ? fr_macro_text(macro, parameter->fallback, arena)
                                      : written->texts.items[given];
         fr_sql *value = parameter->type ? FR_SQL_NEW(arena, "CAST(%V AS %V)", text, parameter->type)
                                         : FR_SQL_NEW(arena, "(%V)", text);
-        if (beside && given >= 0 && written->reads_columns.items[given]) {
+        if (beside && is_given && written->reads_columns.items[given]) {
             const char *name = fr_arena_printf(arena, FR_HIDDEN_PREFIX "argument_%zu_%zu",
                                                passage->vetter->passages, i);
             FR_SQL(beside, "%V%S AS %I", beside->size ? ", " : "", value, name);

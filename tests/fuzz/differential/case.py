@@ -9,6 +9,8 @@ from fuzz.differential.sql import COLUMNS, Part, table
 
 TABLES = ("plain", "keyed", "log")  # `keyed` has a primary key, and `log` mostly only grows
 FIRST_ROWS = 24
+# Some rules change with the size of a table or a delta, so one case in this many has large ones.
+BULK_EVERY = 12
 
 _VALUES = {
     "k": "NULL 0 1 1 2 3 4 5 6".split(),
@@ -97,6 +99,15 @@ class Changes:
         self.ids[name] = max(self.ids[name], first + count)
         return Write(f"INSERT INTO {name} VALUES ", tuple(rows))
 
+    def insert_many(self, name: str, count: int) -> Write:
+        first, self.ids[name] = self.ids[name], self.ids[name] + count
+        values = (
+            f"[{', '.join(self.value(column) for _ in range(length))}][i % {length} + 1]"
+            for column, length in zip(COLUMNS, (7, 5, 23, 3, 11, 4), strict=True)
+        )
+        source = f"range({first}, {first + count}) AS r(i)"
+        return Write(f"INSERT INTO {name} SELECT i, {', '.join(values)} FROM {source}")
+
     def some_rows(self, name: str) -> str:
         rng = self.rng
         key = rng.choice(INTEGERS)
@@ -130,14 +141,14 @@ class Changes:
         return Write(f"UPDATE {name} SET {change} WHERE {self.some_rows(name)}")
 
 
-def draw_definitions(rng: Random, count: int) -> list[Definition]:
+def draw_definitions(rng: Random, count: int, bulk: bool) -> list[Definition]:
     """Later ones read earlier ones, which makes chains and diamonds."""
     tables = [table(name, FIRST_ROWS) for name in TABLES] * 3
     definitions: list[Definition] = []
     while sum(definition.kind != "VIEW" for definition in definitions) < count:
         is_view = rng.random() < 0.1
         depth = 1 if is_view else rng.choice((1, 1, 1, 2, 2, 2, 3, 3, 4, 4, 5))
-        query = Queries(rng, tables).draw(depth)
+        query = Queries(rng, tables, bulk).draw(min(depth, 2) if bulk else depth)
         definition = Definition(f"d{len(definitions)}", query)
         if is_view:
             definition = replace(definition, kind="VIEW")
@@ -152,13 +163,18 @@ def draw_definitions(rng: Random, count: int) -> list[Definition]:
 def draw_case(seed: int, queries: int, rounds: int) -> list[Event]:
     rng = Random(seed)
     changes = Changes(rng)
-    definitions = draw_definitions(rng, queries)
+    bulk = seed % BULK_EVERY == 0
+    definitions = draw_definitions(rng, queries, bulk)
     names = [definition.name for definition in definitions if definition.kind != "VIEW"]
     fills: list[Event] = [changes.insert(name, FIRST_ROWS) for name in TABLES]
+    if bulk:
+        fills = [changes.insert_many(name, 400) for name in TABLES]
     early = rng.choice((0, 2, 3, 3, 3, 3, 3, 3))  # the other tables start empty
     events: list[Event] = [*fills[:early], *definitions, *fills[early:]]
     for number in range(1, rounds + 1):
         events += [changes.draw() for _ in range(rng.choice((1, 2, 3, 4, 6)))]
+        if bulk and number == rounds - 1:
+            events.append(changes.insert_many(rng.choice(TABLES), 11_000))
         if rng.random() < 0.08:
             events.append(Restart(kills=rng.random() < 0.5))
         # A table that sits a round out takes several commits as one change.

@@ -35,7 +35,8 @@ _PEER_FRAMES = (
 
 
 class Queries:
-    def __init__(self, rng: Random, tables: Sequence[Part]) -> None:
+    def __init__(self, rng: Random, tables: Sequence[Part], bulk: bool) -> None:
+        """With `bulk` the tables are large, so operators that pair rows are left out."""
         self.rng, self.tables = rng, tables
         self.operators: dict[Callable[[Part, int], Part], float] = {
             self.project: 10,
@@ -55,6 +56,9 @@ class Queries:
             self.set_operation: 10,
             self.recursion: 0.3,
         }
+        if bulk:
+            for pairing in (self.join, self.self_join, self.lateral, self.subquery, self.window):
+                del self.operators[pairing]
 
     def draw(self, depth: int) -> Part:
         """A relation whose operators nest `depth` deep."""

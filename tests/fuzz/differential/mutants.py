@@ -1,0 +1,111 @@
+"""Shows that the fuzzer can fail: builds freshet with one delta rule broken at a time, and expects a
+mismatch from each. Exits with 1 if one is missed."""
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from support.process import ROOT
+
+SOURCES = ("CMakeLists.txt", "agent", "cmake", "connector", "schemas", "sql")
+
+
+@dataclass(frozen=True)
+class Mutant:
+    fault: str
+    file: str  # under agent/refresh/steps
+    right: str
+    wrong: str
+
+    def path(self, root: Path) -> Path:
+        return root / "agent/refresh/steps" / self.file
+
+
+MUTANTS = (
+    Mutant(
+        "a join misses pairs of rows that both changed",
+        "join.c",
+        "each >= driver ? half : NULL",
+        "each == driver ? half : NULL",
+    ),
+    Mutant(
+        "min and max keep a value whose row has gone",
+        "additive.c",
+        'FR_TOTAL_MIN ? "<=" : ">="',
+        'FR_TOTAL_MIN ? "<" : ">"',
+    ),
+    Mutant(
+        "a DISTINCT aggregate counts every change to a value",
+        "distinct.c",
+        "(had > 0) <> (has > 0)",
+        "had <> has",
+    ),
+    Mutant(
+        "a key that only lost rows is not recomputed",
+        "keyed.c",
+        "&step->key, delta.plus, delta.minus)",
+        "&step->key, delta.plus ? delta.plus : delta.minus, NULL)",
+    ),
+    Mutant(
+        "outer joins and subqueries ignore rows that leave their other side",
+        "keyed.c",
+        "&own, delta.plus, delta.minus)",
+        "&own, delta.plus ? delta.plus : delta.minus, NULL)",
+    ),
+)
+
+
+def _build(folder: Path) -> None:
+    jobs = str(os.cpu_count())
+    command = ["cmake", "--build", str(folder), "--parallel", jobs, "--target", "freshet"]
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+
+
+def _copy_and_configure(folder: Path) -> None:
+    shutil.rmtree(folder / "source", ignore_errors=True)
+    (folder / "source").mkdir(parents=True)
+    for name in SOURCES:
+        copy = shutil.copytree if (ROOT / name).is_dir() else shutil.copy2
+        copy(ROOT / name, folder / "source" / name)
+    settings = ["-DFRESHET_TESTS=OFF", "-DCMAKE_BUILD_TYPE=Debug"]
+    command = ["cmake", "-S", str(folder / "source"), "-B", str(folder), *settings]
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+
+
+def _is_caught(mutant: Mutant, folder: Path, queries: int) -> bool:
+    path = mutant.path(folder / "source")
+    original = path.read_text()
+    path.write_text(original.replace(mutant.right, mutant.wrong))
+    try:
+        _build(folder)
+    finally:
+        path.write_text(original)
+    flags = [f"--queries={queries}", "--shrink-seconds=0", f"--output={folder}"]
+    fuzzer = subprocess.run(
+        [sys.executable, "-m", "fuzz.differential", *flags],
+        env={**os.environ, "FRESHET_BIN": str(folder / "freshet")},
+        capture_output=True,
+        text=True,
+    )
+    first_line = (fuzzer.stdout or fuzzer.stderr).partition("\n")[0]
+    caught = ": mismatch: " in first_line
+    print(f"{'caught' if caught else 'MISSED'}: {mutant.fault} ({first_line.strip()})", flush=True)
+    return caught
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="make fuzz-mutants ARGS=", description=__doc__)
+    parser.add_argument("--queries", type=int, default=1000, help="to try for each broken rule")
+    options = parser.parse_args()
+    folder = ROOT / "build/mutants"
+    _copy_and_configure(folder)
+    caught = [_is_caught(mutant, folder, options.queries) for mutant in MUTANTS]
+    return 0 if all(caught) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
