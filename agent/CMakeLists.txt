@@ -15,3 +15,11 @@ include(EmbedText)
 embed_text("${PROJECT_BINARY_DIR}/generated/tutorial_sql.h" "${PROJECT_SOURCE_DIR}/sql/tutorial"
   1_log 2_transform 3_aggregate)
 target_include_directories(freshet_cli PRIVATE "${PROJECT_BINARY_DIR}/generated")
+
+add_executable(freshet cli/main.c)
+# Plugins call the program's FR_EXPORT functions, so all of freshet_core goes in, used here or not.
+target_link_libraries(freshet PRIVATE
+  -Wl,--whole-archive freshet_core -Wl,--no-whole-archive freshet_cli)
+set_target_properties(freshet PROPERTIES
+  ENABLE_EXPORTS ON RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+install(TARGETS freshet)

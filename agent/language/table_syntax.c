@@ -113,7 +113,7 @@ void fr_parse_table_elements(fr_parser *parser, fr_table_syntax *table) {
     } while (list_goes_on(parser));
 }
 
-void fr_parse_options(fr_parser *parser, fr_option_list *options) {
+void fr_parse_options(fr_parser *parser, fr_with_options *options) {
     fr_expect(parser, "(");
     if (fr_accept(parser, ")")) return;
     do {
@@ -122,6 +122,7 @@ void fr_parse_options(fr_parser *parser, fr_option_list *options) {
         fr_expect(parser, "=");
         option.value_token = parser->at;
         option.value = fr_parse_value(parser, "the option's value in quotes");
+        option.value_end = parser->at;
         FR_EACH (other, *options)
             if (fr_text_equal(other->key, option.key))
                 fr_parse_fail(parser, FR_E_INVALID, option.pos, "Keep one of them.",
@@ -166,7 +167,7 @@ static bool accept_common_clause(fr_parser *parser, fr_table_syntax *table) {
         fr_parse_options(parser, &table->options);
     } else if (fr_accept(parser, "DATA_RETENTION_TIME_IN_DAYS")) {
         fr_expect(parser, "=");
-        fr_option_syntax option = {"time-travel", NULL, parser->at->pos, parser->at};
+        fr_option_syntax option = {"time-travel", NULL, parser->at->pos, parser->at, parser->at};
         option.value = fr_arena_printf(parser->arena, "%lld d",
                                        (long long)fr_parse_count(parser, "a number of days"));
         FR_PUSH(parser->arena, table->options, option);
@@ -291,4 +292,26 @@ void fr_parse_dynamic_table(fr_parser *parser, fr_table_syntax *table) {
     while (fr_accept_dynamic_clause(parser, table)) (void)fr_accept(parser, ",");
     fr_expect(parser, "AS");
     table->query = fr_parse_until(parser, "", "a query");
+}
+
+bool fr_accept_object_kind(fr_parser *parser, fr_object_kind *kind) {
+    static const char *const words[] = {[FR_OBJECT_SCHEMA] = "SCHEMA|DATABASE",
+                                        [FR_OBJECT_TABLE] = "TABLE",
+                                        [FR_OBJECT_DYNAMIC_TABLE] =
+                                            "DYNAMIC TABLE|MATERIALIZED TABLE",
+                                        [FR_OBJECT_VIEW] = "VIEW",
+                                        [FR_OBJECT_MACRO] = "FUNCTION|MACRO TABLE|MACRO",
+                                        [FR_OBJECT_TASK] = "TASK"};
+    for (size_t i = 0; i < FR_COUNT(words); i++) {
+        if (!fr_accept(parser, words[i])) continue;
+        *kind = (fr_object_kind)i;
+        return true;
+    }
+    return false;
+}
+
+fr_object_kind fr_parse_object_kind(fr_parser *parser) {
+    fr_object_kind kind = FR_OBJECT_TABLE;
+    if (!fr_accept_object_kind(parser, &kind)) fr_parse_unexpected(parser, NULL);
+    return kind;
 }

@@ -15,16 +15,16 @@ typedef struct fr_column_syntax {
 typedef struct fr_option_syntax {
     const char *key, *value;
     int32_t pos;
-    const fr_token *value_token;
+    const fr_token *value_token, *value_end; /* a bare value may be several tokens */
 } fr_option_syntax;
-typedef FR_LIST(fr_option_syntax) fr_option_list;
+typedef FR_LIST(fr_option_syntax) fr_with_options;
 
 typedef struct fr_table_syntax {
     FR_LIST(fr_column_syntax) columns;
     fr_fragments primary_key, partitioned_by;
     fr_fragment watermark_column, watermark;
     const char *comment;
-    fr_option_list options;
+    fr_with_options options;
     fr_fragment query;
     bool force;
     fr_strings ignored; /* clauses that are accepted but have no meaning here */
@@ -39,10 +39,14 @@ typedef struct fr_table_syntax {
 void fr_parse_table_element(fr_parser *parser, fr_table_syntax *table);
 void fr_parse_table_elements(fr_parser *parser, fr_table_syntax *table); /* if a ( is next */
 /* ('key' = 'value', …). Keys and values may also be bare. */
-void fr_parse_options(fr_parser *parser, fr_option_list *options);
+void fr_parse_options(fr_parser *parser, fr_with_options *options);
 fr_fragments fr_parse_option_keys(fr_parser *parser); /* ('key', …) */
 /* COMMENT 'text', with or without an equals sign. */
 bool fr_accept_comment(fr_parser *parser, const char **comment);
+
+/* TABLE, DYNAMIC TABLE, VIEW and so on. */
+bool fr_accept_object_kind(fr_parser *parser, fr_object_kind *kind);
+fr_object_kind fr_parse_object_kind(fr_parser *parser);
 
 /* Each reads to the end of the statement. */
 void fr_parse_table(fr_parser *parser, fr_table_syntax *table);

@@ -16,6 +16,7 @@ typedef enum fr_trust {
 typedef struct fr_session_config {
     fr_trust trust;
     const char *schema, *dialect, *time_zone; /* NULL for the agent's */
+    const char *runtime_mode, *pool;          /* as SET and USE VCLUSTER leave them; may be NULL */
     fr_micros query_timeout;                  /* 0 for the agent's */
     size_t most_result_bytes;                 /* of one result's text; 0 for 256 MB */
 } fr_session_config;

@@ -1,0 +1,151 @@
+/* CREATE [OR REPLACE | OR ALTER] TABLE, with or without AS. */
+#include "core/text.h"
+#include "session/handlers.h"
+#include "session/readers.h"
+#include "session/row_writer.h"
+#include "session/table_definition.h"
+
+/* A column list that has no types only renames the query's columns. */
+static fr_code columns_from_query(fr_run *run, fr_table_syntax *syntax, const fr_sql **select) {
+    const fr_vetted *vetted = NULL;
+    fr_fields fields;
+    FR_TRY(fr_run_vet(run, fr_vet_query, syntax->query, false, &vetted));
+    *select = FR_SQL_NEW(run->arena, "SELECT * FROM (%V)", vetted->sql);
+    FR_TRY(fr_run_describe(run, *select, &fields));
+    bool named = syntax->columns.count > 0;
+    size_t next = 0, given = 0;
+    FR_EACH (column, syntax->columns) given += !column->computed.text;
+    if (named && given != fields.count)
+        return fr_fail_at(run->err, FR_E_INVALID, syntax->query.pos,
+                          "List each of the query's columns, or none.",
+                          "%zu columns are listed, and the query has %zu", given, fields.count);
+    FR_EACH (field, fields)
+        if (!named)
+            FR_PUSH(run->arena, syntax->columns, {.name = {field->name, syntax->query.pos}});
+    FR_EACH (column, syntax->columns) {
+        if (column->computed.text) continue;
+        const char *type = fields.items[next++].type;
+        if (!column->type.text)
+            column->type = (fr_fragment){fr_text_equal(type, "\"NULL\"") ? "INTEGER" : type, -1};
+    }
+    return FR_OK;
+}
+
+static int64_t stored_rows(const fr_run *run, const fr_object *table) {
+    const fr_agent *original = run->agent->original;
+    if (!original) return fr_point_rows(fr_table_point(table->table));
+    const fr_catalog *catalog = fr_catalog_acquire(original->store);
+    const fr_object *real = fr_catalog_by_id(catalog, table->id);
+    bool same = real && real->table && fr_table_id(real->table) == fr_table_id(table->table);
+    int64_t rows = same ? fr_point_rows(fr_table_point(real->table)) : 0;
+    fr_catalog_release(catalog);
+    return rows;
+}
+
+static fr_code check_replace(fr_run *run, const fr_creation *creation, bool force) {
+    const fr_object *old = creation->existing;
+    int64_t rows = old && fr_object_is_raw(old) ? stored_rows(run, old) : 0;
+    if (rows == 0 || force) return FR_OK;
+    return fr_fail_at(run->err, FR_E_CONFLICT, creation->name.pos,
+                      "CREATE OR ALTER keeps its rows and position. To lose them, end the "
+                      "statement with FORCE.",
+                      "replacing %s would lose its %lld stored row%s, which its source may no "
+                      "longer have",
+                      fr_run_label(run, old), (long long)rows, rows == 1 ? "" : "s");
+}
+
+static fr_code create(fr_run *run, fr_object *table, const fr_sql *select) {
+    fr_catalog_change change = {0};
+    FR_PUSH(run->arena, change.put, table);
+    FR_TRY(fr_readers_follow(run, &change, true));
+    fr_table_spec spec = fr_table_spec_for(run->arena, table);
+    FR_TRY(fr_table_create(run->conn, &spec, &table->table, run->err));
+    fr_code rc = select ? fr_fill_new_table(run, table, select) : FR_OK;
+    if (rc == FR_OK) rc = fr_run_change(run, &change);
+    fr_table_release(table->table);
+    return rc;
+}
+
+/* Stored columns keep their places, and new ones go last. */
+static fr_code alter_to_match(fr_run *run, const fr_creation *creation,
+                              const fr_table_syntax *syntax) {
+    const fr_object *old = creation->existing;
+    fr_object *table = creation->object;
+    fr_catalog_change change = {0};
+    fr_columns columns = {0};
+    FR_EACH (column, old->columns) {
+        const fr_column *wanted = fr_object_column(table, column->name);
+        if (!wanted) {
+            FR_PUSH(run->arena, change.column_changes, {FR_COLUMN_DROP, column->name});
+            fr_run_notice(run, "the column %s is dropped, with its values", column->name);
+            continue;
+        }
+        int32_t pos = syntax->columns.items[wanted - table->columns.items].name.pos;
+        if (!fr_text_equal(wanted->type, column->type))
+            return fr_fail_at(run->err, FR_E_UNSUPPORTED, pos,
+                              "Add a column of the new type under another name, or cast it in a "
+                              "dynamic table.",
+                              "the type of %s cannot change from %s to %s", column->name,
+                              column->type, wanted->type);
+        if (wanted->computed_sql && !fr_text_equal(wanted->computed_sql, column->computed_sql))
+            fr_run_notice(run, "stored rows keep the values that %s has now", column->name);
+        if (!fr_text_equal(wanted->name, column->name))
+            FR_PUSH(run->arena, change.column_changes,
+                    {FR_COLUMN_RENAME, column->name, .new_name = wanted->name});
+        FR_PUSH(run->arena, columns, *wanted);
+    }
+    /* Computed columns are filled from the others, so those must be there first. */
+    for (int computed = 0; computed <= 1; computed++) {
+        FR_EACH (column, table->columns) {
+            if (fr_object_column(old, column->name) || computed != (column->computed_sql != NULL))
+                continue;
+            fr_change_add_column(run, &change, column);
+            FR_PUSH(run->arena, columns, *column);
+        }
+    }
+    for (size_t i = 0; i < columns.count; i++) {
+        if (columns.items[i].name == table->columns.items[i].name) continue;
+        /* An INSERT without a column list would put its values in the wrong places. */
+        if (!fr_object_is_raw(table))
+            return fr_fail_at(run->err, FR_E_UNSUPPORTED, syntax->columns.items[i].name.pos,
+                              "Keep the stored columns in their order, and list new ones last, "
+                              "computed ones after the others.",
+                              "columns cannot change places: %s belongs here",
+                              columns.items[i].name);
+        fr_run_notice(run, "stored columns keep their order, and new ones go last");
+    }
+    table->columns = columns;
+    table->table = old->table;
+    FR_PUSH(run->arena, change.put, table);
+    return fr_table_put_altered(run, old, &change);
+}
+
+fr_code fr_create_table(fr_run *run) {
+    fr_creation creation = fr_creation_start(run);
+    fr_table_syntax syntax = {0};
+    fr_parse_table(&run->parser, &syntax);
+    creation.options = &syntax.options;
+    creation.last -= syntax.force;
+    FR_TRY(fr_creation_settle(run, FR_OBJECT_TABLE, &creation));
+    if (creation.unchanged) return fr_table_renew_secrets(run, creation.unchanged, &syntax.options);
+    fr_object *table = creation.object;
+    if (!table) return FR_OK;
+    bool alters = creation.existing && run->create.or_alter;
+    if (syntax.query.text && run->create.or_alter)
+        return fr_fail_at(run->err, FR_E_UNSUPPORTED, syntax.query.pos, "Write CREATE OR REPLACE.",
+                          "CREATE OR ALTER TABLE does not take a query");
+
+    const fr_sql *select = NULL;
+    if (syntax.query.text) FR_TRY(columns_from_query(run, &syntax, &select));
+    table->comment = syntax.comment;
+    FR_TRY(fr_table_define(run, table, &syntax));
+    FR_TRY(fr_table_set_options(run, table, alters ? creation.existing : NULL, &syntax));
+    fr_notice_ignored_clauses(run, &syntax);
+    if (select && fr_object_is_raw(table))
+        return fr_fail_at(run->err, FR_E_UNSUPPORTED, syntax.query.pos,
+                          "Leave the connector out to store the rows here.",
+                          "writing a query to a connector is not supported");
+    if (alters) return alter_to_match(run, &creation, &syntax);
+    FR_TRY(check_replace(run, &creation, syntax.force));
+    return create(run, table, select);
+}

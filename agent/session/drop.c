@@ -1,0 +1,109 @@
+/* DROP and UNDROP. */
+#include "core/text.h"
+#include "session/definition.h"
+#include "session/handlers.h"
+#include "session/readers.h"
+
+static bool is_listed(const fr_objects *objects, const fr_object *object) {
+    FR_EACH (each, *objects)
+        if (*each == object) return true;
+    return false;
+}
+
+/* Adds an object after all that read it. */
+static void add_with_readers(const fr_run *run, const fr_object *object, fr_objects *drop) {
+    fr_objects readers = fr_all_readers(run, object);
+    for (size_t i = readers.count; i-- > 0;)
+        if (!is_listed(drop, readers.items[i])) FR_PUSH(run->arena, *drop, readers.items[i]);
+    if (!is_listed(drop, object)) FR_PUSH(run->arena, *drop, object);
+}
+
+static fr_code check_others(fr_run *run, const fr_objects *named, const fr_objects *drop,
+                            bool cascade, int32_t pos) {
+    fr_objects others = {0};
+    for (size_t i = drop->count; i-- > 0;)
+        if (!is_listed(named, drop->items[i])) FR_PUSH(run->arena, others, drop->items[i]);
+    if (others.count == 0) return FR_OK;
+    const fr_object *first = named->items[0];
+    FR_EACH (other, others)
+        if ((*other)->kind == FR_OBJECT_TABLE &&
+            !(first->kind == FR_OBJECT_SCHEMA && fr_name_equal((*other)->schema, first->name)))
+            return fr_fail_at(run->err, FR_E_CONFLICT, pos, "Drop that column or that table first.",
+                              "cannot drop %s: a column of table %s is computed with it",
+                              fr_list_objects(run, named), fr_run_label(run, *other));
+    if (!cascade)
+        return fr_fail_at(run->err, FR_E_CONFLICT, pos,
+                          "Drop those first, or end the statement with CASCADE to drop them too.",
+                          "cannot drop %s: it is needed by %s", fr_list_objects(run, named),
+                          fr_list_objects(run, &others));
+    fr_run_notice(run, "also dropped: %s", fr_list_objects(run, &others));
+    return FR_OK;
+}
+
+fr_code fr_drop(fr_run *run) {
+    static const char *const commands[] = {[FR_OBJECT_SCHEMA] = "DROP SCHEMA",
+                                           [FR_OBJECT_TABLE] = "DROP TABLE",
+                                           [FR_OBJECT_DYNAMIC_TABLE] = "DROP DYNAMIC TABLE",
+                                           [FR_OBJECT_VIEW] = "DROP VIEW",
+                                           [FR_OBJECT_MACRO] = "DROP FUNCTION",
+                                           [FR_OBJECT_TASK] = "DROP TASK"};
+    fr_parser *parser = &run->parser;
+    fr_refuse(parser, "VCLUSTER|WAREHOUSE", "dropping a pool", "It goes with its last table.");
+    if (fr_peek(parser, "TEMPORARY")) parser->at++;
+    fr_object_kind kind = fr_parse_object_kind(parser);
+    run->result.command = commands[kind];
+    unsigned flags = FR_FIND_HERE | (fr_accept(parser, "IF EXISTS") ? FR_FIND_OR_NULL : 0);
+    FR_LIST(fr_qualified) names = {0};
+    do FR_PUSH(run->arena, names, fr_parse_qualified(parser, "a name"));
+    while (kind != FR_OBJECT_SCHEMA && fr_accept(parser, ","));
+    bool cascade = !fr_accept(parser, "RESTRICT") && fr_accept(parser, "CASCADE");
+    FR_TRY(fr_parse_end(parser));
+
+    fr_objects named = {0};
+    fr_catalog_change change = {0};
+    FR_EACH (name, names) {
+        if (kind == FR_OBJECT_SCHEMA && fr_name_equal(name->name, FR_DEFAULT_SCHEMA))
+            return fr_fail_at(run->err, FR_E_DENIED, name->pos, "Drop the tables in it instead.",
+                              "the schema " FR_DEFAULT_SCHEMA " cannot be dropped");
+        const fr_object *object = NULL;
+        FR_TRY(fr_run_find(run, kind, *name, flags, &object));
+        if (!object) continue;
+        FR_PUSH(run->arena, named, object);
+        FR_EACH (member, run->catalog->objects)
+            if (kind == FR_OBJECT_SCHEMA && *member != object &&
+                fr_name_equal((*member)->schema, object->name))
+                add_with_readers(run, *member, &change.drop);
+        if (kind == FR_OBJECT_SCHEMA)
+            FR_PUSH(run->arena, change.drop, object);
+        else
+            add_with_readers(run, object, &change.drop);
+    }
+    if (named.count == 0) return FR_OK;
+    FR_TRY(check_others(run, &named, &change.drop, cascade, names.items[0].pos));
+    FR_TRY(fr_run_change(run, &change));
+    fr_session_settings *settings = &run->session->settings;
+    if (kind == FR_OBJECT_SCHEMA && fr_name_equal(settings->schema, named.items[0]->name))
+        *settings->schema = '\0';
+    return FR_OK;
+}
+
+fr_code fr_undrop(fr_run *run) {
+    fr_qualified name = fr_parse_qualified(&run->parser, "a table's name");
+    FR_TRY(fr_parse_end(&run->parser));
+    const char *schema = name.schema ? name.schema : fr_run_schema(run);
+    FR_TRY(fr_run_check_schema(run, schema, name.pos));
+    if (fr_catalog_find(run->catalog, FR_OBJECT_TABLE, schema, name.name))
+        return fr_fail_at(run->err, FR_E_EXISTS, name.pos, "Rename the present one first.",
+                          "the name %s has been taken again", name.name);
+    fr_object *object = fr_catalog_find_dropped(run->agent->store, schema, name.name, run->arena);
+    if (!object)
+        return fr_fail_at(run->err, FR_E_NOT_FOUND, name.pos,
+                          "A dropped table is kept for its 'time-travel', one hour by default.",
+                          "no dropped table %s is held", name.name);
+    FR_EACH (read, object->reads)
+        if (!fr_catalog_find(run->catalog, FR_OBJECT_TABLE, read->schema, read->name) &&
+            !fr_catalog_find(run->catalog, FR_OBJECT_MACRO, read->schema, read->name))
+            return fr_fail_at(run->err, FR_E_CONFLICT, name.pos, "Bring that back first.",
+                              "%s reads %s, which no longer exists", name.name, read->name);
+    return fr_run_put(run, object);
+}

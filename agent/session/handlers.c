@@ -1,0 +1,204 @@
+/* The table of statements, and the running of one. */
+#include "session/handlers.h"
+
+#include <string.h>
+
+#include "core/text.h"
+#include "session/deployment.h"
+#include "store/marks.h"
+
+enum {
+    DEFINES = 1, /* takes the turn to change definitions */
+    ONCE = 2,    /* in a deployment, it runs once for each data directory */
+    TASK = 4,    /* a task may run it */
+    PATIENT = 8, /* has no deadline: it fills or waits for a table */
+    ALTERS = DEFINES | ONCE,
+    WRITES = ONCE | TASK,
+};
+
+typedef struct statement_form {
+    const char *command;
+    const char *words; /* phrases, as for fr_accept; after CREATE and its modifiers in `creates` */
+    fr_handler *handler;
+    unsigned flags;
+    const char *hint; /* with no handler, the statement is refused with this */
+} statement_form;
+
+static const char job_hint[] = "A dynamic table keeps a query's result fresh, and a task runs a "
+                               "statement on a schedule.";
+static const char kafka_hint[] = "Read Kafka with CREATE TABLE … WITH ('connector' = 'kafka', …).";
+static const char access_hint[] = "Whoever has the agent's token may run any statement.";
+static const char engine_hint[] = "freshet manages its engine and files by itself.";
+
+static const statement_form creates[] = {
+    {"CREATE TABLE", "TABLE", fr_create_table, DEFINES | PATIENT},
+    {"CREATE DYNAMIC TABLE", "DYNAMIC TABLE", fr_create_dynamic_table, DEFINES | PATIENT},
+    {"CREATE MATERIALIZED TABLE", "MATERIALIZED TABLE", fr_create_dynamic_table, DEFINES | PATIENT},
+    {"CREATE VIEW", "VIEW", fr_create_view, DEFINES},
+    {"CREATE SCHEMA", "SCHEMA|DATABASE", fr_create_schema, DEFINES},
+    {"CREATE FUNCTION", "FUNCTION|MACRO", fr_create_macro, DEFINES},
+    {"CREATE TASK", "TASK", fr_create_task, DEFINES},
+    {"CREATE VCLUSTER", "VCLUSTER|WAREHOUSE", fr_create_pool, 0},
+
+    {"CREATE MATERIALIZED VIEW", "MATERIALIZED VIEW", .hint = "Write CREATE DYNAMIC TABLE."},
+    {"CREATE DYNAMIC ICEBERG TABLE", "DYNAMIC ICEBERG", .hint = "Write CREATE DYNAMIC TABLE."},
+    {"CREATE JOB", "JOB", .hint = job_hint},
+    {"CREATE STREAM", "STREAM", .hint = "Read a table's changes with table_changes()."},
+    {"CREATE PIPE", "PIPE", .hint = kafka_hint},
+    {"CREATE EXTERNAL TABLE", "EXTERNAL TABLE", .hint = kafka_hint},
+    {"CREATE STORAGE CONNECTION", "STORAGE CONNECTION", .hint = kafka_hint},
+    {"CREATE CATALOG", "CATALOG", .hint = "There is one catalog. Use schemas."},
+    {"CREATE INDEX", "INDEX|UNIQUE INDEX", .hint = "Tables have no indexes. Leave it out."},
+    {"CREATE SEQUENCE", "SEQUENCE", .hint = "Use DEFAULT uuidv7() for a unique value."},
+    {"CREATE TYPE", "TYPE", .hint = "Write the type out where it is used."},
+    {"CREATE USER", "USER|ROLE", .hint = access_hint},
+    {0},
+};
+
+/* The first that matches is taken. */
+static const statement_form others[] = {
+    {"SELECT", "SELECT|WITH|FROM|VALUES|TABLE|SUMMARIZE|PIVOT|UNPIVOT|(", fr_query, TASK},
+    {"INSERT", "INSERT|UPSERT", fr_insert, WRITES},
+    {"UPDATE", "UPDATE", fr_update, WRITES},
+    {"DELETE", "DELETE FROM", fr_delete, WRITES},
+    {"MERGE", "MERGE INTO", fr_merge, WRITES},
+    {"TRUNCATE", "TRUNCATE TABLE|TRUNCATE", fr_truncate, WRITES},
+    {"ALTER TABLE", "ALTER TABLE", fr_alter_table, ALTERS | PATIENT},
+    {"ALTER DYNAMIC TABLE", "ALTER DYNAMIC TABLE|ALTER MATERIALIZED TABLE", fr_alter_dynamic_table,
+     ALTERS | PATIENT},
+    {"ALTER VIEW", "ALTER VIEW", fr_alter_view, ALTERS},
+    {"ALTER TASK", "ALTER TASK", fr_alter_task, ALTERS},
+    {"DROP", "DROP", fr_drop, ALTERS},
+    {"UNDROP", "UNDROP TABLE|UNDROP DYNAMIC TABLE", fr_undrop, ALTERS},
+    {"COMMENT", "COMMENT ON", fr_comment_on, ALTERS},
+    {"REFRESH", "REFRESH DYNAMIC TABLE|REFRESH MATERIALIZED TABLE|REFRESH TABLE", fr_refresh,
+     TASK | PATIENT},
+    {"RESTORE", "RESTORE TABLE|RESTORE DYNAMIC TABLE", fr_restore, ONCE | PATIENT},
+    {"REPLAY DEAD LETTERS", "REPLAY DEAD LETTERS FOR", fr_replay_dead_letters, WRITES | PATIENT},
+    {"EXECUTE TASK", "EXECUTE TASK", fr_execute_task, ONCE},
+    {"USE", "USE", fr_use},
+    {"SET", "SET", fr_set},
+    {"RESET", "RESET", fr_reset},
+    {"SHOW CREATE", "SHOW CREATE", fr_show_create},
+    {"SHOW JOBS", "SHOW JOBS", .hint = job_hint},
+    {"SHOW", "SHOW", fr_show},
+    {"DESC HISTORY", "DESC HISTORY|DESCRIBE HISTORY", fr_describe_history},
+    {"DESC", "DESC|DESCRIBE", fr_describe},
+    {"EXPLAIN REFRESH", "EXPLAIN REFRESH", fr_explain_refresh},
+    {"VERIFY", "VERIFY", fr_verify, PATIENT},
+
+    {"EXPLAIN of a query", "EXPLAIN SELECT|EXPLAIN WITH|EXPLAIN FROM|EXPLAIN ANALYZE|EXPLAIN PLAN",
+     .hint = "EXPLAIN REFRESH name shows how a dynamic table is kept."},
+    {"STATEMENT SET", "EXECUTE STATEMENT SET|BEGIN STATEMENT SET|STATEMENT SET", .hint = job_hint},
+    {"STOP JOB", "STOP JOB", .hint = job_hint},
+    {"a transaction", "BEGIN|START TRANSACTION|COMMIT|ROLLBACK|SAVEPOINT",
+     .hint = "Each statement commits by itself; MERGE makes several changes to a table at once."},
+    {"COPY", "COPY", .hint = "Use `freshet load` and `freshet export`."},
+    {"ALTER PIPE", "ALTER PIPE", .hint = kafka_hint},
+    {"access control", "GRANT|REVOKE", .hint = access_hint},
+    {"PREPARE", "PREPARE|DEALLOCATE", .hint = "Send the values of ? parameters with the query."},
+    {"ADD JAR", "ADD JAR", .hint = "Connectors are built in, or come from --plugin-dir."},
+    {"controlling the engine",
+     "ATTACH|DETACH|INSTALL|LOAD|PRAGMA|CALL|CHECKPOINT|VACUUM|ANALYZE|"
+     "EXPORT|IMPORT|FORCE",
+     .hint = engine_hint},
+    {0},
+};
+
+static void read_modifiers(fr_run *run) {
+    fr_parser *parser = &run->parser;
+    run->create.or_replace = fr_accept(parser, "OR REPLACE");
+    run->create.or_alter = !run->create.or_replace && fr_accept(parser, "OR ALTER");
+    run->create.temporary = fr_accept(parser, "TEMPORARY|TEMP");
+    if (fr_peek(parser, "TRANSIENT")) parser->at++;
+    run->create.if_not_exists = fr_accept(parser, "IF NOT EXISTS");
+    run->create.kind = parser->at;
+}
+
+static const statement_form *find_form(fr_run *run) {
+    fr_parser *parser = &run->parser;
+    bool is_create = fr_accept(parser, "CREATE");
+    if (is_create) read_modifiers(run);
+    for (const statement_form *form = is_create ? creates : others; form->words; form++) {
+        if (form->handler && fr_accept(parser, form->words)) return form;
+        if (!form->handler) fr_refuse(parser, form->words, form->command, form->hint);
+    }
+    fr_parse_unexpected(parser, NULL);
+    return NULL;
+}
+
+/* A schema can be dropped while a session uses it. */
+static fr_code enter_settings(fr_run *run) {
+    fr_session_settings *settings = &run->session->settings;
+    if (*settings->schema && fr_run_check_schema(run, settings->schema, -1) != FR_OK) {
+        *settings->schema = '\0';
+        if (!fr_token_is(run->tokens.items, "USE"))
+            return fr_error_hint(run->err, "Choose another with USE.");
+    }
+    return fr_conn_use(run->conn, fr_unless_empty(settings->schema),
+                       fr_unless_empty(settings->time_zone), run->err);
+}
+
+static fr_code run_form(fr_run *run, const statement_form *form) {
+    fr_session *session = run->session;
+    if (run->as_task && !(form->flags & TASK))
+        return fr_fail_at(run->err, FR_E_UNSUPPORTED, 0,
+                          "A task runs INSERT, UPDATE, DELETE, MERGE, TRUNCATE, REFRESH, REPLAY "
+                          "DEAD LETTERS or a query.",
+                          "a task cannot run %s", form->command);
+    if (!(form->flags & ONCE)) run->ledger_key = NULL;
+    if (run->ledger_key && fr_deployment_skips(run)) return FR_OK;
+    if (form->flags & DEFINES) {
+        FR_TRY(fr_session_take_turn(session, run->err));
+        run->has_turn = true;
+        fr_session_hold_sources(session);
+    }
+    /* Setting the deadline forgets a cancellation, so that is looked for afterwards. */
+    fr_conn_set_deadline(run->conn, form->flags & PATIENT ? 0 : session->settings.query_timeout);
+    FR_TRY(fr_session_check_cancelled(session, run->err));
+    fr_run_reload_catalog(run);
+    FR_TRY(enter_settings(run));
+    bool once = run->ledger_key != NULL;
+    FR_TRY(form->handler(run));
+    return once ? fr_deployment_ran(run) : FR_OK;
+}
+
+static void explain_cancellation(fr_run *run, fr_micros elapsed) {
+    int32_t pos = run->err->sql_pos;
+    fr_micros limit = run->session->settings.query_timeout;
+    if (fr_session_check_cancelled(run->session, run->err) == FR_OK && limit > 0 &&
+        elapsed >= limit)
+        (void)fr_fail_at(run->err, FR_E_CANCELLED, pos,
+                         "Narrow it, or allow more time with SET 'query.timeout' = '30 min'.",
+                         "the statement passed its deadline of %s", fr_format_duration(limit).text);
+}
+
+fr_code fr_run_statement(fr_run *run, fr_error *err) {
+    fr_micros start = fr_monotonic();
+    run->agent = run->session->agent;
+    run->conn = run->session->conn;
+    run->arena = fr_arena_new();
+    run->err = err;
+    run->rehearsal |= run->agent->original != NULL;
+    run->result = (fr_result){.command = "", .changed = -1};
+
+    fr_code rc = fr_lex(run->statement->text, run->arena, &run->tokens, err);
+    /* A statement that was only a variable may turn out empty. */
+    if (rc == FR_OK && run->tokens.count > 1) {
+        run->parser = fr_parser_start(run->statement->text, &run->tokens, run->arena, err);
+        FR_EACH (token, run->tokens)
+            if (fr_token_is(token, ";"))
+                fr_parse_fail(&run->parser, FR_E_SYNTAX, token->pos, "Put its value in quotes.",
+                              "a variable's value cannot end the statement");
+        const statement_form *form = find_form(run);
+        if (form) run->result.command = form->command;
+        rc = form ? run_form(run, form) : err->code;
+    }
+    if (rc == FR_E_CANCELLED) explain_cancellation(run, fr_monotonic() - start);
+    fr_marks_discard(run->conn);
+    fr_conn_set_deadline(run->conn, 0);
+    fr_run_end_turn(run);
+    fr_catalog_release(run->catalog);
+    fr_arena_free(run->arena);
+    return rc;
+}

@@ -1,0 +1,25 @@
+/* A function for each statement. handlers.c says which words choose it. */
+#ifndef FR_SESSION_HANDLERS_H
+#define FR_SESSION_HANDLERS_H
+
+#include "session/run.h"
+
+typedef fr_code fr_handler(fr_run *run);
+
+fr_handler fr_create_schema, fr_create_view, fr_create_macro, fr_create_pool; /* objects.c */
+fr_handler fr_comment_on;                                                     /* objects.c */
+fr_handler fr_create_table;                                                   /* create_table.c */
+fr_handler fr_alter_table, fr_alter_view;                                     /* alter_table.c */
+fr_handler fr_replay_dead_letters;                                            /* sources.c */
+fr_handler fr_create_dynamic_table, fr_alter_dynamic_table;                   /* dynamic_tables.c */
+fr_handler fr_refresh, fr_explain_refresh;                                    /* dynamic_tables.c */
+fr_handler fr_create_task, fr_alter_task, fr_execute_task;                    /* tasks.c */
+fr_handler fr_drop, fr_undrop;                                                /* drop.c */
+fr_handler fr_insert;                                                         /* insert.c */
+fr_handler fr_update, fr_delete, fr_merge, fr_truncate;                       /* merge.c */
+fr_handler fr_restore, fr_describe_history;                                   /* history.c */
+fr_handler fr_use, fr_set, fr_reset;                                          /* settings.c */
+fr_handler fr_show, fr_show_create, fr_describe, fr_query;                    /* show.c */
+fr_handler fr_verify;                                                         /* verify.c */
+
+#endif

@@ -1,0 +1,324 @@
+/* INSERT, with OVERWRITE and ON CONFLICT. */
+#include <string.h>
+
+#include "core/text.h"
+#include "ingest/validate.h"
+#include "session/handlers.h"
+#include "session/row_writer.h"
+#include "session/table_definition.h"
+#include "store/replace.h"
+
+#define SOURCE FR_HIDDEN_PREFIX "source"
+
+typedef struct insertion {
+    fr_row_writer writer;
+    const char **values;     /* for each of the table's columns, SQL over SOURCE */
+    FR_LIST(size_t) targets; /* for each of the query's columns, the table's that it fills */
+    const fr_sql *whole_rows;
+} insertion;
+
+static void add_target(insertion *in, size_t index) {
+    fr_arena *arena = in->writer.run->arena;
+    in->values[index] = fr_arena_printf(arena, SOURCE ".c%zu", in->targets.count);
+    FR_PUSH(arena, in->targets, index);
+}
+
+static fr_code choose_targets(insertion *in, const fr_fragments *names) {
+    const fr_columns *columns = &in->writer.table->columns;
+    FR_EACH (name, *names) {
+        size_t index = 0;
+        FR_TRY(fr_find_settable(&in->writer, *name, in->values, &index));
+        add_target(in, index);
+    }
+    for (size_t i = 0; names->count == 0 && i < columns->count; i++)
+        if (!columns->items[i].computed_sql && !in->values[i]) add_target(in, i);
+    return FR_OK;
+}
+
+static fr_code check_count(const insertion *in, size_t count, int32_t pos) {
+    fr_run *run = in->writer.run;
+    if (count == in->targets.count) return FR_OK;
+    fr_sql names = fr_sql_start(run->arena);
+    for (size_t i = 0; i < in->targets.count; i++)
+        FR_SQL(&names, "%V%V", i ? ", " : "",
+               in->writer.table->columns.items[in->targets.items[i]].name);
+    return fr_fail_at(run->err, FR_E_INVALID, pos,
+                      fr_arena_printf(run->arena,
+                                      "Give a value for each of (%s), or list the columns "
+                                      "after the table's name.",
+                                      fr_sql_str(&names)),
+                      "%zu value%s for %zu column%s of %s", count, count == 1 ? "" : "s",
+                      in->targets.count, in->targets.count == 1 ? "" : "s",
+                      fr_run_label(run, in->writer.table));
+}
+
+/* By itself, VALUES gives a column one type for all rows, which can round a number or refuse a
+ * string. So each cell is first cast to the type of the column that it is for. */
+static fr_code vet_values(insertion *in, const fr_vetted **out) {
+    fr_run *run = in->writer.run;
+    const fr_write_syntax *syntax = in->writer.syntax;
+    fr_splice *text = FR_ARENA_NEW(run->arena, fr_splice);
+    *text = fr_splice_start(run->arena, run->statement->text, NULL);
+    FR_SQL(fr_splice_insert(text, syntax->query.pos), "VALUES ");
+    FR_EACH (row, syntax->rows) {
+        FR_TRY(check_count(in, row->count, row->items[0].pos));
+        for (size_t i = 0; i < row->count; i++) {
+            const fr_column *column = &in->writer.table->columns.items[in->targets.items[i]];
+            fr_fragment cell = row->items[i];
+            fr_sql *sql = fr_splice_insert(text, cell.pos);
+            FR_SQL(sql, "%V%VCAST((", i > 0 || row > syntax->rows.items ? ", " : "", i ? "" : "(");
+            if (cell.text)
+                fr_splice_copy(text, cell.pos, cell.pos + (int32_t)strlen(cell.text));
+            else
+                FR_SQL(sql, "%V", column->default_sql ? column->default_sql : "NULL");
+            FR_SQL(fr_splice_insert(text, cell.pos), ") AS %V)%V", column->type,
+                   i + 1 == row->count ? ")" : "");
+        }
+    }
+    if (fr_run_vet(run, fr_vet_query, (fr_fragment){fr_sql_str(&text->text), 0}, false, out) !=
+        FR_OK) {
+        run->err->sql_pos = fr_position_in_source(&text->map, run->err->sql_pos);
+        return run->err->code;
+    }
+    run->vetted.items[run->vetted.count - 1].source = &text->map;
+    return FR_OK;
+}
+
+/* Reading a source that has no end makes it a job in Flink. Running it once instead would look
+ * right and then fall behind. */
+static fr_code refuse_job(insertion *in, const fr_vetted *query) {
+    fr_run *run = in->writer.run;
+    const char *mode = run->session->settings.runtime_mode;
+    if (in->writer.syntax->overwrite || query->tables.count == 0 || fr_text_equal(mode, "batch"))
+        return FR_OK;
+    const char *why = *mode ? "the runtime mode is 'streaming'" : NULL;
+    FR_EACH (table, query->tables)
+        if (fr_object_is_raw(*table) && !fr_raw_table_is_bounded(*table))
+            why = fr_arena_printf(run->arena, "%s has a source without an end",
+                                  fr_run_label(run, *table));
+    if (!why) return FR_OK;
+    return fr_fail_at(run->err, FR_E_UNSUPPORTED, in->writer.syntax->query.pos,
+                      "A dynamic table keeps a query's result fresh. To copy the stored rows once, "
+                      "first SET 'execution.runtime-mode' = 'batch'.",
+                      "this INSERT would be a job, since %s, and jobs are not supported", why);
+}
+
+/* A source with an end is read whole, as a batch would read it. */
+static fr_code await_bounded_sources(fr_run *run, const fr_vetted *query) {
+    FR_EACH (table, query->tables)
+        if (!run->rehearsal && fr_object_is_raw(*table) && fr_raw_table_is_bounded(*table))
+            FR_TRY(fr_sources_catch_up(run, *table, true));
+    return FR_OK;
+}
+
+static void complete(insertion *in, const fr_sql *query) {
+    fr_sql *given = FR_SQL_NEW(in->writer.run->arena, "(SELECT ");
+    fr_add_values_sql(given, in->writer.table, in->values, true);
+    if (query) {
+        FR_SQL(given, " FROM (%S) AS " SOURCE "(", query);
+        for (size_t i = 0; i < in->targets.count; i++) FR_SQL(given, "%Vc%z", i ? ", " : "", i);
+        FR_SQL(given, ")");
+    }
+    FR_SQL(given, ")");
+    in->whole_rows = fr_whole_rows_sql(&in->writer, given);
+}
+
+static fr_code read_source(insertion *in) {
+    fr_run *run = in->writer.run;
+    const fr_write_syntax *syntax = in->writer.syntax;
+    FR_TRY(fr_assign_values(&in->writer, &syntax->partition, in->values));
+    if (!syntax->query.text) {
+        complete(in, NULL);
+        return FR_OK;
+    }
+    const fr_vetted *vetted = NULL;
+    fr_fields fields;
+    if (!syntax->by_name) FR_TRY(choose_targets(in, &syntax->columns));
+    bool cells = syntax->rows.count > 0 && !syntax->by_name;
+    FR_TRY(cells ? vet_values(in, &vetted)
+                 : fr_run_vet(run, fr_vet_query, syntax->query, false, &vetted));
+    const fr_sql *query = FR_SQL_NEW(run->arena, "%V", vetted->sql);
+    in->writer.is_constant = cells && vetted->tables.count == 0;
+    if (!cells) {
+        FR_TRY(refuse_job(in, vetted));
+        FR_TRY(fr_run_describe(run, query, &fields));
+        fr_fragments names = {0};
+        FR_EACH (field, fields) FR_PUSH(run->arena, names, {field->name, syntax->query.pos});
+        if (syntax->by_name) FR_TRY(choose_targets(in, &names));
+        FR_TRY(check_count(in, fields.count, syntax->query.pos));
+        FR_TRY(await_bounded_sources(run, vetted));
+    }
+    complete(in, query);
+    return FR_OK;
+}
+
+static fr_code append(fr_row_writer *writer) {
+    const insertion *in = writer->context;
+    return fr_put_rows(writer, in->whole_rows, &writer->run->result.changed);
+}
+
+static const char *same_key_sql(fr_arena *arena, const fr_strings *key, const char *left,
+                                const char *right, const char *comparison) {
+    fr_sql sql = fr_sql_start(arena);
+    FR_EACH (name, *key)
+        FR_SQL(&sql, "%V%I.%I %V %I.%I", sql.size ? " AND " : "", left, *name, comparison, right,
+               *name);
+    return fr_sql_str(&sql);
+}
+
+/* One of the staged rows for each key: the first or the last. */
+static const fr_sql *one_for_each_key(const fr_row_writer *writer, const fr_sql *staged,
+                                      bool last) {
+    fr_sql *sql = FR_SQL_NEW(writer->run->arena,
+                             "(SELECT * FROM %S QUALIFY row_number() OVER (PARTITION BY ", staged);
+    fr_sql_names(sql, &writer->table->primary_key);
+    FR_SQL(sql, " ORDER BY " FR_ORDER " %V) = 1 ORDER BY " FR_ORDER ")", last ? "DESC" : "ASC");
+    return sql;
+}
+
+static fr_code stage_in_order(const insertion *in, const fr_sql **staged, int64_t *count) {
+    return fr_stage_rows(&in->writer,
+                         FR_SQL_NEW(in->writer.run->arena,
+                                    "SELECT *, row_number() OVER () AS " FR_ORDER " FROM (%S)",
+                                    in->whole_rows),
+                         staged, count);
+}
+
+/* As in Flink and Hive, a partitioned table loses only the partitions that are written. */
+static const fr_sql *overwritten_rows(const insertion *in, const fr_sql *staged) {
+    fr_arena *arena = in->writer.run->arena;
+    const fr_object *table = in->writer.table;
+    fr_sql *old =
+        FR_SQL_NEW(arena, "(SELECT * FROM %S WHERE true", fr_target_sql(&in->writer, "old"));
+    fr_strings partitions = fr_table_partition_columns(arena, table), found = {0};
+    FR_EACH (fixed, in->writer.syntax->partition) {
+        const fr_column *column = fr_object_column(table, fixed->column.text);
+        FR_SQL(old, " AND old.%I " FR_SAME_KEY " CAST(%V AS %V)", column->name,
+               in->values[column - table->columns.items], column->type);
+    }
+    FR_EACH (name, partitions) {
+        bool is_fixed = false;
+        FR_EACH (fixed, in->writer.syntax->partition)
+            is_fixed |= fr_name_equal(fixed->column.text, *name);
+        if (!is_fixed) FR_PUSH(arena, found, *name);
+    }
+    if (found.count > 0)
+        FR_SQL(old, " AND EXISTS (SELECT 1 FROM %S AS new WHERE %V)", staged,
+               same_key_sql(arena, &found, "old", "new", FR_SAME_KEY));
+    if (table->primary_key.count > 0 && partitions.count + in->writer.syntax->partition.count > 0)
+        FR_SQL(old, " OR EXISTS (SELECT 1 FROM %S AS new WHERE %V)", staged,
+               same_key_sql(arena, &table->primary_key, "old", "new", "="));
+    FR_SQL(old, ")");
+    return old;
+}
+
+/* Only the difference is written, so that readers have no more to do than what changed. */
+static fr_code overwrite(fr_row_writer *writer) {
+    const insertion *in = writer->context;
+    fr_run *run = writer->run;
+    const fr_sql *staged = NULL;
+    FR_TRY(stage_in_order(in, &staged, &run->result.changed));
+    if (run->rehearsal) return FR_OK;
+    if (writer->table->primary_key.count > 0) staged = one_for_each_key(writer, staged, true);
+    const fr_sql *old = overwritten_rows(in, staged);
+    fr_written written;
+    return fr_run_outcome(run, old,
+                          fr_table_replace(run->conn, writer->table->table, old, staged, run->arena,
+                                           &written, run->err));
+}
+
+static fr_code check_no_repeats(const fr_row_writer *writer, const fr_sql *staged, int64_t count) {
+    fr_run *run = writer->run;
+    int64_t keys = 0;
+    FR_TRY(fr_conn_query_int(
+        run->conn,
+        FR_SQL_NEW(run->arena, "SELECT count(*) FROM %S", one_for_each_key(writer, staged, true)),
+        &keys, run->err));
+    if (keys == count) return FR_OK;
+    return fr_fail_at(run->err, FR_E_DATA, writer->syntax->actions.items[0].pos,
+                      "Combine them with GROUP BY first.",
+                      "ON CONFLICT DO UPDATE was given more than one row for a key");
+}
+
+/* The new row is one struct, `excluded`, so that a bare name means the stored row's column. */
+static fr_code resolve_conflicts(fr_row_writer *writer) {
+    const insertion *in = writer->context;
+    fr_arena *arena = writer->run->arena;
+    const fr_strings *key = &writer->table->primary_key;
+    const fr_sql *staged = NULL;
+    int64_t count = 0;
+    FR_TRY(stage_in_order(in, &staged, &count));
+    if (writer->syntax->actions.items[0].kind == FR_DO_UPDATE)
+        FR_TRY(check_no_repeats(writer, staged, count));
+    staged = one_for_each_key(writer, staged, false);
+    const fr_sql *fresh =
+        FR_SQL_NEW(arena, "(SELECT * FROM %S AS new ANTI JOIN %S ON %V)", staged,
+                   fr_target_sql(writer, "old"), same_key_sql(arena, key, "old", "new", "="));
+    const fr_sql *source = FR_SQL_NEW(
+        arena, "(SELECT " SOURCE " AS excluded, " FR_ORDER " FROM %S AS " SOURCE ") AS " SOURCE,
+        staged);
+    return fr_merge_rows(writer, source,
+                         same_key_sql(arena, key, writer->syntax->alias, "excluded", "="), fresh);
+}
+
+static fr_code check_key(const fr_row_writer *writer) {
+    fr_run *run = writer->run;
+    const fr_write_syntax *syntax = writer->syntax;
+    const fr_strings *key = &writer->table->primary_key;
+    if (key->count == 0)
+        return fr_fail_at(run->err, FR_E_INVALID, syntax->table.pos,
+                          "Give the table a PRIMARY KEY, or use MERGE.",
+                          "%s has no primary key for rows to conflict on",
+                          fr_run_label(run, writer->table));
+    size_t named = 0;
+    FR_EACH (name, *key)
+        FR_EACH (given, syntax->conflict_key)
+            if (fr_name_equal(*name, given->text)) {
+                named++;
+                break;
+            }
+    if (syntax->conflict_key.count == 0 ||
+        (named == key->count && named == syntax->conflict_key.count))
+        return FR_OK;
+    return fr_fail_at(run->err, FR_E_INVALID, syntax->conflict_key.items[0].pos,
+                      "Name the key's columns or none, or use MERGE.",
+                      "these are not the columns of the primary key");
+}
+
+static void start(insertion *in, fr_run *run, const fr_object *table) {
+    *in = (insertion){.writer = {.run = run, .table = table, .context = in, .write = append},
+                      .values = fr_arena_alloc(run->arena, table->columns.count, sizeof(char *))};
+}
+
+fr_code fr_insert(fr_run *run) {
+    fr_write_syntax syntax = {0};
+    const fr_object *table = NULL;
+    fr_parse_insert(&run->parser, &syntax);
+    syntax.needs_key |= fr_token_is(run->tokens.items, "UPSERT");
+    FR_TRY(fr_parse_end(&run->parser));
+    FR_TRY(fr_find_target(run, syntax.table, &table));
+    if (fr_object_is_raw(table))
+        return fr_fail_at(
+            run->err, FR_E_UNSUPPORTED, syntax.table.pos,
+            "Its rows come from its source. Correct them with UPDATE, DELETE or "
+            "`freshet load`.",
+            "an INSERT into %s would write to its connector, and sinks are not supported",
+            fr_run_label(run, table));
+    insertion in;
+    start(&in, run, table);
+    in.writer.syntax = &syntax;
+    if (syntax.overwrite) in.writer.write = overwrite;
+    if (syntax.actions.count > 0) in.writer.write = resolve_conflicts;
+    if (syntax.needs_key) FR_TRY(check_key(&in.writer));
+    FR_TRY(read_source(&in));
+    return fr_write_rows(&in.writer);
+}
+
+fr_code fr_fill_new_table(fr_run *run, const fr_object *table, const fr_sql *select) {
+    insertion in;
+    start(&in, run, table);
+    FR_TRY(choose_targets(&in, &(fr_fragments){0}));
+    FR_EACH (fragment, run->vetted) FR_TRY(await_bounded_sources(run, fragment->vetted));
+    complete(&in, select);
+    return fr_write_rows(&in.writer);
+}

@@ -1,0 +1,145 @@
+/* Schemas, views, functions, pools and comments. */
+#include "core/text.h"
+#include "session/definition.h"
+#include "session/handlers.h"
+#include "session/readers.h"
+
+static bool is_reserved_schema(const char *name) {
+    static const char *const reserved[] = {
+        FR_SYSTEM_SCHEMA, "information_schema", "pg_catalog", "system", "temp", "memory"};
+    for (size_t i = 0; i < FR_COUNT(reserved); i++)
+        if (fr_name_equal(name, reserved[i])) return true;
+    return false;
+}
+
+fr_code fr_create_schema(fr_run *run) {
+    fr_creation creation = fr_creation_start(run);
+    fr_qualified name = creation.name;
+    const char *comment = NULL;
+    (void)fr_accept_comment(&run->parser, &comment);
+    FR_TRY(fr_parse_end(&run->parser));
+    bool is_default = fr_name_equal(name.name, FR_DEFAULT_SCHEMA);
+    if (name.schema)
+        return fr_fail_at(run->err, FR_E_UNSUPPORTED, name.pos,
+                          "There is one catalog: leave it out.",
+                          "a schema's name cannot have a catalog");
+    if (is_default && run->create.if_not_exists) return FR_OK;
+    if (is_default || is_reserved_schema(name.name))
+        return fr_fail_at(run->err, FR_E_EXISTS, name.pos, "Choose another name.",
+                          "the schema %s is built in", name.name);
+    FR_TRY(fr_creation_settle(run, FR_OBJECT_SCHEMA, &creation));
+    if (!creation.object) return FR_OK;
+    if (creation.existing && run->create.or_replace)
+        return fr_fail_at(run->err, FR_E_UNSUPPORTED, name.pos,
+                          "To empty it, run DROP SCHEMA … CASCADE first.",
+                          "a schema that exists cannot be replaced");
+    creation.object->name = creation.object->schema;
+    creation.object->comment = comment;
+    return fr_run_put(run, creation.object);
+}
+
+static fr_code compile_and_put(fr_run *run, fr_object *object, fr_fragment body,
+                               size_t named_columns) {
+    fr_strings notices = {0};
+    object->body = body.text;
+    if (fr_object_compile(fr_run_bind_context(run, true), object, &notices, run->err) != FR_OK)
+        return fr_run_within(run, body.pos);
+    if (named_columns > 0 && named_columns != object->columns.count)
+        return fr_fail_at(run->err, FR_E_INVALID, body.pos, "Name each of the query's columns.",
+                          "%zu columns are named, and the query has %zu", named_columns,
+                          object->columns.count);
+    fr_run_notices(run, &notices);
+    FR_TRY(fr_check_no_cycle(run, object, body.pos));
+    fr_catalog_change change = {0};
+    FR_PUSH(run->arena, change.put, object);
+    FR_TRY(fr_readers_follow(run, &change, false));
+    return fr_run_change(run, &change);
+}
+
+fr_code fr_create_view(fr_run *run) {
+    fr_parser *parser = &run->parser;
+    fr_creation creation = fr_creation_start(run);
+    fr_table_syntax view = {0};
+    fr_parse_table_elements(parser, &view);
+    (void)fr_accept_comment(parser, &view.comment);
+    fr_expect(parser, "AS");
+    view.query = fr_parse_until(parser, "", "a query");
+    FR_TRY(fr_creation_settle(run, FR_OBJECT_VIEW, &creation));
+    fr_object *object = creation.object;
+    if (!object) return FR_OK;
+
+    fr_strings names = {0};
+    FR_EACH (column, view.columns) {
+        if (column->type.text || column->computed.text || column->default_value.text)
+            return fr_fail_at(run->err, FR_E_SYNTAX, column->name.pos, "Use CAST in the query.",
+                              "a view's columns have only names and comments");
+        FR_TRY(fr_check_new_name(run, column->name));
+        FR_PUSH(run->arena, names, column->name.text);
+        FR_PUSH(run->arena, object->columns,
+                {.name = column->name.text, .comment = column->comment});
+    }
+    fr_sql list = fr_sql_start(run->arena);
+    fr_sql_names(&list, &names);
+    fr_settings_set(run->arena, &object->properties, FR_PROPERTY_COLUMN_LIST, list.text);
+    object->comment = view.comment;
+    return compile_and_put(run, object, view.query, names.count);
+}
+
+fr_code fr_create_macro(fr_run *run) {
+    fr_parser *parser = &run->parser;
+    fr_creation creation = fr_creation_start(run);
+    fr_refuse(parser, "AS '", "a function written in Java or Python",
+              "Define it in SQL: CREATE FUNCTION name(arguments) AS expression.");
+    if (!fr_peek(parser, "(")) fr_expect(parser, "(");
+    fr_fragment body = fr_parse_until(parser, "", "its parameters");
+    FR_TRY(fr_creation_settle(run, FR_OBJECT_MACRO, &creation));
+    if (!creation.object) return FR_OK;
+    if (fr_function_is_built_in(creation.name.name))
+        return fr_fail_at(run->err, FR_E_EXISTS, creation.name.pos, "Choose another name.",
+                          "%s is a built-in function", creation.name.name);
+    return compile_and_put(run, creation.object, body, 0);
+}
+
+fr_code fr_create_pool(fr_run *run) {
+    fr_creation creation = fr_creation_start(run);
+    if (run->parser.at != run->parser.end) fr_parse_until(&run->parser, "", "its settings");
+    FR_TRY(fr_parse_end(&run->parser));
+    fr_run_notice(run, "the pool %s needs no CREATE: it is made when a table first names it",
+                  creation.name.name);
+    return FR_OK;
+}
+
+static fr_code comment_on_column(fr_run *run) {
+    fr_parser *parser = &run->parser;
+    fr_qualified table = {.pos = parser->at->pos};
+    table.name = fr_parse_name(parser, "a table's name");
+    fr_expect(parser, ".");
+    fr_qualified column = fr_parse_qualified(parser, "a column's name");
+    if (column.schema) table = (fr_qualified){table.name, column.schema, table.pos};
+    fr_expect(parser, "IS");
+    const char *comment = fr_accept(parser, "NULL") ? NULL : fr_parse_string(parser, "a string");
+    FR_TRY(fr_parse_end(parser));
+
+    const fr_object *found = NULL;
+    size_t index = 0;
+    FR_TRY(fr_run_find(run, FR_OBJECT_TABLE, table, FR_FIND_ANY_RELATION, &found));
+    FR_TRY(fr_run_find_column(run, found, (fr_fragment){column.name, column.pos}, &index));
+    fr_object *object = fr_object_copy(run->arena, found);
+    object->columns.items[index].comment = comment;
+    return fr_run_put_altered(run, object);
+}
+
+fr_code fr_comment_on(fr_run *run) {
+    fr_parser *parser = &run->parser;
+    if (fr_accept(parser, "COLUMN")) return comment_on_column(run);
+    fr_object_kind kind = fr_parse_object_kind(parser);
+    fr_qualified name = fr_parse_qualified(parser, "a name");
+    fr_expect(parser, "IS");
+    const char *comment = fr_accept(parser, "NULL") ? NULL : fr_parse_string(parser, "a string");
+    FR_TRY(fr_parse_end(parser));
+    const fr_object *found = NULL;
+    FR_TRY(fr_run_find(run, kind, name, FR_FIND_ANY_RELATION, &found));
+    fr_object *object = fr_object_copy(run->arena, found);
+    object->comment = comment;
+    return fr_run_put_altered(run, object);
+}

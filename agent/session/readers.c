@@ -1,0 +1,260 @@
+#include "session/readers.h"
+
+#include <string.h>
+
+#include "compiler/plan.h"
+#include "core/text.h"
+#include "session/definition.h"
+#include "session/deployment.h"
+
+static bool contains(const fr_objects *objects, const fr_object *object) {
+    FR_EACH (each, *objects)
+        if ((*each)->id == object->id) return true;
+    return false;
+}
+
+static void add_readers_first(const fr_run *run, const fr_object *object, fr_objects *seen,
+                              fr_objects *out) {
+    fr_objects readers = fr_catalog_readers(run->catalog, object, run->arena);
+    for (size_t i = readers.count; i-- > 0;) {
+        if (contains(seen, readers.items[i])) continue;
+        FR_PUSH(run->arena, *seen, readers.items[i]);
+        add_readers_first(run, readers.items[i], seen, out);
+        FR_PUSH(run->arena, *out, readers.items[i]);
+    }
+}
+
+fr_objects fr_all_readers(const fr_run *run, const fr_object *object) {
+    fr_objects seen = {0}, last_first = {0}, readers = {0};
+    FR_PUSH(run->arena, seen, object);
+    add_readers_first(run, object, &seen, &last_first);
+    for (size_t i = last_first.count; i-- > 0;) FR_PUSH(run->arena, readers, last_first.items[i]);
+    return readers;
+}
+
+const char *fr_list_objects(const fr_run *run, const fr_objects *objects) {
+    fr_sql list = fr_sql_start(run->arena);
+    for (size_t i = 0; i < objects->count; i++) {
+        fr_sql_comma(&list, i);
+        FR_SQL(&list, "%V %V", fr_object_kind_name(objects->items[i]->kind),
+               fr_run_label(run, objects->items[i]));
+    }
+    return fr_sql_str(&list);
+}
+
+static bool reads(const fr_object *reader, const fr_object *object) {
+    FR_EACH (name, reader->reads)
+        if (fr_name_equal(name->schema, object->schema) && fr_name_equal(name->name, object->name))
+            return true;
+    return false;
+}
+
+fr_code fr_check_no_cycle(const fr_run *run, const fr_object *object, int32_t pos) {
+    static const char *const hint = "Data flows one way: read from what is upstream of both.";
+    const fr_object *existing = fr_catalog_by_id(run->catalog, object->id);
+    if (!existing) return FR_OK;
+    const char *label = fr_run_label(run, object);
+    if (reads(object, existing))
+        return fr_fail_at(run->err, FR_E_INVALID, pos, hint,
+                          "this would make a cycle: %s would read itself", label);
+    fr_objects readers = fr_all_readers(run, existing);
+    FR_EACH (reader, readers)
+        if (reads(object, *reader))
+            return fr_fail_at(run->err, FR_E_INVALID, pos, hint,
+                              "this would make a cycle: %s would read %s, which depends on %s",
+                              label, fr_run_label(run, *reader), label);
+    return FR_OK;
+}
+
+static fr_code describe_view(const fr_bind_context *context, fr_object *view,
+                             const fr_vetted *vetted, fr_error *err) {
+    const char *names = fr_settings_get(&view->properties, FR_PROPERTY_COLUMN_LIST);
+    fr_sql *select = FR_SQL_NEW(context->arena, "SELECT * FROM (");
+    size_t offset = select->size;
+    FR_SQL(select, "%V) AS %I", vetted->sql, view->name);
+    if (names) FR_SQL(select, "(%V)", names);
+    fr_fields fields;
+    if (fr_conn_describe(context->conn, select, context->arena, &fields, err) != FR_OK)
+        return fr_vetted_explain(vetted, offset, err);
+    fr_columns columns = {0};
+    FR_EACH (field, fields) {
+        const fr_column *old = fr_object_column(view, field->name);
+        FR_PUSH(context->arena, columns,
+                {.name = field->name, .type = field->type, .comment = old ? old->comment : NULL});
+    }
+    view->columns = columns;
+    view->engine_sql = fr_sql_str(select);
+    return FR_OK;
+}
+
+fr_code fr_object_compile(fr_bind_context context, fr_object *object, fr_strings *notices,
+                          fr_error *err) {
+    context.schema = object->search_schema;
+    context.dialect = object->dialect;
+    context.stored = true;
+    FR_TRY(fr_conn_use(context.conn, object->search_schema, object->time_zone, err));
+    fr_vetted vetted;
+    fr_vet_function *vet = object->kind == FR_OBJECT_MACRO ? fr_vet_macro : fr_vet_query;
+    FR_TRY(vet(&context, object->body, &vetted, err));
+    object->reads = vetted.reads;
+    if (notices) *notices = vetted.notices;
+    if (object->kind == FR_OBJECT_MACRO) object->engine_sql = vetted.sql;
+    return object->kind == FR_OBJECT_VIEW ? describe_view(&context, object, &vetted, err) : FR_OK;
+}
+
+/* An empty copy of the store, on which a change is tried. */
+typedef struct trial {
+    fr_run *run;
+    fr_store *store;
+    fr_conn *conn;
+    const fr_object *before, *after; /* the object that changes */
+    fr_error err;                    /* a reader's */
+} trial;
+
+/* Binds a reader. A dynamic table gets its `reads`, and *fingerprint its plan's. */
+static fr_code bind_reader(trial *t, fr_object *reader, const char **fingerprint) {
+    fr_arena *arena = t->run->arena;
+    const fr_catalog *catalog = fr_catalog_acquire(t->store);
+    fr_bind_context context = {.conn = t->conn, .catalog = catalog, .arena = arena};
+    fr_plan *plan = NULL;
+    fr_code rc = FR_OK;
+    if (reader->kind == FR_OBJECT_VIEW || reader->kind == FR_OBJECT_MACRO) {
+        rc = fr_object_compile(context, reader, NULL, &t->err);
+    } else if (reader->kind == FR_OBJECT_DYNAMIC_TABLE) {
+        rc = fr_conn_use(t->conn, reader->search_schema, reader->time_zone, &t->err);
+        if (rc == FR_OK) rc = fr_plan_make(t->conn, catalog, reader, &plan, &t->err);
+    }
+    if (plan) {
+        const fr_plan_facts *facts = fr_plan_get_facts(plan);
+        reader->reads = facts->reads;
+        *fingerprint = fr_arena_strdup(arena, facts->fingerprint);
+    }
+    *reader = *fr_object_copy(arena, reader); /* its names were the plan's or the catalog's */
+    fr_plan_free(plan);
+    fr_catalog_release(catalog);
+    return rc;
+}
+
+/* After a RENAME, puts the new name where binding has just missed the old one. The old name stays
+ * as an alias, since columns may be qualified by it. */
+static bool follow_rename(const trial *t, fr_object *reader) {
+    static const char *const keywords =
+        "WHERE GROUP ORDER LIMIT OFFSET FETCH HAVING QUALIFY WINDOW JOIN LEFT RIGHT FULL INNER "
+        "CROSS NATURAL SEMI ANTI ASOF POSITIONAL ON USING UNION INTERSECT EXCEPT PIVOT UNPIVOT "
+        "TABLESAMPLE SELECT";
+    fr_arena *arena = t->run->arena;
+    fr_tokens tokens;
+    fr_error ignored;
+    if (t->err.code != FR_E_NOT_FOUND || fr_lex(reader->body, arena, &tokens, &ignored) != FR_OK)
+        return false;
+    fr_parser parser = fr_parser_start(reader->body, &tokens, arena, &ignored);
+    while (parser.at != parser.end && parser.at->pos != t->err.sql_pos) parser.at++;
+    const fr_token *first = parser.at;
+    fr_qualified name = fr_parse_qualified(&parser, "");
+    if (parser.failed || !fr_name_equal(name.name, t->before->name) ||
+        (name.schema && !fr_name_equal(name.schema, t->before->schema)))
+        return false;
+    bool has_alias = fr_token_is_name(parser.at) && !fr_token_in(parser.at, keywords);
+    fr_sql *body =
+        FR_SQL_NEW(arena, "%V%I.%I", fr_arena_copy(arena, reader->body, (size_t)first->pos),
+                   t->after->schema, t->after->name);
+    if (!has_alias && !(first > tokens.items && fr_token_is(first - 1, "TABLE")))
+        FR_SQL(body, " AS %I", name.name);
+    FR_SQL(body, "%V", reader->body + parser.at[-1].end);
+    reader->body = fr_sql_str(body);
+    reader->sql = fr_object_create_sql(arena, reader);
+    return true;
+}
+
+static fr_code rebind_reader(trial *t, fr_object *reader, const char **fingerprint) {
+    bool renamed =
+        reads(reader, t->before) && !(fr_name_equal(t->before->name, t->after->name) &&
+                                      fr_name_equal(t->before->schema, t->after->schema));
+    fr_code rc = bind_reader(t, reader, fingerprint);
+    while (rc != FR_OK && renamed && follow_rename(t, reader))
+        rc = bind_reader(t, reader, fingerprint);
+    if (rc == FR_OK && renamed && !reads(reader, t->after))
+        return fr_fail(&t->err, FR_E_INVALID, NULL, "it would read another table of that name");
+    return rc;
+}
+
+/* Applies a change of one object to the copy, where tables and revisions are others. */
+static fr_code try_change(trial *t, const fr_object *object, fr_catalog_change change,
+                          bool new_rows, fr_error *err) {
+    fr_arena *arena = t->run->arena;
+    const fr_catalog *catalog = fr_catalog_acquire(t->store);
+    const fr_object *there = fr_catalog_by_id(catalog, object->id);
+    fr_object *copy = fr_object_copy(arena, object);
+    copy->revision = there->revision;
+    copy->table = there->table;
+    copy->steps = there->steps;
+    fr_table_spec spec = {0};
+    FR_EACH (column, object->columns) FR_PUSH(arena, spec.columns, {column->name, column->type});
+    fr_table *made = NULL;
+    fr_code rc = new_rows ? fr_table_create(t->conn, &spec, &made, err) : FR_OK;
+    if (made) copy->table = made;
+    change.altered = change.altered ? copy->table : NULL;
+    change.put = (fr_objects){0};
+    FR_PUSH(arena, change.put, copy);
+    if (rc == FR_OK) rc = fr_catalog_apply(t->conn, &change, err);
+    fr_table_release(made);
+    fr_catalog_release(catalog);
+    return rc;
+}
+
+static fr_code try_readers(trial *t, const fr_objects *readers, fr_catalog_change *change,
+                           bool new_rows) {
+    fr_run *run = t->run;
+    fr_strings fingerprints = {0}; /* NULL for a reader that does not bind even now */
+    FR_EACH (reader, *readers) {
+        const char *fingerprint = "";
+        fr_code rc = bind_reader(t, fr_object_copy(run->arena, *reader), &fingerprint);
+        FR_PUSH(run->arena, fingerprints, rc == FR_OK ? fingerprint : NULL);
+    }
+    FR_TRY(try_change(t, t->after, *change, new_rows, run->err));
+
+    fr_objects broken = {0};
+    fr_error first = {0};
+    for (size_t i = 0; i < readers->count; i++) {
+        fr_object *reader = fr_object_copy(run->arena, readers->items[i]);
+        const char *fingerprint = "";
+        if (!fingerprints.items[i] || reader->kind == FR_OBJECT_TABLE) continue;
+        fr_code rc = rebind_reader(t, reader, &fingerprint);
+        bool changes = reader->kind != FR_OBJECT_DYNAMIC_TABLE ||
+                       !fr_text_equal(reader->body, readers->items[i]->body);
+        if (rc == FR_OK && changes)
+            rc = try_change(t, reader, (fr_catalog_change){0}, false, &t->err);
+        if (rc != FR_OK) {
+            if (broken.count == 0) first = t->err;
+            FR_PUSH(run->arena, broken, reader);
+            continue;
+        }
+        if (changes) FR_PUSH(run->arena, change->put, reader);
+        bool new_input = new_rows && t->before->kind == FR_OBJECT_TABLE && reads(reader, t->before);
+        if (reader->kind == FR_OBJECT_DYNAMIC_TABLE &&
+            (new_input || !fr_text_equal(fingerprint, fingerprints.items[i]))) {
+            const char *why =
+                fr_arena_printf(run->arena, "%s changes", fr_run_label(run, t->after));
+            fr_run_notice(run, "dynamic table %s will be rebuilt, since %s",
+                          fr_run_label(run, reader), why);
+            fr_deployment_report(run, reader, "rebuild", why);
+        }
+    }
+    if (broken.count == 0) return FR_OK;
+    return fr_fail(run->err, FR_E_CONFLICT, "Change or drop what reads it first.",
+                   "changing %s would break %s: %s", fr_run_label(run, t->before),
+                   fr_list_objects(run, &broken), first.message);
+}
+
+fr_code fr_readers_follow(fr_run *run, fr_catalog_change *change, bool new_rows) {
+    trial t = {.run = run, .after = change->put.items[0]};
+    t.before = fr_catalog_by_id(run->catalog, t.after->id);
+    fr_objects readers = t.before ? fr_all_readers(run, t.before) : (fr_objects){0};
+    if (readers.count == 0) return FR_OK;
+    fr_code rc = fr_store_open_shadow(run->agent->store, &t.store, run->err);
+    if (rc == FR_OK) rc = fr_conn_open(t.store, &t.conn, run->err);
+    if (rc == FR_OK) rc = try_readers(&t, &readers, change, new_rows);
+    fr_conn_close(t.conn);
+    fr_store_close(t.store);
+    return rc;
+}

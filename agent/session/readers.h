@@ -1,0 +1,24 @@
+/* Keeping views, functions and dynamic tables valid when what they read changes. */
+#ifndef FR_SESSION_READERS_H
+#define FR_SESSION_READERS_H
+
+#include "session/run.h"
+
+/* All that reads `object`, directly or not, each after what it reads. */
+fr_objects fr_all_readers(const fr_run *run, const fr_object *object);
+const char *fr_list_objects(const fr_run *run, const fr_objects *objects); /* "view a, table b" */
+
+/* Fails if `object`, with these `reads`, would come to read itself. */
+FR_NODISCARD fr_code fr_check_no_cycle(const fr_run *run, const fr_object *object, int32_t pos);
+
+/* Sets a view's or macro's engine_sql, reads and columns from its body. `context` gives the
+ * connection and catalog. err->sql_pos is in the body. `notices` may be NULL. */
+FR_NODISCARD fr_code fr_object_compile(fr_bind_context context, fr_object *object,
+                                       fr_strings *notices, fr_error *err);
+
+/* `change` puts one object, in place of one in the catalog. Tries it on an empty copy of the store,
+ * and fails, naming them, if readers would break. Otherwise adds to `change` the readers that must
+ * change with it. `new_rows` says that the object gets a new table, with its `columns`. */
+FR_NODISCARD fr_code fr_readers_follow(fr_run *run, fr_catalog_change *change, bool new_rows);
+
+#endif

@@ -1,0 +1,144 @@
+#include "session/row_writer.h"
+
+#include "core/text.h"
+#include "session/definition.h"
+#include "session/deployment.h"
+#include "store/upsert.h"
+
+fr_code fr_find_target(fr_run *run, fr_qualified name, const fr_object **out) {
+    FR_TRY(fr_run_find(run, FR_OBJECT_TABLE, name, FR_FIND_ANY_RELATION, out));
+    if ((*out)->kind == FR_OBJECT_TABLE) return FR_OK;
+    return fr_fail_at(run->err, FR_E_INVALID, name.pos, "Write to the tables that it reads.",
+                      "%s is a %s: its rows come from its query", fr_run_label(run, *out),
+                      fr_object_kind_name((*out)->kind));
+}
+
+/* The statement was prepared before the table's turn came, and an ALTER may have got in between. */
+static fr_code check_unaltered(const fr_row_writer *writer) {
+    const fr_object *table = writer->table;
+    const fr_fields *stored = &fr_table_get_spec(table->table)->columns;
+    bool same = stored->count == table->columns.count;
+    for (size_t i = 0; same && i < stored->count; i++)
+        same = fr_name_equal(stored->items[i].name, table->columns.items[i].name);
+    const fr_catalog *catalog = fr_catalog_acquire(writer->run->agent->store);
+    const fr_object *now = fr_catalog_by_id(catalog, table->id);
+    if (!writer->run->create.kind)
+        same = same && now && now->table == table->table &&
+               now->primary_key.count == table->primary_key.count;
+    fr_catalog_release(catalog);
+    if (same) return FR_OK;
+    return fr_fail(writer->run->err, FR_E_CONFLICT, "Nothing was written: run the statement again.",
+                   "%s was altered or dropped meanwhile", fr_run_label(writer->run, table));
+}
+
+fr_code fr_write_rows(fr_row_writer *writer) {
+    fr_run *run = writer->run;
+    fr_table *table = writer->table->table;
+    int64_t from = 0, to = 0;
+    fr_code rc = fr_conn_begin_write(run->conn, &table, run->rehearsal ? 0 : 1, run->result.command,
+                                     run->err);
+    if (rc == FR_OK) rc = check_unaltered(writer);
+    if (rc == FR_OK) {
+        from = fr_table_point(table).version;
+        rc = writer->write(writer);
+    }
+    if (rc == FR_OK && !run->rehearsal) {
+        to = fr_table_point_in(run->conn, table).version;
+        fr_deployment_mark(run);
+    }
+    FR_TRY(fr_conn_finish(run->conn, rc, run->err));
+    if (!run->rehearsal && !run->create.kind) fr_journal_rows(run, writer->table, from, to);
+    return FR_OK;
+}
+
+const fr_sql *fr_target_sql(const fr_row_writer *writer, const char *alias) {
+    fr_sql *sql = FR_SQL_NEW(writer->run->arena, "");
+    fr_table_sql_current(sql, writer->table->table);
+    FR_SQL(sql, " AS %I", alias);
+    return sql;
+}
+
+static const char *default_of(const fr_column *column) {
+    return column->default_sql ? column->default_sql : "NULL";
+}
+
+void fr_add_values_sql(fr_sql *sql, const fr_object *table, const char *const *values, bool first) {
+    for (size_t i = 0; i < table->columns.count; i++) {
+        const fr_column *column = &table->columns.items[i];
+        if (column->computed_sql) continue;
+        FR_SQL(sql, "%VCAST(%V AS %V) AS %I", first ? "" : ", ",
+               values[i] ? values[i] : default_of(column), column->type, column->name);
+        first = false;
+    }
+}
+
+const fr_sql *fr_whole_rows_sql(const fr_row_writer *writer, const fr_sql *relation) {
+    fr_arena *arena = writer->run->arena;
+    const fr_object *table = writer->table;
+    fr_sql *computed = FR_SQL_NEW(arena, "SELECT "), *checked = FR_SQL_NEW(arena, "SELECT ");
+    for (size_t i = 0; i < table->columns.count; i++) {
+        const fr_column *column = &table->columns.items[i];
+        fr_sql_comma(computed, i);
+        fr_sql_comma(checked, i);
+        if (column->computed_sql)
+            FR_SQL(computed, "CAST(%V AS %V) AS ", column->computed_sql, column->type);
+        FR_SQL(computed, "%I", column->name);
+        bool keyed = fr_is_key_column(table, column->name);
+        if (column->not_null || keyed)
+            FR_SQL(checked, "CASE WHEN %I IS NULL THEN error(%L) ELSE %I END AS ", column->name,
+                   fr_arena_printf(arena, "the column %s of %s cannot be NULL%s", column->name,
+                                   fr_run_label(writer->run, table),
+                                   keyed ? ": it is in the primary key" : ""),
+                   column->name);
+        FR_SQL(checked, "%I", column->name);
+    }
+    FR_SQL(checked, " FROM (%S FROM %S)", computed, relation);
+    return checked;
+}
+
+fr_code fr_find_settable(const fr_row_writer *writer, fr_fragment name, const char *const *values,
+                         size_t *index) {
+    fr_run *run = writer->run;
+    FR_TRY(fr_run_find_column(run, writer->table, name, index));
+    if (writer->table->columns.items[*index].computed_sql)
+        return fr_fail_at(run->err, FR_E_INVALID, name.pos, "Leave it out.",
+                          "%s is a computed column", name.text);
+    if (values[*index])
+        return fr_fail_at(run->err, FR_E_INVALID, name.pos, "Name it once.", "%s is given twice",
+                          name.text);
+    return FR_OK;
+}
+
+fr_code fr_assign_values(const fr_row_writer *writer, const fr_assignments *assignments,
+                         const char **values) {
+    FR_EACH (assignment, *assignments) {
+        size_t index = 0;
+        FR_TRY(fr_find_settable(writer, assignment->column, values, &index));
+        values[index] = default_of(&writer->table->columns.items[index]);
+        if (assignment->value.text)
+            FR_TRY(fr_run_expression(writer->run, assignment->value, &values[index]));
+    }
+    return FR_OK;
+}
+
+fr_code fr_stage_rows(const fr_row_writer *writer, const fr_sql *select, const fr_sql **relation,
+                      int64_t *count) {
+    fr_run *run = writer->run;
+    if (run->rehearsal && !writer->is_constant)
+        select = FR_SQL_NEW(run->arena, "SELECT * FROM (%S) LIMIT 0", select);
+    return fr_run_outcome(run, select, fr_conn_stage(run->conn, select, relation, count, run->err));
+}
+
+fr_code fr_put_rows(const fr_row_writer *writer, const fr_sql *whole_rows, int64_t *count) {
+    fr_run *run = writer->run;
+    const fr_object *table = writer->table;
+    const fr_sql *unused = NULL;
+    if (run->rehearsal) return fr_stage_rows(writer, whole_rows, &unused, count);
+    if (table->primary_key.count == 0)
+        return fr_run_outcome(run, whole_rows,
+                              fr_table_add(run->conn, table->table, whole_rows, count, run->err));
+    fr_upsert upsert = {.select = whole_rows, .key = table->primary_key};
+    fr_code rc = fr_table_upsert(run->conn, table->table, &upsert, run->err);
+    if (count) *count = upsert.given;
+    return fr_run_outcome(run, whole_rows, rc);
+}

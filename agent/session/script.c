@@ -1,0 +1,266 @@
+/* Cutting scripts into statements, and filling in their variables and parameters. */
+#include <string.h>
+
+#include "core/text.h"
+#include "ingest/validate.h"
+#include "session/statement.h"
+#include "session/variables.h"
+
+enum { LONGEST_EXCERPT = 160 };
+
+/* A copy of the text in which the values of secret options are stars, byte for byte. It is for
+ * text that may be wrong, so it asks only that a secret's name is followed by a value. */
+static char *without_secrets(const char *text, int32_t up_to, fr_arena *arena) {
+    char *copy = fr_arena_strdup(arena, text);
+    fr_arena *scratch = fr_arena_new();
+    fr_error ignored;
+    bool secret = false;
+    for (int32_t pos = 0; pos <= up_to; fr_arena_reset(scratch)) {
+        fr_token token = {0};
+        bool read = fr_lex_next(text, &pos, scratch, &token, &ignored) == FR_OK;
+        if (read && token.kind == FR_TOKEN_END) break;
+        if (read && token.kind == FR_TOKEN_SYMBOL) {
+            secret = secret && fr_token_is(&token, "=");
+            continue;
+        }
+        int32_t end = read ? token.end : (int32_t)strlen(text);
+        if (secret && !(read && fr_is_bare_reference(token.text)))
+            for (int32_t i = read ? token.pos : pos; i < end; i++)
+                if (!strchr("'\r\n", copy[i])) copy[i] = '*';
+        if (!read) break;
+        bool may_be_key =
+            token.kind == FR_TOKEN_STRING || text[pos + strspn(text + pos, " ")] == '=';
+        secret = !secret && may_be_key && fr_option_is_secret(&(fr_settings){0}, token.text);
+    }
+    fr_arena_free(scratch);
+    return copy;
+}
+
+static int32_t character_start(const char *text, int32_t pos) {
+    while (pos > 0 && ((unsigned char)text[pos] & 0xC0) == 0x80) pos--;
+    return pos;
+}
+
+static fr_code locate(const fr_script *script, int32_t pos, fr_arena *arena, fr_failure *failure) {
+    failure->file = fr_arena_strdup(arena, script->name);
+    if (pos < 0) return failure->error.code;
+    pos = FR_MIN(pos, (int32_t)strlen(script->text));
+    fr_place place = fr_text_place(script->text, pos);
+    failure->line = place.line;
+    failure->column = place.column;
+
+    const char *text = without_secrets(script->text, place.line_end, arena);
+    int32_t from = character_start(text, FR_MAX(place.line_start, pos - LONGEST_EXCERPT / 2));
+    int32_t to = character_start(text, FR_MIN(place.line_end, from + LONGEST_EXCERPT));
+    if (to < from || !fr_utf8_valid(text + from, (size_t)(to - from))) return failure->error.code;
+    char *indent = fr_arena_alloc(arena, (size_t)(pos - from) + 1, 1);
+    for (int32_t i = from, size = 0; i < pos; i++)
+        if (character_start(text, i) == i) indent[size++] = text[i] == '\t' ? '\t' : ' ';
+    failure->excerpt = fr_arena_printf(arena, "%.*s\n%s^", (int)(to - from), text + from, indent);
+    return failure->error.code;
+}
+
+void fr_statement_locate(const fr_statement *statement, fr_arena *arena, fr_failure *failure) {
+    int32_t pos = fr_position_in_source(&statement->map, failure->error.sql_pos);
+    locate(statement->script, pos < 0 ? statement->start : FR_MIN(pos, statement->end), arena,
+           failure);
+}
+
+const char *fr_statement_place(const fr_statement *statement, fr_arena *arena) {
+    const fr_script *script = statement->script;
+    int line = fr_text_place(script->text, statement->start).line;
+    return script->name ? fr_arena_printf(arena, "%s:%d", script->name, line)
+                        : fr_arena_printf(arena, "line %d", line);
+}
+
+const char *fr_statement_written_string(const fr_statement *statement, const fr_token *token,
+                                        fr_arena *arena) {
+    int32_t pos = fr_position_in_source(&statement->map, token->pos);
+    fr_token written;
+    fr_error ignored;
+    if (fr_lex_next(statement->script->text, &pos, arena, &written, &ignored) != FR_OK) return NULL;
+    return written.kind == FR_TOKEN_STRING ? written.text : NULL;
+}
+
+void fr_token_normalize(const fr_token *token, fr_sql *out) {
+    char *text = fr_arena_strdup(out->arena, token->text);
+    for (char *c = text; *c && fr_token_is_name(token); c++)
+        if (*c >= 'A' && *c <= 'Z') *c += 'a' - 'A';
+    if (token->kind == FR_TOKEN_STRING)
+        FR_SQL(out, "%L", text);
+    else if (token->kind == FR_TOKEN_QUOTED)
+        FR_SQL(out, "%I", text);
+    else if (token->kind == FR_TOKEN_VARIABLE)
+        FR_SQL(out, "${%V}", text);
+    else
+        FR_SQL(out, "%V", text);
+}
+
+typedef struct splitter {
+    const fr_script *script;
+    const fr_parameters *parameters;
+    fr_script *collecting; /* look variables up and keep them here, instead of reading them */
+    const fr_settings *given;
+    fr_arena *arena, *scratch;
+    fr_error *err;
+    fr_splice splice;
+    int32_t pos, copied;         /* how far the script has been read, and copied to the splice */
+    size_t question_marks, used; /* `used` is the highest parameter that was named */
+} splitter;
+
+static fr_sql *replace(splitter *s, int32_t from, int32_t to) {
+    fr_splice_copy(&s->splice, s->copied, from);
+    s->copied = to;
+    return fr_splice_insert(&s->splice, from);
+}
+
+/* So that a value stays inside the quotes of the token that starts at `token`. */
+static const char *escaped(fr_arena *arena, const char *token, const char *value) {
+    bool prefixed = token[0] && token[1] == '\'' && strchr("eEnN", *token);
+    char quote = token[prefixed];
+    if (!strchr("'\"`", quote)) return value;
+    char *out = fr_arena_alloc(arena, 2 * strlen(value) + 1, 1), *end = out;
+    for (; *value; value++) {
+        if (*value == quote || (*value == '\\' && prefixed && strchr("eE", *token)))
+            *end++ = *value;
+        *end++ = *value;
+    }
+    return out;
+}
+
+static fr_code fill_reference(splitter *s, const fr_token *token, int32_t at) {
+    const char *text = s->script->text;
+    fr_reference reference;
+    FR_TRY(fr_reference_read(text + at, s->arena, &reference, s->err));
+    const char *value = fr_settings_get(&s->script->variables, reference.key);
+    if (s->collecting) {
+        FR_TRY(fr_variable_look_up(reference.key, s->given, s->arena, &value, s->err));
+        fr_settings_set(s->arena, &s->collecting->variables, reference.key, value);
+    }
+    FR_TRY(fr_reference_settle(&reference, &value, s->err));
+    if (value != reference.fallback) value = escaped(s->scratch, text + token->pos, value);
+    FR_SQL(replace(s, at, at + (int32_t)reference.size), "%V", value);
+    /* After a bare word, as in events_${ENV}, the lexer stopped at the dollar. */
+    s->pos = FR_MAX(s->pos, s->copied);
+    return FR_OK;
+}
+
+static fr_code fill_variables(splitter *s, const fr_token *token) {
+    const char *text = s->script->text;
+    int32_t at = token->pos;
+    if (token->kind == FR_TOKEN_STRING && text[at] == '$')
+        at = (int32_t)(strchr(text + at + 1, '$') + 1 - text);
+    for (; at < token->end; at = FR_MAX(at + 1, s->copied)) {
+        if (token->kind != FR_TOKEN_WORD && fr_text_starts(text + at, "$${")) {
+            FR_SQL(replace(s, at, at + 3), "${");
+        } else if (fr_text_starts(text + at, "${") && fill_reference(s, token, at) != FR_OK) {
+            s->err->sql_pos = at;
+            return s->err->code;
+        }
+    }
+    return FR_OK;
+}
+
+static bool is_number(const char *text, fr_arena *arena) {
+    int32_t pos = *text == '-';
+    fr_token token;
+    fr_error ignored;
+    return fr_lex_next(text, &pos, arena, &token, &ignored) == FR_OK &&
+           token.kind == FR_TOKEN_NUMBER && token.pos == (*text == '-') && !text[pos];
+}
+
+static fr_code fill_parameter(splitter *s, const fr_token *token) {
+    int64_t number = (int64_t)(s->question_marks += !token->text[1]);
+    if (token->text[1] && !fr_parse_int(token->text + 1, &number))
+        return fr_fail_at(s->err, FR_E_UNSUPPORTED, token->pos, "Write ?, or $1, $2 and so on.",
+                          "named parameters are not supported");
+    size_t count = s->parameters ? s->parameters->count : 0;
+    if (number < 1 || (size_t)number > count)
+        return fr_fail_at(s->err, FR_E_INVALID, token->pos, "Give one value for each parameter.",
+                          "parameter %lld has no value: %zu were given", (long long)number, count);
+    s->used = FR_MAX(s->used, (size_t)number);
+    const fr_parameter *value = &s->parameters->items[number - 1];
+    fr_sql *out = replace(s, token->pos, token->end);
+    if (value->kind == FR_PARAMETER_NULL)
+        FR_SQL(out, " NULL ");
+    else if (value->kind == FR_PARAMETER_BOOLEAN)
+        FR_SQL(out, " %V ", fr_name_equal(value->text, "true") ? "true" : "false");
+    else if (value->kind == FR_PARAMETER_TEXT)
+        FR_SQL(out, "/**/%L/**/", value->text); /* strings on following lines would be joined */
+    else if (is_number(value->text, s->scratch))
+        FR_SQL(out, "%V%V%V", *value->text == '-' ? "(" : " ", value->text,
+               *value->text == '-' ? ")" : " ");
+    else
+        return fr_fail_at(s->err, FR_E_INVALID, token->pos, "Send it as a string.",
+                          "parameter %lld is not a number", (long long)number);
+    return FR_OK;
+}
+
+/* Reads up to the next semicolon. `start` is -1 if nothing came before it. */
+static fr_code read_statement(splitter *s, fr_statement *out) {
+    *out = (fr_statement){.script = s->script, .start = -1, .hash = FR_HASH_START};
+    s->splice = fr_splice_start(s->arena, s->script->text, NULL);
+    for (;; fr_arena_reset(s->scratch)) {
+        fr_token token;
+        FR_TRY(fr_lex_next(s->script->text, &s->pos, s->scratch, &token, s->err));
+        if (token.kind == FR_TOKEN_END || fr_token_is(&token, ";")) break;
+        if (out->start < 0) s->copied = out->start = token.pos;
+        if (token.kind == FR_TOKEN_PARAMETER && !s->collecting) FR_TRY(fill_parameter(s, &token));
+        if (s->script->has_variables) FR_TRY(fill_variables(s, &token));
+        out->end = s->pos;
+
+        fr_sql normal = fr_sql_start(s->scratch);
+        fr_token_normalize(&token, &normal);
+        out->hash = fr_hash(out->hash, fr_sql_str(&normal), normal.size + 1);
+        out->hash = fr_hash(out->hash, s->script->text + token.end, (size_t)(s->pos - token.end));
+    }
+    if (out->start >= 0) fr_splice_copy(&s->splice, s->copied, out->end);
+    out->text = fr_sql_str(&s->splice.text);
+    out->map = s->splice.map;
+    return FR_OK;
+}
+
+static fr_code split(splitter *s, fr_statements *out, fr_failure *failure) {
+    const char *text = s->script->text;
+    fr_code rc = FR_OK;
+    s->err = &failure->error;
+    s->scratch = fr_arena_new();
+    if (strlen(text) > INT32_MAX / 2)
+        rc = fr_fail(s->err, FR_E_LIMIT, "Split it, or load the rows from a file.",
+                     "a script may be 1 GB at most");
+    while (rc == FR_OK && text[s->pos]) {
+        fr_statement statement;
+        rc = read_statement(s, &statement);
+        if (rc == FR_OK && statement.start >= 0) FR_PUSH(s->arena, *out, statement);
+    }
+    if (rc == FR_OK && s->parameters && s->used < s->parameters->count)
+        rc = fr_fail(s->err, FR_E_INVALID, "Give one value for each parameter.",
+                     "%zu values were given for %zu parameters", s->parameters->count, s->used);
+    fr_arena_free(s->scratch);
+    return rc == FR_OK ? FR_OK : locate(s->script, s->err->sql_pos, s->arena, failure);
+}
+
+fr_code fr_script_split(const fr_script *script, const fr_parameters *parameters, fr_arena *arena,
+                        fr_statements *out, fr_failure *failure) {
+    splitter s = {.script = script, .parameters = parameters, .arena = arena};
+    return split(&s, out, failure);
+}
+
+fr_code fr_script_find_variables(fr_script *script, const fr_settings *given, fr_arena *arena,
+                                 fr_failure *failure) {
+    *failure = (fr_failure){0};
+    script->has_variables = true;
+    splitter s = {.script = script, .collecting = script, .given = given, .arena = arena};
+    return split(&s, &(fr_statements){0}, failure);
+}
+
+bool fr_script_is_complete(const char *text) {
+    fr_arena *arena = fr_arena_new();
+    fr_tokens tokens;
+    fr_error err;
+    bool complete = fr_lex(text, arena, &tokens, &err) == FR_OK
+                        ? tokens.count > 1 && fr_token_is(&tokens.items[tokens.count - 2], ";")
+                        : !strstr(err.message, "never closed"); /* more text cannot mend others */
+    fr_arena_free(arena);
+    return complete;
+}

@@ -1,0 +1,189 @@
+/* USE, SET and RESET. */
+#include <string.h>
+
+#include "core/text.h"
+#include "session/handlers.h"
+
+fr_code fr_session_set_dialect(fr_session *session, const char *name, fr_error *err) {
+    static const char *const others[] = {"flink", "clickzetta", "hive", "snowflake"};
+    static const char *const hint = "Queries have DuckDB's meanings, whichever vendor's DDL they "
+                                    "are in. Leave the dialect at 'default'.";
+    if (!name || !*name || fr_name_equal(name, "default")) {
+        *session->settings.dialect = '\0';
+        return FR_OK;
+    }
+    for (size_t i = 0; i < FR_COUNT(others); i++)
+        if (fr_name_equal(name, others[i]))
+            return fr_fail(err, FR_E_UNSUPPORTED, hint, "the %s dialect is not supported",
+                           others[i]);
+    return fr_fail(err, FR_E_INVALID, hint, "there is no dialect '%s'", name);
+}
+
+fr_code fr_session_set_zone(fr_session *session, const char *name, fr_error *err) {
+    fr_session_settings *settings = &session->settings;
+    if (!name || fr_name_equal(name, "UTC") || fr_name_equal(name, "default")) name = "";
+    if (*name && (strlen(name) >= sizeof settings->time_zone ||
+                  fr_conn_use(session->conn, NULL, name, err) != FR_OK))
+        return fr_fail(err, FR_E_INVALID, "Give a name such as 'Europe/Berlin' or 'UTC'.",
+                       "there is no time zone '%s'", name);
+    fr_text_copy(settings->time_zone, sizeof settings->time_zone, name);
+    return FR_OK;
+}
+
+static fr_code set_dialect(fr_run *run, const char *value) {
+    return fr_session_set_dialect(run->session, value, run->err);
+}
+
+static fr_code set_zone(fr_run *run, const char *value) {
+    return fr_session_set_zone(run->session, value, run->err);
+}
+
+static fr_code set_schema(fr_run *run, const char *value) {
+    fr_session_settings *settings = &run->session->settings;
+    if (value) FR_TRY(fr_run_check_schema(run, value, -1));
+    const fr_object *schema =
+        value ? fr_catalog_find(run->catalog, FR_OBJECT_SCHEMA, value, value) : NULL;
+    fr_text_copy(settings->schema, sizeof settings->schema, schema ? schema->name : "");
+    return FR_OK;
+}
+
+static fr_code set_runtime_mode(fr_run *run, const char *value) {
+    fr_session_settings *settings = &run->session->settings;
+    const char *mode = fr_name_equal(value, "batch")       ? "batch"
+                       : fr_name_equal(value, "streaming") ? "streaming"
+                                                           : "";
+    if (value && !*mode && !fr_name_equal(value, "automatic"))
+        return fr_fail(run->err, FR_E_INVALID, "Give 'batch', 'streaming' or 'automatic'.",
+                       "there is no runtime mode '%s'", value);
+    fr_text_copy(settings->runtime_mode, sizeof settings->runtime_mode, mode);
+    return FR_OK;
+}
+
+static fr_code set_timeout(fr_run *run, const char *value) {
+    fr_micros usual = run->agent->config.query_timeout, timeout = usual;
+    if (value && (!fr_parse_duration(value, &timeout) || timeout == 0))
+        return fr_fail(run->err, FR_E_INVALID, "Give a length of time such as '30 s' or '1 h'.",
+                       "'%s' is not a timeout: every statement has a deadline", value);
+    if (timeout > usual && run->session->trust != FR_TRUST_OWNER)
+        return fr_fail(run->err, FR_E_DENIED, "Run `freshet sql` on the agent's own machine.",
+                       "over the network a statement may take %s at most",
+                       fr_format_duration(usual).text);
+    run->session->settings.query_timeout = timeout;
+    return FR_OK;
+}
+
+static const struct setting {
+    const char *key, *alias;
+    fr_code (*set)(fr_run *run, const char *value); /* NULL is the default */
+} known[] = {
+    {"execution.runtime-mode", NULL, set_runtime_mode},
+    {"query.timeout", "statement_timeout", set_timeout},
+    {"schema", "search_path", set_schema},
+    {"table.local-time-zone", "timezone", set_zone},
+    {"table.sql-dialect", "dialect", set_dialect},
+};
+
+/* Flink's and ClickZetta's tuning, which scripts carry along. */
+static bool is_tuning(const char *key) {
+    static const char *const prefixes[] = {"execution.",
+                                           "parallelism.",
+                                           "pipeline.",
+                                           "state.",
+                                           "restart-strategy",
+                                           "table.exec.",
+                                           "table.optimizer.",
+                                           "table.dml-sync",
+                                           "sql-client.",
+                                           "taskmanager.",
+                                           "jobmanager.",
+                                           "cz.",
+                                           "hive."};
+    for (size_t i = 0; i < FR_COUNT(prefixes); i++)
+        if (fr_text_starts(key, prefixes[i])) return true;
+    return false;
+}
+
+static fr_code change(fr_run *run, fr_fragment key, fr_fragment value) {
+    fr_nearest nearest = {.word = key.text};
+    for (const struct setting *each = known; each < known + FR_COUNT(known); each++) {
+        if (fr_name_equal(key.text, each->key) || fr_name_equal(key.text, each->alias))
+            return each->set(run, value.text) == FR_OK ? FR_OK : fr_run_blame(run, value.pos);
+        fr_nearest_offer(&nearest, each->key);
+        if (each->alias) fr_nearest_offer(&nearest, each->alias);
+    }
+    if (is_tuning(key.text) && !(nearest.best && nearest.distance <= 2)) {
+        fr_run_notice(run, "'%s' has no meaning here, and is ignored", key.text);
+        return FR_OK;
+    }
+    const char *hint = nearest.best
+                           ? fr_arena_printf(run->arena, "Did you mean '%s'?", nearest.best)
+                           : "SET by itself lists the settings.";
+    return fr_fail_at(run->err, FR_E_INVALID, key.pos, hint, "there is no setting '%s'", key.text);
+}
+
+static fr_fragment read_value(fr_parser *parser, const char *what) {
+    fr_fragment value = {.pos = parser->at->pos};
+    value.text = fr_parse_value(parser, what);
+    return value;
+}
+
+static void list_settings(fr_run *run) {
+    static const fr_field fields[] = {{"key", "VARCHAR"}, {"value", "VARCHAR"}};
+    const fr_session_settings *settings = &run->session->settings;
+    fr_time_text timeout = fr_format_duration(settings->query_timeout);
+    const char *values[FR_COUNT(known)] = {
+        *settings->runtime_mode ? settings->runtime_mode : "automatic", timeout.text,
+        fr_run_schema(run), *settings->time_zone ? settings->time_zone : "UTC",
+        *settings->dialect ? settings->dialect : "default"};
+    fr_strings cells = {0};
+    for (size_t i = 0; i < FR_COUNT(known); i++) {
+        FR_PUSH(run->arena, cells, known[i].key);
+        FR_PUSH(run->arena, cells, values[i]);
+    }
+    fr_run_rows(run, fields, FR_COUNT(fields), &cells);
+}
+
+fr_code fr_set(fr_run *run) {
+    fr_parser *parser = &run->parser;
+    if (parser->at == parser->end) {
+        list_settings(run);
+        return FR_OK;
+    }
+    if (fr_peek(parser, "SESSION")) parser->at++;
+    fr_fragment key = {"timezone", parser->at->pos};
+    if (!fr_accept(parser, "TIME ZONE")) {
+        key = read_value(parser, "a setting's name");
+        fr_expect(parser, "=|TO");
+    }
+    bool to_default = fr_accept(parser, "DEFAULT");
+    fr_fragment value = to_default ? (fr_fragment){0} : read_value(parser, "a value");
+    FR_TRY(fr_parse_end(parser));
+    return change(run, key, value);
+}
+
+fr_code fr_reset(fr_run *run) {
+    fr_parser *parser = &run->parser;
+    if (parser->at != parser->end && !fr_accept(parser, "ALL")) {
+        fr_fragment key = read_value(parser, "a setting's name");
+        FR_TRY(fr_parse_end(parser));
+        return change(run, key, (fr_fragment){0});
+    }
+    FR_TRY(fr_parse_end(parser));
+    for (size_t i = 0; i < FR_COUNT(known); i++)
+        if (known[i].set != set_schema) FR_TRY(known[i].set(run, NULL));
+    return FR_OK;
+}
+
+fr_code fr_use(fr_run *run) {
+    fr_parser *parser = &run->parser;
+    bool has_kind = parser->at != parser->end && parser->at + 1 != parser->end;
+    if (has_kind) fr_refuse(parser, "CATALOG", "USE CATALOG", "There is one catalog. Use schemas.");
+    bool pool = has_kind && fr_accept(parser, "VCLUSTER|WAREHOUSE");
+    if (has_kind && !pool) (void)fr_accept(parser, "SCHEMA|DATABASE");
+    int32_t pos = parser->at->pos;
+    const char *name = fr_parse_name(parser, pool ? "a pool's name" : "a schema's name");
+    FR_TRY(fr_parse_end(parser));
+    if (!pool) return set_schema(run, name) == FR_OK ? FR_OK : fr_run_blame(run, pos);
+    fr_text_copy(run->session->settings.pool, sizeof run->session->settings.pool, name);
+    return FR_OK;
+}

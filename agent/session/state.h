@@ -1,0 +1,72 @@
+/* The insides of agents and sessions, private to this folder. */
+#ifndef FR_SESSION_STATE_H
+#define FR_SESSION_STATE_H
+
+#include <stdatomic.h>
+
+#include "session/session.h"
+#include "session/vault.h"
+
+typedef struct fr_task_runner fr_task_runner;
+
+struct fr_agent {
+    fr_arena *arena;
+    fr_agent_config config;
+    fr_agent *original; /* if this is a trial: the agent that it is an empty copy of */
+    fr_store *store;
+    fr_vault *vault; /* a trial borrows the original's, and only reads it */
+    fr_ingestor *ingestor;
+    fr_refresher *refresher;
+    fr_task_runner *tasks;
+    atomic_bool stopping;
+    atomic_int scripts_defining; /* while there are any, new tasks do not start */
+
+    pthread_mutex_t lock;
+    pthread_cond_t turn_free;
+    fr_session *sessions;
+    const fr_session *definer; /* the one session that may change definitions just now */
+};
+
+enum { FR_LONGEST_NAME = 255 };
+
+/* What USE and SET change. An empty text is the default. */
+typedef struct fr_session_settings {
+    char schema[FR_LONGEST_NAME + 1], pool[FR_LONGEST_NAME + 1];
+    char dialect[16], time_zone[64], runtime_mode[16];
+    fr_micros query_timeout; /* 0 for none */
+} fr_session_settings;
+
+struct fr_session {
+    fr_agent *agent;
+    fr_session *next;
+    fr_conn *conn;
+    fr_trust trust;
+    size_t most_result_bytes;
+    fr_session_settings settings;
+    atomic_bool cancelled;
+    int turns;          /* how often it has taken the agent's turn to define */
+    bool holds_sources; /* its script has defined something, and has not ended */
+};
+
+/* An agent in memory with the same definitions and no rows, which never connects to anything. */
+FR_NODISCARD fr_code fr_agent_open_trial(fr_agent *original, fr_agent **out, fr_error *err);
+/* Returns FR_E_CANCELLED, with the reason, if the session or the agent has been told to stop. */
+FR_NODISCARD fr_code fr_session_check_cancelled(const fr_session *session, fr_error *err);
+
+/* Definitions change one statement, or one deployment, at a time, so that what was checked is what
+ * is changed. Turns nest. */
+FR_NODISCARD fr_code fr_session_take_turn(fr_session *session, fr_error *err);
+void fr_session_end_turn(fr_session *session);
+/* New sources and tasks wait from the first definition of a script to its end. */
+void fr_session_hold_sources(fr_session *session);
+void fr_session_release_sources(fr_session *session);
+
+/* Each checks the value, and leaves the setting alone if it is wrong. NULL is the default. */
+FR_NODISCARD fr_code fr_session_set_dialect(fr_session *session, const char *name, fr_error *err);
+FR_NODISCARD fr_code fr_session_set_zone(fr_session *session, const char *name, fr_error *err);
+
+static inline const char *fr_unless_empty(const char *text) {
+    return *text ? text : NULL;
+}
+
+#endif

@@ -1,0 +1,10 @@
+file(GLOB runner CONFIGURE_DEPENDS runner/*.c)
+add_executable(sql_test ${runner})
+target_link_libraries(sql_test PRIVATE freshet_cli)
+
+file(GLOB scripts CONFIGURE_DEPENDS *.test)
+foreach(script IN LISTS scripts)
+  get_filename_component(name "${script}" NAME_WE)
+  add_test(NAME sql_${name} COMMAND sql_test "${script}")
+  set_tests_properties(sql_${name} PROPERTIES TIMEOUT 300)
+endforeach()
