@@ -93,7 +93,7 @@ class Agent(Process):
     def __init__(self, folder: Path) -> None:
         super().__init__(folder / "agent.log")
         self.folder, self.data = folder, folder / "data"
-        self.database_file = self.data / "freshet.duckdb"
+        self.database_file = self.data / "freshet-store.duckdb"
         self.url = ""
         self._last_start: tuple[list[str | Path], Mapping[str, str] | None] = ([], None)
 
