@@ -199,6 +199,23 @@ static bool merge_into_last_step(fr_cutter *cutter, fr_rel *root) {
     return true;
 }
 
+static bool only_renames(const fr_rel *project) {
+    FR_EACH (def, project->defs)
+        if (def->expr->kind != FR_EXPR_COLUMN) return false;
+    return true;
+}
+
+/* Folds projections that only rename into their neighbours, in a linear tree. Planning each takes
+ * DuckDB longer than running a small delta through it. */
+static void fold_renames(fr_algebra *algebra, fr_rel *rel) {
+    FR_EACH (input, rel->inputs) fold_renames(algebra, *input);
+    fr_rel *lower = rel->kind == FR_REL_PROJECT ? rel->inputs.items[0] : NULL;
+    if (!lower || lower->kind != FR_REL_PROJECT || (!only_renames(rel) && !only_renames(lower)))
+        return;
+    FR_EACH (def, rel->defs) def->expr = fr_expr_substitute(algebra, def->expr, &lower->defs);
+    rel->inputs.items[0] = lower->inputs.items[0];
+}
+
 void fr_cut_query(fr_cutter *cutter, fr_rel *root) {
     fr_plan *plan = cutter->plan;
     fr_cols columns = fr_rel_columns(cutter->arena, root);
@@ -210,4 +227,8 @@ void fr_cut_query(fr_cutter *cutter, fr_rel *root) {
     fr_step *last = plan->steps.items[plan->steps.count - 1];
     last->columns = columns;
     last->fields = plan->facts.columns;
+    FR_EACH (step, plan->steps) {
+        if ((*step)->input) fold_renames(cutter->algebra, (*step)->input);
+        FR_EACH (lookup, (*step)->lookups) fold_renames(cutter->algebra, lookup->rel);
+    }
 }

@@ -35,19 +35,21 @@ static fr_code check_name(const fr_fields *earlier, const char *name, fr_error *
 }
 
 /* Puts a projection on top that has the table's names and types. */
-static fr_code shape_result(fr_plan *plan, const fr_bound_query *query, const fr_columns *declared,
-                            fr_rel **out, fr_error *err) {
+static fr_code shape_result(fr_plan *plan, const fr_bound_query *query,
+                            const fr_columns *columns_given, fr_rel **out, fr_error *err) {
     fr_algebra *algebra = plan->algebra;
-    if (declared->count > 0 && declared->count != query->fields.count)
-        return fr_fail(err, FR_E_INVALID, "List every column of the query, or leave the list out.",
-                       "the table lists %zu columns, but its query has %zu", declared->count,
+    size_t listed = 0;
+    while (listed < columns_given->count && !columns_given->items[listed].inferred) listed++;
+    if (listed > query->fields.count)
+        return fr_fail(err, FR_E_INVALID, "Shorten the list, or leave it out.",
+                       "the table lists %zu columns, but its query has %zu", listed,
                        query->fields.count);
     fr_cols columns = fr_rel_columns(plan->arena, query->root);
     fr_rel *result = fr_rel_new(algebra, FR_REL_PROJECT, query->root, NULL);
     for (size_t i = 0; i < columns.count; i++) {
         fr_field field = query->fields.items[i];
-        if (declared->count > 0) {
-            const fr_column *column = &declared->items[i];
+        if (i < listed) {
+            const fr_column *column = &columns_given->items[i];
             field.name = fr_arena_strdup(plan->arena, column->name);
             if (column->declared_type) field.type = fr_arena_strdup(plan->arena, column->type);
         }
@@ -185,6 +187,7 @@ static fr_code compile(fr_plan *plan, fr_conn *conn, const fr_bound_query *query
     FR_EACH (step, plan->steps) plan->facts.uses_clock |= moves_with_clock(*step);
     plan->derivation = fr_find_derivation(plan);
     plan->prefers_derived = plan->derivation && definition->schedule.kind == FR_SCHEDULE_DOWNSTREAM;
+    plan->has_local_time = definition->time_zone && !fr_name_equal(definition->time_zone, "UTC");
     plan->facts.fingerprint = fr_fingerprint(plan, definition->time_zone);
     return FR_OK;
 }

@@ -102,6 +102,7 @@ struct fr_plan {
     FR_LIST(fr_fields) hidden;       /* the columns of each hidden table */
     const fr_derivation *derivation; /* NULL if the result must be stored */
     bool prefers_derived;
+    bool has_local_time; /* its time zone is not UTC */
 };
 
 /* In a plan a scan's `object_id` numbers its source: the plan's inputs, and then its steps. */

@@ -4,19 +4,9 @@
 
 #include "core/text.h"
 
-static bool is_instant(const char *type) {
+bool fr_type_is_instant(const char *type) {
     return !fr_type_is_nested(type) &&
            (strcmp(type, "DATE") == 0 || fr_text_starts(type, "TIMESTAMP"));
-}
-
-/* Its values come back from text exactly, and stored rows tend to follow their order. */
-static bool has_range(const char *type) {
-    static const char *const integers[] = {"TINYINT", "SMALLINT", "INTEGER",   "BIGINT",
-                                           "HUGEINT", "UTINYINT", "USMALLINT", "UINTEGER",
-                                           "UBIGINT", "UHUGEINT"};
-    for (size_t i = 0; i < FR_COUNT(integers); i++)
-        if (strcmp(type, integers[i]) == 0) return true;
-    return is_instant(type);
 }
 
 /* A field of a struct that is named like one of these only costs a needless comparison. */
@@ -39,10 +29,10 @@ static bool is_null_safe(const fr_key_part *part) {
     return strcmp(part->compare, FR_SAME_KEY) == 0;
 }
 
-/* DuckDB finds the range of a plain `=` by itself, but does not take it through date_trunc. */
 static bool worth_measuring(const fr_key_part *part) {
     if (!part->type || fr_type_is_nested(part->type)) return false;
-    return is_null_safe(part) || (strcmp(part->compare, "=") == 0 && is_instant(part->type));
+    return is_null_safe(part) ||
+           (strcmp(part->compare, "=") == 0 && fr_type_is_instant(part->type));
 }
 
 fr_code fr_keys_measure(fr_conn *conn, fr_arena *arena, fr_keys *keys, fr_error *err) {
@@ -52,7 +42,7 @@ fr_code fr_keys_measure(fr_conn *conn, fr_arena *arena, fr_keys *keys, fr_error 
         if (!worth_measuring(part)) continue;
         fr_sql_comma(select, measured++);
         FR_SQL(select, "count(*) = count(%V)", part->value);
-        if (has_range(part->type))
+        if (fr_type_is_instant(part->type))
             FR_SQL(select, ", min(%V)::VARCHAR, max(%V)::VARCHAR", part->value, part->value);
     }
     if (measured == 0) return FR_OK;
@@ -62,63 +52,38 @@ fr_code fr_keys_measure(fr_conn *conn, fr_arena *arena, fr_keys *keys, fr_error 
     size_t column = 0;
     FR_EACH (part, keys->parts) {
         if (!worth_measuring(part)) continue;
-        part->never_null = fr_rows_int(&found, 0, column++) != 0;
-        if (!has_range(part->type)) continue;
+        if (is_null_safe(part)) {
+            part->has_null = fr_rows_int(&found, 0, column) == 0;
+            if (!part->has_null) part->compare = "=";
+        }
+        column++;
+        if (!fr_type_is_instant(part->type)) continue;
         part->low = fr_rows_text(&found, 0, column++);
         part->high = fr_rows_text(&found, 0, column++);
     }
     return FR_OK;
 }
 
-/* `split` is a part whose NULLs are matched apart from its other values, or SIZE_MAX. */
-static void add_match(fr_sql *sql, const fr_keys *keys, const fr_sql *rows,
-                      const fr_strings *values, size_t split, bool null_branch) {
-    fr_sql list = fr_sql_start(sql->arena);
-    fr_sql *on = FR_SQL_NEW(sql->arena, "true");
-    fr_sql *where = FR_SQL_NEW(sql->arena, "true");
+const fr_sql *fr_keys_match(fr_arena *arena, const fr_keys *keys, const fr_sql *rows,
+                            const fr_strings *values) {
+    fr_sql list = fr_sql_start(arena);
+    fr_sql *condition = FR_SQL_NEW(arena, "true");
     size_t used = 0;
     for (size_t i = 0; i < keys->parts.count; i++) {
         const fr_key_part *part = &keys->parts.items[i];
-        const char *value = values->items[i];
-        if (!value) continue;
+        if (!values->items[i]) continue;
+        FR_SQL(condition, " AND %V %V ", values->items[i], part->compare);
         if (!keys->source) {
-            FR_SQL(where, " AND %V %V %V", value, part->compare, part->value);
+            FR_SQL(condition, "%V", part->value);
             continue;
         }
+        FR_SQL(condition, "__fr_key%z", i);
         fr_sql_comma(&list, used++);
         FR_SQL(&list, "%V AS __fr_key%z", part->value, i);
-        bool plain = !is_null_safe(part) || part->never_null || (i == split && !null_branch);
-        FR_SQL(on, " AND %V %V __fr_key%z", value,
-               plain && is_null_safe(part) ? "=" : part->compare, i);
-        if (plain && part->low)
-            FR_SQL(where, " AND %V BETWEEN CAST(%L AS %V) AND CAST(%L AS %V)", value, part->low,
-                   part->type, part->high, part->type);
-        if (i == split && null_branch) FR_SQL(where, " AND %V IS NULL", value);
     }
-    FR_SQL(sql, "SELECT * FROM %S", rows);
-    if (used > 0) FR_SQL(sql, " SEMI JOIN (SELECT %S FROM %S) ON %S", &list, keys->source, on);
-    FR_SQL(sql, " WHERE %S", where);
-}
-
-const fr_sql *fr_keys_match(fr_arena *arena, const fr_keys *keys, const fr_sql *rows,
-                            const fr_strings *values) {
-    /* Neither IS NOT DISTINCT FROM nor an OR skips row groups, so a time with NULLs among its
-     * values gets a branch for them. */
-    size_t split = SIZE_MAX;
-    for (size_t i = 0; i < keys->parts.count && split == SIZE_MAX; i++) {
-        const fr_key_part *part = &keys->parts.items[i];
-        if (values->items[i] && is_null_safe(part) && !part->never_null && part->low &&
-            is_instant(part->type))
-            split = i;
-    }
-    fr_sql *sql = FR_SQL_NEW(arena, "(");
-    add_match(sql, keys, rows, values, split, false);
-    if (split != SIZE_MAX) {
-        FR_SQL(sql, " UNION ALL ");
-        add_match(sql, keys, rows, values, split, true);
-    }
-    FR_SQL(sql, ")");
-    return sql;
+    if (used == 0) return FR_SQL_NEW(arena, "(SELECT * FROM %S WHERE %S)", rows, condition);
+    return FR_SQL_NEW(arena, "(SELECT * FROM %S SEMI JOIN (SELECT %S FROM %S) ON %S)", rows, &list,
+                      keys->source, condition);
 }
 
 static const fr_sql *current_rows(fr_arena *arena, const fr_table *table) {
@@ -131,8 +96,20 @@ fr_code fr_table_read_keys(fr_conn *conn, const fr_table *table, const fr_keys *
                            const fr_strings *columns, fr_arena *arena, fr_staged *out,
                            fr_error *err) {
     fr_strings values = {0};
-    FR_EACH (name, *columns) FR_PUSH(arena, values, fr_sql_str(FR_SQL_NEW(arena, "%I", *name)));
-    const fr_sql *rows = fr_keys_match(arena, keys, current_rows(arena, table), &values);
+    fr_sql *ranges = FR_SQL_NEW(arena, "true");
+    for (size_t i = 0; i < columns->count; i++) {
+        const char *name = fr_sql_str(FR_SQL_NEW(arena, "%I", columns->items[i]));
+        FR_PUSH(arena, values, name);
+        /* DuckDB finds the range of an `=` by itself, but not that of IS NOT DISTINCT FROM. */
+        const fr_key_part *part = &keys->parts.items[i];
+        if (part->has_null && part->low)
+            FR_SQL(ranges, " AND (%V BETWEEN CAST(%L AS %V) AND CAST(%L AS %V) OR %V IS NULL)",
+                   name, part->low, part->type, part->high, part->type, name);
+    }
+    const fr_sql *rows = fr_keys_match(
+        arena, keys,
+        FR_SQL_NEW(arena, "(SELECT * FROM %S WHERE %S)", current_rows(arena, table), ranges),
+        &values);
     return fr_conn_stage(conn, FR_SQL_NEW(arena, "SELECT * FROM %S", rows), &out->relation,
                          &out->count, err);
 }

@@ -16,8 +16,8 @@ typedef struct fr_key_part {
         *compare;     /* a row matches if `its value <compare> value`: =, <, ... or FR_SAME_KEY */
     const char *type; /* if both sides are known to have it; otherwise NULL */
     /* Set by fr_keys_measure. */
-    bool never_null;
-    const char *low, *high; /* as text; NULL if the type has no useful range */
+    bool has_null;          /* that must be matched */
+    const char *low, *high; /* as text, for a date or a timestamp; otherwise NULL */
 } fr_key_part;
 
 /* The keys that some rows have. They may repeat. */
@@ -27,8 +27,8 @@ typedef struct fr_keys {
     FR_LIST(fr_key_part) parts;
 } fr_keys;
 
-/* Looks for NULLs and ranges, where knowing them lets DuckDB skip row groups. Keys that have not
- * been measured match the same rows, more slowly. */
+/* Finds the range of each time, and turns FR_SAME_KEY into = where there is no NULL: both let
+ * DuckDB skip row groups. Keys that have not been measured match the same rows, more slowly. */
 FR_NODISCARD fr_code fr_keys_measure(fr_conn *conn, fr_arena *arena, fr_keys *keys, fr_error *err);
 
 /* The relation of those `rows` that match some key. `values` has vetted SQL over `rows` for each
@@ -74,5 +74,7 @@ FR_NODISCARD fr_code fr_table_apply(fr_conn *conn, fr_table *table, const fr_sql
 /* SQL that tells apart values of `type` that are equal but not the same, as 0.0 and -0.0 or
  * '1 month' and '30 days' are. NULL if the type has no such values. */
 const char *fr_representation_sql(fr_arena *arena, const char *value, const char *type);
+
+bool fr_type_is_instant(const char *type); /* a date or any timestamp */
 
 #endif

@@ -4,6 +4,7 @@
 #include "core/log.h"
 #include "core/text.h"
 #include "store/batch_types.h"
+#include "store/count_distinct.h"
 #include "store/directory.h"
 #include "store/engine.h"
 #include "store/marks.h"
@@ -91,6 +92,7 @@ static fr_code open_engine(fr_store *store, const fr_store_config *config, fr_ar
 static fr_code load(fr_conn *conn, fr_arena *arena, fr_error *err) {
     for (size_t i = 0; i < FR_COUNT(lockdown); i++) FR_TRY(fr_conn_control(conn, lockdown[i], err));
     FR_TRY(fr_row_ids_register(conn, err));
+    FR_TRY(fr_count_distinct_register(conn, err));
     FR_TRY(fr_providers_register(conn, err));
     FR_TRY(fr_batch_scan_register(conn->handle, err));
     FR_TRY(fr_conn_begin_write(conn, NULL, 0, "OPEN", err));

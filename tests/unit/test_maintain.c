@@ -55,10 +55,9 @@ static void float_sums_are_never_subtracted(void **state) {
 }
 
 static void extreme_integers_can_be_taken_back(void **state) {
-    fr_table *t =
-        table_of(*state, "t",
-                 "FROM (VALUES (-128, 18446744073709551615::UBIGINT), (1, 2)) v(i, u)"
-                 " SELECT i::TINYINT i, u");
+    fr_table *t = table_of(*state, "t",
+                           "FROM (VALUES (-128, 18446744073709551615::UBIGINT), (1, 2)) v(i, u)"
+                           " SELECT i::TINYINT i, u");
     kept_query *kept = plan_start(*state, "SELECT sum(i), sum(u), sum(DISTINCT i) FROM t");
     assert_string_equal(after(kept, t, "i < 0", NULL), "1,2,1");
     plan_stop(kept);
@@ -246,6 +245,16 @@ static void the_size_of_a_delta_picks_the_rule(void **state) {
     plan_stop(kept);
 }
 
+static void integers_are_counted_exactly(void **state) {
+    store_fixture *f = *state;
+    EXPECT_ROWS(
+        f, "0,0;1,3;2,1000;3,1",
+        "SELECT g, __fr_count_distinct(v) FROM (SELECT 0 g, NULL::BIGINT v UNION ALL SELECT 1, "
+        "unnest([0, 0, -9223372036854775808, 9223372036854775807, NULL]) UNION ALL SELECT 2, "
+        "(i %% 1000) << 32 FROM range(300000) r(i) UNION ALL SELECT 3, 7 FROM range(5000)) "
+        "GROUP BY g ORDER BY g");
+}
+
 static void repeated_values_come_to_be_counted(void **state) {
     store_fixture *f = *state;
     fr_table *t = table_of(f, "t", events(f, 1, 3, 5));
@@ -350,6 +359,7 @@ int main(void) {
         STORE_TEST(row_by_row_tables_are_derived),
         STORE_TEST(a_bad_value_fails_the_refresh_of_a_derived_table),
         STORE_TEST(the_size_of_a_delta_picks_the_rule),
+        STORE_TEST(integers_are_counted_exactly),
         STORE_TEST(repeated_values_come_to_be_counted),
         STORE_TEST(a_limit_looks_again_only_when_it_runs_out),
         STORE_TEST(reading_everything_is_announced),

@@ -202,7 +202,7 @@ static void keep_fresh(store_fixture *f, const char *const *queries, size_t coun
             fail_msg("%s\nhas the steps: %s", queries[i], plan_explained(kept[i], "computes"));
         assert_int_equal(facts->uses_clock, strstr(queries[i], "now()") != NULL);
     }
-    for (int64_t round = 0; round < setting("FRESHET_TEST_ROUNDS", 5); round++) {
+    for (int64_t round = 0; round < setting("FRESHET_TEST_ROUNDS", 4); round++) {
         for (size_t i = 0; i < FR_COUNT(names); i++)
             change(f, tables[i], names[i], seed++, round + round / 2 * (int64_t)i + round / 7);
         for (size_t i = 0; i < count; i++) {

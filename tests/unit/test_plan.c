@@ -102,13 +102,17 @@ static void a_column_list_renames_and_casts(void **state) {
     fr_plan *plan = NULL;
     EXPECT_ERROR(plan_compile(f, definition, &plan), FR_E_INVALID, "two columns called k");
     FR_PUSH(f->arena, definition->columns, (fr_column){"a"});
-    EXPECT_ERROR(plan_compile(f, definition, &plan), FR_E_INVALID, "its query has 2");
     FR_PUSH(f->arena, definition->columns, (fr_column){"b", "VARCHAR", "STRING"});
     EXPECT_OK(plan_compile(f, definition, &plan));
     const fr_field *columns = fr_plan_get_facts(plan)->columns.items;
     assert_string_equal(columns[0].name, "a");
     assert_string_equal(columns[0].type, "INTEGER");
     assert_string_equal(columns[1].type, "VARCHAR");
+    fr_plan_free(plan);
+    FR_PUSH(f->arena, definition->columns, (fr_column){"c"});
+    EXPECT_ERROR(plan_compile(f, definition, &plan), FR_E_INVALID, "its query has 2");
+    definition->columns.items[2].inferred = true;
+    EXPECT_OK(plan_compile(f, definition, &plan));
     fr_plan_free(plan);
 }
 

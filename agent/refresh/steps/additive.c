@@ -1,14 +1,15 @@
 /* Aggregates that are running totals: merges the delta's totals into the touched groups. */
 #include <string.h>
 
-#include "core/text.h"
 #include "refresh/steps/run.h"
+#include "store/count_distinct.h"
 
 /* Below this a delta is merged without asking what recomputing would cost. */
 enum { LARGE_DELTA = 10000 };
-/* Merging distinct values hashes each new row about three times, and recomputing hashes each row
- * of the touched groups once. */
-enum { OLD_ROWS_FOR_EACH_NEW = 2 };
+/* Merging a new row's distinct value costs as much as recomputing about this many rows does. */
+enum { OLD_ROWS_FOR_EACH_NEW = 4 };
+/* FR_COUNT_DISTINCT takes up to about 200 MB for these. */
+enum { MOST_VALUES_IN_MEMORY = 8000000 };
 
 #define DIRTY "__fr_dirty"
 
@@ -148,6 +149,33 @@ static void merge(fr_run *run, fr_run_delta delta) {
         if (costly[i]) fr_run_consider_counting(run, &step->distincts.items[i]);
 }
 
+static bool fits_bigint(const char *type) {
+    static const char *const types[] = {"BIGINT", "INTEGER", "SMALLINT", "UINTEGER", "USMALLINT"};
+    for (size_t i = 0; i < FR_COUNT(types); i++)
+        if (strcmp(type, types[i]) == 0) return true;
+    return false;
+}
+
+/* The step's rows, from at most `count` rows of its input. */
+static const fr_sql *totals_of(const fr_run *run, const fr_sql *rows, int64_t count) {
+    fr_arena *arena = run->arena;
+    const fr_step *step = run->step;
+    bool fits = count * (int64_t)step->distincts.count <= MOST_VALUES_IN_MEMORY;
+    fr_sql *sql = FR_SQL_NEW(arena, "(SELECT %S", fr_render_list(arena, &step->key));
+    FR_EACH (total, step->totals) {
+        const char *argument = total->argument ? fr_render_col(arena, total->argument) : "*";
+        if (fits && total->distinct && total->kind == FR_TOTAL_COUNT && total->argument &&
+            fits_bigint(total->argument->type))
+            FR_SQL(sql, ", " FR_COUNT_DISTINCT "(%V)", argument);
+        else
+            FR_SQL(sql, ", %V(%V%V)", function_of(total), total->distinct ? "DISTINCT " : "",
+                   argument);
+        FR_SQL(sql, " AS %V", fr_render_col(arena, total->col));
+    }
+    FR_SQL(sql, " FROM %S%S)", rows, fr_render_group_by(arena, &step->key, false));
+    return sql;
+}
+
 static bool is_chain(const fr_rel *rel) {
     while (rel->kind == FR_REL_FILTER || rel->kind == FR_REL_PROJECT) rel = rel->inputs.items[0];
     return rel->kind == FR_REL_SCAN;
@@ -169,8 +197,8 @@ static bool recompute_touched_groups(fr_run *run, fr_run_delta delta) {
     fr_cols key = step->key;
     fr_strings fields = step->key_fields;
     for (size_t i = 0; i < step->key.count; i++) {
-        const char *type = step->key.items[i]->type;
-        if (!fr_text_starts(type, "TIMESTAMP") && !fr_text_starts(type, "DATE")) continue;
+
+        if (!fr_type_is_instant(step->key.items[i]->type)) continue;
         key = (fr_cols){.items = &step->key.items[i], .count = 1};
         fields = (fr_strings){.items = &step->key_fields.items[i], .count = 1};
     }
@@ -189,8 +217,7 @@ static bool recompute_touched_groups(fr_run *run, fr_run_delta delta) {
     run->step_report->rule = "recompute touched groups";
     run->step_report->rows_read += old_rows;
     fr_run_swap(run, &old,
-                fr_render_over(arena, step->rel, step->input,
-                               fr_run_view(run, step->input, narrowing), run->job->clock));
+                totals_of(run, fr_run_view(run, step->input, narrowing), old_rows + delta.size));
     FR_EACH (distinct, step->distincts) fr_run_consider_counting(run, distinct);
     return true;
 }

@@ -30,16 +30,32 @@ static bool add_range(flip_search *search, fr_expr *value, const fr_expr *bound)
     fr_arena *arena = run->arena;
     if ((fr_expr_facts(value) & FR_FACT_CLOCK) || reads_columns(arena, bound)) return false;
     if (!(fr_expr_facts(bound) & FR_FACT_CLOCK)) return true;
-    const char *before = fr_render_expr(arena, bound, run->job->last_clock);
-    const char *now = fr_render_expr(arena, bound, run->job->clock);
+    fr_rows found = {0};
+    if (run->rc == FR_OK)
+        run->rc =
+            fr_conn_query(run->conn,
+                          FR_SQL_NEW(arena,
+                                     "SELECT old IS DISTINCT FROM new, old IS NULL OR new IS NULL, "
+                                     "typeof(new), least(old, new)::VARCHAR, greatest(old, "
+                                     "new)::VARCHAR FROM (SELECT %V AS old, %V AS new)",
+                                     fr_render_guarded(arena, bound, run->job->last_clock),
+                                     fr_render_guarded(arena, bound, run->job->clock)),
+                          arena, &found, run->err);
+    if (run->rc != FR_OK || !fr_rows_int(&found, 0, 0)) return true;
     /* A bound that is NULL at only one of the two times changes the answer for every row. */
-    FR_SQL(search->constants, " OR (%V IS NULL) <> (%V IS NULL)", before, now);
-    const fr_sql *low =
-        FR_SQL_NEW(arena, "(CASE WHEN %V <> %V THEN least(%V, %V) END)", before, now, before, now);
-    const fr_sql *high = FR_SQL_NEW(arena, "greatest(%V, %V)", before, now);
+    if (fr_rows_int(&found, 0, 1)) return false;
+    const char *type = fr_rows_text(&found, 0, 2);
+    const char *low = fr_rows_text(&found, 0, 3);
+    const char *high = fr_rows_text(&found, 0, 4);
     fr_keys *keys = FR_ARENA_NEW(arena, fr_keys);
-    FR_PUSH(arena, keys->parts, (fr_key_part){fr_sql_str(low), ">="});
-    FR_PUSH(arena, keys->parts, (fr_key_part){fr_sql_str(high), "<="});
+    fr_key_part from = {fr_sql_str(FR_SQL_NEW(arena, "CAST(%L AS %V)", low, type)), ">=", type};
+    if (fr_type_is_instant(type)) {
+        from.low = low;
+        from.high = high;
+    }
+    FR_PUSH(arena, keys->parts, from);
+    FR_PUSH(arena, keys->parts,
+            (fr_key_part){fr_sql_str(FR_SQL_NEW(arena, "CAST(%L AS %V)", high, type)), "<="});
     fr_narrowing range = {keys};
     FR_PUSH(arena, range.values, value);
     FR_PUSH(arena, range.values, value);

@@ -10,12 +10,8 @@ static fr_run_delta scan_delta(fr_run *run, const fr_rel *scan) {
     run->step_report->rows_read += delta.size;
     if (added > 0) {
         fr_sql *rows = FR_SQL_NEW(run->arena, "");
-        if (is_step)
-            FR_SQL(rows, "(SELECT * FROM %S WHERE " FR_ROW_VERSION " > %D)",
-                   fr_run_current(run, source->table), source->from.version);
-        else
-            fr_table_sql_added(rows, run->conn, source->table, source->from.version,
-                               source->to.version);
+        fr_table_sql_added(rows, run->conn, source->table, source->from.version,
+                           source->to.version);
         delta.plus = fr_render_scan(run->arena, scan, rows);
     }
     if (removed > 0) {

@@ -83,22 +83,17 @@ int64_t fr_run_largest_table(const fr_run *run, const fr_rel *rel) {
     return largest;
 }
 
-static const fr_sql *scan_rows(const fr_run *run, const fr_rel *scan, fr_phase phase) {
+/* `ranges` may be NULL. */
+static const fr_sql *scan_rows(const fr_run *run, const fr_rel *scan, fr_phase phase,
+                               const fr_sql *ranges) {
     const fr_run_source *source = &run->sources[fr_scan_source(scan)];
-    bool all = phase == FR_PHASE_NEW || source->to.added == source->from.added;
+    int64_t to = source->to.version;
+    int64_t born_by = phase == FR_PHASE_KEPT ? source->from.version : to;
+    if (ranges)
+        return fr_render_scan(run->arena, scan,
+                              fr_run_rows_within(run, source->table, born_by, to, ranges));
     fr_sql *rows = FR_SQL_NEW(run->arena, "");
-    if (!fr_plan_source_step(run->plan, fr_scan_source(scan))) {
-        if (all)
-            fr_table_sql_at(rows, run->conn, source->table, source->to.version);
-        else
-            fr_table_sql_kept(rows, run->conn, source->table, source->from.version,
-                              source->to.version);
-    } else if (all) {
-        fr_table_sql_current(rows, source->table);
-    } else {
-        FR_SQL(rows, "(SELECT * FROM %S WHERE " FR_ROW_VERSION " <= %D)",
-               fr_run_current(run, source->table), source->from.version);
-    }
+    fr_table_sql_kept(rows, run->conn, source->table, born_by, to);
     return fr_render_scan(run->arena, scan, rows);
 }
 
@@ -106,7 +101,8 @@ const fr_sql *fr_run_from_scratch(fr_run *run, const fr_rel *rel) {
     fr_stand_ins stand_ins = {0};
     fr_rels scans = fr_rel_scans(run->arena, rel);
     FR_EACH (scan, scans) {
-        FR_PUSH(run->arena, stand_ins, (fr_stand_in){*scan, scan_rows(run, *scan, FR_PHASE_NEW)});
+        FR_PUSH(run->arena, stand_ins,
+                (fr_stand_in){*scan, scan_rows(run, *scan, FR_PHASE_NEW, NULL)});
         run->step_report->rows_read += rows_of(run, *scan);
     }
     return fr_render_rel(run->arena, rel, &stand_ins, run->job->clock);
@@ -144,7 +140,8 @@ static const fr_sql *candidates(fr_run *run, const fr_rel *rel, fr_phase phase,
             *uncounted = true;
         else
             count_whole_table(run, rel, phase);
-        return scan_rows(run, rel, phase);
+        const fr_table *table = run->sources[fr_scan_source(rel)].table;
+        return scan_rows(run, rel, phase, fr_run_time_ranges(run, table, narrowings));
     }
     if (fr_rel_is_plain_join(rel)) return fr_run_join_rows(run, rel, phase, narrowings);
     const fr_sql *flipped = note_for(run, rel, phase).flipped;

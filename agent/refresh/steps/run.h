@@ -90,6 +90,15 @@ const fr_sql *fr_run_view(fr_run *run, const fr_rel *rel, fr_narrowing narrowing
 const fr_sql *fr_run_from_scratch(fr_run *run, const fr_rel *rel);
 int64_t fr_run_largest_table(const fr_run *run, const fr_rel *rel);
 
+/* time_range.c */
+/* A condition on the rows stored under `table` that all matching rows meet; NULL if there is no
+ * useful one. The values are over the columns of a scan of `table`. */
+const fr_sql *fr_run_time_ranges(const fr_run *run, const fr_table *table,
+                                 const fr_narrowings *narrowings);
+/* As fr_table_sql_kept, within those ranges. */
+const fr_sql *fr_run_rows_within(const fr_run *run, const fr_table *table, int64_t from, int64_t to,
+                                 const fr_sql *ranges);
+
 /* delta.c: the change of a linear tree. Take it once for each node. */
 typedef struct fr_run_delta {
     const fr_sql *plus, *minus; /* relations; NULL if known to be empty */
