@@ -14,11 +14,13 @@ static fr_rows start_rows(fr_arena *arena, const char *const *names) {
     return rows;
 }
 
+static const char *or_empty(const char *text) {
+    return text ? text : "";
+}
+
+/* `cells` ends with NULL, as `names` does. */
 static void add_row(fr_rows *rows, fr_arena *arena, const char *const *cells) {
-    for (size_t i = 0; i < rows->fields.count; i++) {
-        const char *text = cells[i] ? cells[i] : "";
-        FR_PUSH(arena, rows->cells, (fr_cell){text, strlen(text)});
-    }
+    for (; *cells; cells++) FR_PUSH(arena, rows->cells, (fr_cell){*cells, strlen(*cells)});
     rows->count++;
 }
 
@@ -26,11 +28,13 @@ static void list_all(fr_arena *arena) {
     fr_rows rows = start_rows(arena, (const char *[]){"name", "kind", "description", NULL});
     const fr_connector *connector = NULL;
     for (size_t i = 0; (connector = fr_registry_connector_at(i)); i++) {
-        add_row(&rows, arena, (const char *[]){connector->name, "connector", connector->help});
+        add_row(&rows, arena,
+                (const char *[]){connector->name, "connector", or_empty(connector->help), NULL});
     }
     const fr_format *format = NULL;
     for (size_t i = 0; (format = fr_registry_format_at(i)); i++) {
-        add_row(&rows, arena, (const char *[]){format->name, "format", format->help});
+        add_row(&rows, arena,
+                (const char *[]){format->name, "format", or_empty(format->help), NULL});
     }
     fr_print_rows(&rows);
 }
@@ -50,10 +54,12 @@ static const char *describe_type(const fr_option *option, fr_arena *arena) {
 static void add_options(fr_rows *rows, fr_arena *arena, const char *prefix,
                         const fr_option *table) {
     for (const fr_option *option = table; option && option->name; option++) {
-        const char *fallback = option->flags & FR_OPT_REQUIRED ? "(required)" : option->fallback;
+        const char *fallback =
+            option->flags & FR_OPT_REQUIRED ? "(required)" : or_empty(option->fallback);
         add_row(rows, arena,
                 (const char *[]){fr_arena_printf(arena, "%s%s", prefix, option->name), "option",
-                                 describe_type(option, arena), fallback, option->help});
+                                 describe_type(option, arena), fallback, or_empty(option->help),
+                                 NULL});
     }
 }
 
@@ -73,7 +79,8 @@ static void add_connector(fr_rows *rows, fr_arena *arena, const fr_connector *co
     add_options(rows, arena, "", fr_raw_table_options);
     for (const fr_metadata_key *key = source->metadata; key && key->key; key++) {
         add_row(rows, arena,
-                (const char *[]){key->key, "metadata", types[key->kind], NULL, key->help});
+                (const char *[]){key->key, "metadata", types[key->kind], "", or_empty(key->help),
+                                 NULL});
     }
 }
 
@@ -82,7 +89,7 @@ static void add_format(fr_rows *rows, fr_arena *arena, const fr_format *format) 
     for (const fr_format_metadata *key = format->metadata; key && key->key; key++) {
         add_row(rows, arena,
                 (const char *[]){fr_arena_printf(arena, "value.%s", key->key), "metadata",
-                                 key->type, NULL, key->help});
+                                 or_empty(key->type), "", or_empty(key->help), NULL});
     }
 }
 

@@ -47,7 +47,7 @@ static fr_code add_column(planner *p, const fr_column *column, fr_error *err) {
 static fr_code find_column(const planner *p, const char *name, const char *clause, size_t *out,
                            fr_error *err) {
     fr_nearest nearest = {.word = name};
-    for (*out = 0; *out < p->types.count; ++*out) {
+    for (*out = 0; p->types.items && *out < p->types.count; ++*out) {
         if (fr_name_equal(p->types.items[*out].name, name)) return FR_OK;
         fr_nearest_offer(&nearest, p->types.items[*out].name);
     }

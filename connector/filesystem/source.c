@@ -184,7 +184,8 @@ static void adopt_listing(files_source *source, const fr_listing *listing, fr_ar
         if (!old) known.note = read_note(source, file->path);
         FR_PUSH(arena, source->files, known);
     }
-    if (listing->count) qsort(source->files.items, listing->count, sizeof(known_file), by_path);
+    if (source->files.items)
+        qsort(source->files.items, source->files.count, sizeof(known_file), by_path);
     FR_EACH (known, source->files) sort_out(source, known, now);
     source->listed_at = now;
     fr_arena_free(spent);
