@@ -73,3 +73,12 @@ find_path(DUCKDB_INCLUDE duckdb.h PATHS "${DuckDB_ROOT}" PATH_SUFFIXES include N
 add_library(freshet_duckdb SHARED IMPORTED GLOBAL)
 set_target_properties(freshet_duckdb PROPERTIES
   IMPORTED_LOCATION "${DUCKDB_LIBRARY}" INTERFACE_INCLUDE_DIRECTORIES "${DUCKDB_INCLUDE}")
+
+# An installed freshet brings this library along, in a folder where no other program finds it.
+install(FILES "${DUCKDB_LIBRARY}" DESTINATION "${CMAKE_INSTALL_LIBDIR}/freshet")
+file(RELATIVE_PATH lib_from_bin "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+if(APPLE)
+  set(CMAKE_INSTALL_RPATH "@loader_path/${lib_from_bin}/freshet")
+else()
+  set(CMAKE_INSTALL_RPATH "$ORIGIN/${lib_from_bin}/freshet")
+endif()
