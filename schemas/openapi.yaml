@@ -248,10 +248,141 @@ paths:
         "200": { $ref: "#/components/responses/Channel" }
         default: { $ref: "#/components/responses/Failure" }
 
+  /v1/files/{name}:
+    parameters:
+      - $ref: "#/components/parameters/Staged"
+    put:
+      operationId: putFile
+      summary: Append a piece of up to 8 MB to a staged file, for a load
+      parameters:
+        - $ref: "#/components/parameters/Offset"
+      requestBody:
+        content: { application/octet-stream: {} }
+      responses:
+        "200":
+          description: The file's size now.
+          content:
+            application/json:
+              schema: { type: object, required: [size], properties: { size: { type: integer } } }
+        default: { $ref: "#/components/responses/Failure" }
+    get:
+      operationId: getFile
+      summary: Read a piece of up to 8 MB of a staged file, after an export
+      parameters:
+        - $ref: "#/components/parameters/Offset"
+      responses:
+        "200":
+          description: The bytes; none at the end.
+          content: { application/octet-stream: {} }
+        default: { $ref: "#/components/responses/Failure" }
+    delete:
+      operationId: deleteFile
+      summary: Remove a staged file, which otherwise goes after a day
+      responses:
+        "200":
+          description: It is gone.
+          content: { application/json: { schema: { type: object } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/loads/{name}:
+    parameters:
+      - $ref: "#/components/parameters/Staged"
+    post:
+      operationId: loadFiles
+      summary: Add staged files to a table in one commit and remove them, as `freshet load` does
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [table, files]
+              properties:
+                table: { type: string }
+                files:
+                  type: array
+                  items:
+                    type: object
+                    required: [staged, format]
+                    properties:
+                      staged: { type: string }
+                      format: { type: string }
+                      name: { type: string, description: For messages. }
+                options: { type: object, additionalProperties: { type: string } }
+                encoding: { type: [string, "null"] }
+                create: { type: boolean }
+                skip_bad_rows: { type: boolean }
+      responses:
+        "200":
+          description: The rows are durable.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [rows, skipped, created, notices]
+                properties:
+                  rows: { type: integer }
+                  skipped: { type: integer }
+                  created: { type: [string, "null"], description: The CREATE TABLE, if one ran. }
+                  notices: { $ref: "#/components/schemas/Texts" }
+        default: { $ref: "#/components/responses/Failure" }
+    get:
+      operationId: getLoadProgress
+      summary: How far the running load of this name has got
+      responses:
+        "200":
+          description: It is running.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [rows_read, thousandths]
+                properties:
+                  rows_read: { type: integer }
+                  thousandths: { type: integer, description: Of the files' bytes. }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/exports/{name}:
+    post:
+      operationId: exportQuery
+      summary: Write a query's result to a staged file, as `freshet export` does
+      parameters:
+        - $ref: "#/components/parameters/Staged"
+        - name: format
+          in: query
+          required: true
+          schema: { type: string, enum: [parquet, csv, json] }
+        - { name: gzip, in: query, schema: { type: boolean } }
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [sql]
+              additionalProperties: false
+              properties:
+                sql: { type: string }
+                session: { $ref: "#/components/schemas/Session" }
+      responses:
+        "200":
+          description: The file is whole.
+          content:
+            application/json:
+              schema: { type: object, required: [rows], properties: { rows: { type: integer } } }
+        default: { $ref: "#/components/responses/Failure" }
+
 components:
   securitySchemes:
     token: { type: http, scheme: bearer }
   parameters:
+    Staged:
+      name: name
+      in: path
+      required: true
+      description: Of the caller's choosing; a random one keeps callers apart.
+      schema: { type: string, pattern: "^[A-Za-z0-9-]{1,100}$" }
+    Offset: { name: offset, in: query, schema: { type: integer, minimum: 0, default: 0 } }
     Channel:
       name: name
       in: path

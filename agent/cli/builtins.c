@@ -5,6 +5,7 @@
 #include "format/formats.h"
 #include "ingest/registry.h"
 #include "kafka/kafka.h"
+#include "store/parquet.h"
 
 static const fr_connector *const connectors[] = {
     &fr_kafka_connector,
@@ -18,5 +19,5 @@ fr_code fr_register_builtins(fr_error *err) {
         FR_TRY(fr_registry_add_connector(connectors[i], err));
     for (size_t i = 0; fr_builtin_formats[i]; i++)
         FR_TRY(fr_registry_add_format(fr_builtin_formats[i], err));
-    return FR_OK;
+    return fr_registry_add_format(&fr_parquet_format, err);
 }

@@ -20,6 +20,9 @@ enum { EXIT_USAGE = 2, FLAG_COLUMN = 26 };
     X(apply)                                                                                       \
     X(status)                                                                                      \
     X(verify)                                                                                      \
+    X(load)                                                                                        \
+    X(export)                                                                                      \
+    X(infer)                                                                                       \
     X(connectors)
 
 #define DECLARE(name) extern const fr_command fr_command_##name;

@@ -109,6 +109,14 @@ fr_session *fr_link_session(const fr_link *link) {
     return link->session;
 }
 
+fr_remote *fr_link_remote(const fr_link *link) {
+    return link->remote;
+}
+
+fr_agent *fr_link_agent(const fr_link *link) {
+    return link->agent;
+}
+
 /* Returns the remote agent, looked up again because a restart changes its token; or NULL, having
  * made the local session interruptible until finish(). */
 static fr_remote *begin(fr_link *link) {

@@ -26,6 +26,9 @@ void fr_link_close(fr_link *link); /* accepts NULL */
 /* Exactly one of these is not NULL. */
 const char *fr_link_url(const fr_link *link);
 fr_session *fr_link_session(const fr_link *link);
+/* And of these. */
+struct fr_remote *fr_link_remote(const fr_link *link);
+fr_agent *fr_link_agent(const fr_link *link);
 
 /* As the fr_session functions of the same names. */
 FR_NODISCARD fr_code fr_link_run(fr_link *link, const fr_script *script, fr_arena *arena,

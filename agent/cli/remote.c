@@ -2,7 +2,6 @@
 
 #include "cli/output.h"
 #include "cli/signals.h"
-#include "core/http_client.h"
 #include "core/text.h"
 #include "server/json.h"
 
@@ -16,7 +15,7 @@ enum { HTTP_OK = 200, HTTP_UNAVAILABLE = 503, QUIET_TRIES = 10 };
 
 struct fr_remote {
     fr_http_client *client;
-    char *url;
+    char *url, *token;
     json_t *session;
 };
 
@@ -25,6 +24,8 @@ void fr_remote_move(fr_remote *remote, const char *url, const char *token) {
     while (size > 0 && url[size - 1] == '/') size--;
     free(remote->url);
     fr_http_client_free(remote->client);
+    free(remote->token);
+    remote->token = fr_strdup(token);
     remote->url = fr_strdup(url);
     remote->url[size] = '\0';
     remote->client = fr_http_client_new(&(fr_http_settings){.bearer_token = token});
@@ -37,11 +38,16 @@ fr_remote *fr_remote_new(const char *url, const char *token, const fr_session_co
     return remote;
 }
 
+fr_remote *fr_remote_twin(const fr_remote *remote) {
+    return fr_remote_new(remote->url, remote->token, &(fr_session_config){0});
+}
+
 void fr_remote_free(fr_remote *remote) {
     if (!remote) return;
     fr_http_client_free(remote->client);
     json_decref(remote->session);
     free(remote->url);
+    free(remote->token);
     free(remote);
 }
 
@@ -54,23 +60,28 @@ static bool interrupted(void *unused) {
     return fr_signal_received() != 0;
 }
 
-static fr_code send_request(fr_remote *remote, const char *path, const fr_buffer *body,
-                            fr_http_answer *reply, fr_error *err) {
+static fr_code send_call(fr_remote *remote, const char *path, fr_http_call call,
+                         fr_http_answer *reply, fr_error *err) {
     fr_buffer url = {0};
     fr_buffer_printf(&url, "%s%s", remote->url, path);
-    static const char *const headers[] = {"Content-Type: application/json", NULL};
-    fr_http_call call = {.url = url.data,
-                         .headers = body ? headers : NULL,
-                         .body = body ? (fr_bytes){body->data, body->size} : (fr_bytes){0},
-                         .timeout = body ? 0 : STATUS_TIMEOUT,
-                         .most_bytes = MOST_REPLY_BYTES,
-                         .should_stop = interrupted};
+    call.url = url.data;
+    call.most_bytes = MOST_REPLY_BYTES;
+    /* Clearing up must still work after an interrupt. */
+    call.should_stop = fr_text_equal(call.method, "DELETE") ? NULL : interrupted;
     fr_code rc = fr_http_send(remote->client, &call, reply, err);
     fr_buffer_free(&url);
     if (rc == FR_OK) return FR_OK;
     if (rc == FR_E_CANCELLED) return fr_fail(err, rc, NULL, "interrupted");
     fr_error_hint(err, "Check the address, and that `freshet run` is running there.");
     return fr_error_context(err, "no answer from the agent at %s", remote->url);
+}
+
+static fr_code send_request(fr_remote *remote, const char *path, const fr_buffer *body,
+                            fr_http_answer *reply, fr_error *err) {
+    static const char *const headers[] = {"Content-Type: application/json", NULL};
+    fr_http_call call = {.timeout = STATUS_TIMEOUT};
+    if (body) call = (fr_http_call){.headers = headers, .body = {body->data, body->size}};
+    return send_call(remote, path, call, reply, err);
 }
 
 /* Asked apart, since a 503 from a statement could mean that some of it ran. */
@@ -231,11 +242,43 @@ fr_code fr_remote_verify(fr_remote *remote, const fr_strings *tables, fr_arena *
 }
 
 fr_code fr_remote_status(fr_remote *remote, json_t **out, fr_error *err) {
-    fr_failure failure = {0};
-    fr_code rc = exchange(remote, "/v1/status", NULL, "tables", NULL, out, &failure);
+    fr_code rc = fr_remote_call(remote, "/v1/status", NULL, "tables", out, err);
     if (rc == FR_OK) return FR_OK;
     json_decref(*out);
     *out = NULL;
-    *err = failure.error;
+    return rc;
+}
+
+fr_code fr_remote_call(fr_remote *remote, const char *path, json_t *request, const char *expected,
+                       json_t **answer, fr_error *err) {
+    fr_failure failure = {0};
+    fr_code rc = exchange(remote, path, request, expected, NULL, answer, &failure);
+    if (rc != FR_OK) *err = failure.error;
+    return rc;
+}
+
+fr_code fr_remote_send(fr_remote *remote, const char *method, const char *path, fr_bytes body,
+                       fr_buffer *reply, fr_error *err) {
+    static const char *const headers[] = {"Content-Type: application/octet-stream", NULL};
+    fr_http_call call = {.method = method, .headers = body.data ? headers : NULL, .body = body};
+    if (fr_text_equal(method, "DELETE")) call.timeout = STATUS_TIMEOUT;
+    if (body.data) FR_TRY(wait_until_ready(remote, err));
+    fr_http_answer answer = {.body = reply ? *reply : (fr_buffer){0}};
+    fr_code rc = send_call(remote, path, call, &answer, err);
+    if (rc == FR_OK && answer.status != HTTP_OK) {
+        fr_failure failure = {0};
+        json_t *problem = json_loadb(fr_buffer_str(&answer.body), answer.body.size, 0, NULL);
+        const json_t *error = json_object_get(problem, "error");
+        rc = fr_json_text_at(error, "message")
+                 ? read_failure(error, NULL, &failure)
+                 : fr_fail(&failure.error, FR_E_INVALID, NULL, "%s gave HTTP status %d",
+                           remote->url, answer.status);
+        *err = failure.error;
+        json_decref(problem);
+    }
+    if (reply)
+        *reply = answer.body;
+    else
+        fr_buffer_free(&answer.body);
     return rc;
 }

@@ -2,6 +2,7 @@
 #ifndef FR_CLI_REMOTE_H
 #define FR_CLI_REMOTE_H
 
+#include "core/http_client.h"
 #include "session/session.h"
 
 #include <jansson.h>
@@ -24,5 +25,15 @@ FR_NODISCARD fr_code fr_remote_verify(fr_remote *remote, const fr_strings *table
                                       fr_rows *out, bool *passed, fr_error *err);
 
 FR_NODISCARD fr_code fr_remote_status(fr_remote *remote, json_t **out, fr_error *err);
+
+/* For any other route. POSTs `request`, which it frees, or with NULL does a GET. A good answer has
+ * the member `expected`. The caller frees *answer, which may be set after a failure too. */
+FR_NODISCARD fr_code fr_remote_call(fr_remote *remote, const char *path, json_t *request,
+                                    const char *expected, json_t **answer, fr_error *err);
+/* The same with plain bytes. `reply` may be NULL. */
+FR_NODISCARD fr_code fr_remote_send(fr_remote *remote, const char *method, const char *path,
+                                    fr_bytes body, fr_buffer *reply, fr_error *err);
+/* A second client of the same agent, for another thread. */
+fr_remote *fr_remote_twin(const fr_remote *remote);
 
 #endif

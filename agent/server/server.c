@@ -4,6 +4,7 @@
 #include "server/prometheus.h"
 #include "server/report.h"
 #include "server/routes.h"
+#include "server/staging.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -79,6 +80,12 @@ static const fr_route routes[] = {
     {"GET", "/v1/channels/{name}", fr_route_channel, fr_require_ready},
     {"DELETE", "/v1/channels/{name}", fr_route_delete_channel, fr_require_ready},
     {"POST", "/v1/channels/{name}/open", fr_route_open_channel, fr_require_ready},
+    {"PUT", "/v1/files/{name}", fr_route_put_file, fr_require_ready, FR_STAGED_PIECE_BYTES},
+    {"GET", "/v1/files/{name}", fr_route_get_file, fr_require_ready},
+    {"DELETE", "/v1/files/{name}", fr_route_delete_file, fr_require_ready},
+    {"POST", "/v1/loads/{name}", fr_route_load, fr_require_ready, MOST_SQL_BYTES},
+    {"GET", "/v1/loads/{name}", fr_route_load_progress, fr_require_ready},
+    {"POST", "/v1/exports/{name}", fr_route_export, fr_require_ready, MOST_SQL_BYTES},
 };
 
 fr_code fr_server_start(fr_agent *agent, const fr_listener *listener, const char *token,

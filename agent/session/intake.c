@@ -69,7 +69,7 @@ static fr_code no_such_table(const fr_catalog *catalog, const char *name, fr_are
     return nearest.best ? fr_error_hint(err, "Did you mean \"%s\"?", nearest.best) : FR_E_NOT_FOUND;
 }
 
-fr_code fr_intake_find_table(const fr_catalog *catalog, const char *name, fr_arena *arena,
+fr_code fr_find_stored_table(const fr_catalog *catalog, const char *name, fr_arena *arena,
                              const fr_object **out, fr_error *err) {
     const fr_object *found = fr_catalog_find(catalog, FR_OBJECT_TABLE, FR_DEFAULT_SCHEMA, name);
     for (const char *dot = name; !found && (dot = strchr(dot, '.')); dot++)
@@ -81,7 +81,13 @@ fr_code fr_intake_find_table(const fr_catalog *catalog, const char *name, fr_are
         return fr_fail(err, FR_E_INVALID, "Send the rows to a table that it reads.",
                        "%s is a %s, whose rows come from its query", name,
                        fr_object_kind_name(found->kind));
-    if (fr_settings_get(&found->options, "connector"))
+    return FR_OK;
+}
+
+fr_code fr_intake_find_table(const fr_catalog *catalog, const char *name, fr_arena *arena,
+                             const fr_object **out, fr_error *err) {
+    FR_TRY(fr_find_stored_table(catalog, name, arena, out, err));
+    if (fr_settings_get(&(*out)->options, "connector"))
         return fr_fail(err, FR_E_INVALID,
                        "Send the rows to a table without a connector, or correct this one with "
                        "`freshet load`.",

@@ -11,7 +11,10 @@ typedef struct fr_intake fr_intake;
 FR_NONNULL fr_intake *fr_intake_new(fr_store *store);
 void fr_intake_free(fr_intake *intake); /* once no call is running; accepts NULL */
 
-/* Finds the plain table called "name" or "schema.name". */
+/* Finds the plain or raw table called "name" or "schema.name". */
+FR_NODISCARD fr_code fr_find_stored_table(const fr_catalog *catalog, const char *name,
+                                          fr_arena *arena, const fr_object **out, fr_error *err);
+/* The same, but only a plain one. */
 FR_NODISCARD fr_code fr_intake_find_table(const fr_catalog *catalog, const char *name,
                                           fr_arena *arena, const fr_object **out, fr_error *err);
 

@@ -18,6 +18,7 @@ typedef struct column_rule {
 
 typedef struct decoding {
     fr_parcel *parcel;
+    fr_arena *arena; /* for the schema */
     const fr_parcel_spec *spec;
     fr_file_reader *reader;
     FR_LIST(fr_data_type) columns;
@@ -51,7 +52,7 @@ bool fr_parcel_needs_trial(const fr_parcel *parcel) {
 }
 
 static size_t add_column(decoding *self, fr_data_type type, bool decoded) {
-    fr_arena *arena = self->parcel->arena;
+    fr_arena *arena = self->arena;
     size_t index = self->columns.count;
     FR_PUSH(arena, self->columns, type);
     if (decoded) FR_PUSH(arena, self->decoded, (fr_format_column){.index = index});
@@ -60,7 +61,7 @@ static size_t add_column(decoding *self, fr_data_type type, bool decoded) {
 
 static fr_code plan_columns(decoding *self, fr_error *err) {
     const fr_object *object = self->parcel->object;
-    fr_arena *arena = self->parcel->arena;
+    fr_arena *arena = self->arena;
     FR_LIST(size_t) defaulted = {0};
     FR_EACH (column, object->columns) {
         if (column->computed_sql) continue;
@@ -74,7 +75,7 @@ static fr_code plan_columns(decoding *self, fr_error *err) {
         if (column->default_sql || rule.is_key || rule.not_null) FR_PUSH(arena, self->rules, rule);
     }
     /* Other formats would miss it in a header, or count it among the fields. */
-    bool may_name_operation = fr_text_equal(self->spec->format->name, "json");
+    bool may_name_operation = !self->spec->path && fr_text_equal(self->spec->format->name, "json");
     self->operation_column =
         add_column(self, (fr_data_type){FR_OPERATION_KEY, FR_DATA_STRING}, may_name_operation);
     if (fr_parcel_needs_trial(self->parcel))
@@ -166,8 +167,13 @@ static fr_code read_batches(decoding *self, const fr_schema *schema, fr_error *e
         FR_TRY(fr_file_reader_read(self->reader, batch, ROWS_A_BATCH, &ended, err));
         take_rejects(self, batch);
         self->rejects_taken = 0;
-        FR_TRY(check_rejections(parcel, err));
         parcel->rows += (int64_t)batch->rows;
+        if (self->spec->take) {
+            FR_TRY(self->spec->take(self->spec->context, parcel, fr_file_reader_share(self->reader),
+                                    err));
+            continue;
+        }
+        FR_TRY(check_rejections(parcel, err));
         total += fr_batch_bytes(batch);
         if (total > FR_MOST_DECODED_BYTES)
             return fr_fail(err, FR_E_LIMIT, "Send them as several smaller requests.",
@@ -180,18 +186,25 @@ static fr_code read_batches(decoding *self, const fr_schema *schema, fr_error *e
 fr_code fr_parcel_decode(const fr_object *object, const fr_parcel_spec *spec, fr_arena *arena,
                          fr_parcel *out, fr_error *err) {
     *out = (fr_parcel){.arena = arena, .object = object};
-    decoding self = {.parcel = out, .spec = spec};
+    return fr_parcel_stream(out, spec, arena, err);
+}
+
+fr_code fr_parcel_stream(fr_parcel *parcel, const fr_parcel_spec *spec, fr_arena *lasting,
+                         fr_error *err) {
+    const fr_object *object = parcel->object;
+    decoding self = {.parcel = parcel, .arena = lasting, .spec = spec};
     FR_TRY(check_operation(object, spec->operation, err));
     FR_TRY(plan_columns(&self, err));
     fr_schema schema = {self.columns.items, self.columns.count};
-    fr_file_spec file = {.bytes = spec->body,
+    fr_file_spec file = {.path = spec->path,
+                         .bytes = spec->body,
                          .format = spec->format,
                          .config = spec->config,
                          .setup = {schema, self.decoded.items, self.decoded.count,
-                                   .notice = take_notice, .context = out},
+                                   .notice = take_notice, .context = parcel},
                          .seen_by_record = self.record_column != NO_COLUMN,
                          .encoding = spec->encoding,
-                         .most_bytes = FR_MOST_PLAIN_BYTES,
+                         .most_bytes = spec->path ? 0 : FR_MOST_PLAIN_BYTES,
                          .stop_at_bad_record = spec->all_or_nothing,
                          .complete_rows = complete_rows,
                          .context = &self};

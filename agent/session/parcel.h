@@ -17,6 +17,7 @@ typedef enum { FR_OPERATION_APPEND, FR_OPERATION_UPSERT, FR_OPERATION_DELETE } f
 /* FR_E_DATA unless it is "append", "upsert" or "delete". */
 FR_NODISCARD fr_code fr_operation_parse(fr_bytes text, fr_operation *out, fr_error *err);
 
+struct fr_parcel;
 typedef struct fr_parcel_spec {
     fr_bytes body;
     const fr_format *format;
@@ -27,6 +28,12 @@ typedef struct fr_parcel_spec {
     /* Told of the memory that the rows take, piece by piece; a failure ends the decoding. */
     fr_code (*charge)(void *context, size_t bytes, fr_error *err);
     void *context;
+
+    /* Only for fr_parcel_stream, which reads `path` in place of `body`, and does not `charge`. */
+    const char *path;
+    /* Called after each batch. It may take away all that the parcel has, and give it a new arena.
+     */
+    fr_code (*take)(void *context, struct fr_parcel *parcel, double share_read, fr_error *err);
 } fr_parcel_spec;
 
 typedef struct fr_rejection {
@@ -51,6 +58,10 @@ typedef struct fr_parcel {
 /* Borrows `object` and `arena`. The caller clears *out, even after a failure. */
 FR_NODISCARD fr_code fr_parcel_decode(const fr_object *object, const fr_parcel_spec *spec,
                                       fr_arena *arena, fr_parcel *out, fr_error *err);
+/* The same for a file of any size, into an empty parcel that has its object and an arena. The
+ * batches' schema is in `lasting`. */
+FR_NODISCARD fr_code fr_parcel_stream(fr_parcel *parcel, const fr_parcel_spec *spec,
+                                      fr_arena *lasting, fr_error *err);
 void fr_parcel_clear(fr_parcel *parcel);
 
 /* Whether the table has defaults or computed columns, which a decoded row may still fail. */

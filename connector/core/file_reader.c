@@ -200,8 +200,7 @@ static fr_code read_message(fr_file_reader *reader, fr_batch *batch, bool *ended
     return take_back(reader, batch, first, message, err);
 }
 
-/* Moves on to the next row of a format that reads whole files. A row that the format could not
- * convert is a reject of the piece, which then holds nothing else. */
+/* Moves on to the next row, or else the next reject, of a format that reads whole files. */
 static fr_code next_piece_row(fr_file_reader *reader, bool *ended, fr_error *err) {
     fr_batch *piece = reader->piece;
     reader->piece_row++;

@@ -74,6 +74,7 @@ static fr_code open_decoder(const void *given, const fr_format_setup *setup, voi
 static fr_code decode(void *state, fr_bytes message, fr_batch *batch, size_t row, fr_error *err) {
     avro_decoder *decoder = state;
     FR_TRY(fr_check_message_size(message, err));
+    if (!decoder->plan) return fr_refuse_without_header(err);
     fr_avro_cursor cursor = fr_avro_cursor_of(message);
     fr_code rc = fr_avro_rows_fill(&decoder->rows, decoder->plan, &cursor, batch,
                                    fr_decoded_row(batch, row), err);

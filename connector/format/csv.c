@@ -133,7 +133,8 @@ static fr_code open_decoder(const void *given, const fr_format_setup *setup, voi
         .skip_lines = (size_t)config->skip_lines + config->ignore_first_line,
         .rules = rules,
     };
-    if (!setup->in_file) fr_csv_layout_in_order(&decoder->layout, decoder->arena);
+    if (!setup->in_file || (decoder->layout.header == FR_CSV_NO && config->delimiter))
+        fr_csv_layout_in_order(&decoder->layout, decoder->arena);
     *out = decoder;
     return FR_OK;
 }
@@ -258,6 +259,7 @@ static fr_code put_record(csv_decoder *decoder, fr_bytes record, fr_batch *batch
 static fr_code decode(void *state, fr_bytes message, fr_batch *batch, size_t row, fr_error *err) {
     csv_decoder *decoder = state;
     FR_TRY(fr_check_message_size(message, err));
+    if (!decoder->layout.columns) return fr_refuse_without_header(err);
     fr_bytes record = message.data ? message : (fr_bytes){"", 0};
     if (!decoder->setup.in_file && record.size > 0) {
         if (fr_csv_measure(&decoder->layout.dialect, message, true, &record) < message.size)

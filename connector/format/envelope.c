@@ -121,7 +121,7 @@ static fr_code add_image(const fr_debezium_event *event, fr_change change,
             fr_vector_copy(vector, row, vector, row - 1);
         } else {
             fr_vector_set_null(vector, row);
-            vector->states[row] = FR_VALUE_UNCHANGED;
+            if (after) vector->states[row] = FR_VALUE_UNCHANGED;
         }
     }
     return FR_OK;

@@ -79,6 +79,11 @@ fr_code fr_check_message_size(fr_bytes message, fr_error *err) {
                    FR_MOST_MESSAGE_BYTES >> 20);
 }
 
+fr_code fr_refuse_without_header(fr_error *err) {
+    return fr_fail(err, FR_E_DATA, "Add the row with `freshet load` or INSERT.",
+                   "a record of such a file cannot be read apart from the file's header");
+}
+
 bool fr_bytes_are_utf8(fr_bytes bytes) {
     uint64_t bits = 0;
     size_t at = 0;

@@ -38,6 +38,8 @@ static inline const char *fr_option_prefix(const fr_format_setup *setup, const c
 void fr_format_notice(const fr_format_setup *setup, const char *format, ...) FR_PRINTF(2, 3);
 /* FR_E_LIMIT for a message longer than FR_MOST_MESSAGE_BYTES. */
 FR_NODISCARD fr_code fr_check_message_size(fr_bytes message, fr_error *err);
+/* For a record of a file that comes by itself, as a dead letter does when it is replayed. */
+fr_code fr_refuse_without_header(fr_error *err);
 /* As fr_utf8_valid, but quick on ASCII. */
 bool fr_bytes_are_utf8(fr_bytes bytes);
 

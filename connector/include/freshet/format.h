@@ -83,7 +83,8 @@ typedef struct fr_format {
                      fr_error *err);
 
     /* Instead of `decode` and `split`, for a format such as Parquet that only whole files have.
-     * `read_file` adds the next rows of the file, and says what share of it has been read. */
+     * `read_file` adds the next rows of the file, and says what share of it has been read. It
+     * rejects a row that it cannot convert, and then adds no more until the next call. */
     fr_code (*open_file)(void *decoder, const char *path, fr_error *err);
     fr_code (*read_file)(void *decoder, fr_batch *batch, double *share, bool *ended, fr_error *err);
 
