@@ -424,6 +424,8 @@ components:
         schema: { type: [string, "null"] }
         dialect: { type: [string, "null"] }
         time_zone: { type: [string, "null"] }
+        pool: { type: [string, "null"] }
+        runtime_mode: { type: [string, "null"] }
         timeout_ms: { type: integer, minimum: 0 }
     Script:
       type: object

@@ -7,7 +7,7 @@
 #include <ctype.h>
 #include <string.h>
 
-enum { NAME, STATE, ROWS, LAG, TARGET, ACTIVITY, COLUMNS, GAP = 2 };
+enum { NAME, STATE, ROWS, LAG, TARGET, ACTIVITY, COLUMNS, GAP = 2, ROOMY_COLUMNS = 100 };
 
 typedef struct line {
     const char *cells[COLUMNS]; /* printable */
@@ -53,8 +53,13 @@ static const char *count_at(const view *self, const json_t *object, const char *
     return fr_arena_strdup(self->arena, fr_format_count(fr_json_integer_at(object, key)).text);
 }
 
+static bool is_narrow(const view *self) {
+    return self->terminal->attached && self->terminal->columns < ROOMY_COLUMNS;
+}
+
 static const char *source_activity(const view *self, const json_t *source) {
-    const char *text = lower_at(self, source, "connector");
+    const char *connector = lower_at(self, source, "connector");
+    const char *text = "";
     int64_t behind = fr_json_integer_at(source, "lag_messages");
     int64_t dead = fr_json_integer_at(source, "dead_letters");
     int64_t done = fr_json_integer_at(source, "ingested_rows") + dead;
@@ -67,7 +72,8 @@ static const char *source_activity(const view *self, const json_t *source) {
     if (dead > 0)
         text = fr_arena_printf(self->arena, "%s, %s dead letter%s", text,
                                count_at(self, source, "dead_letters"), dead == 1 ? "" : "s");
-    return text;
+    if (*text && is_narrow(self)) return text + strlen(", ");
+    return fr_arena_printf(self->arena, "%s%s", connector, text);
 }
 
 static const char *refresh_activity(const view *self, const json_t *refresh) {
@@ -75,13 +81,15 @@ static const char *refresh_activity(const view *self, const json_t *refresh) {
     if (fr_json_text_at(refresh, "waiting_for"))
         return fr_arena_printf(self->arena, "waiting for %s",
                                printable(self, text_at(refresh, "waiting_for")));
-    if (json_is_true(json_object_get(refresh, "running")))
-        return fr_arena_printf(self->arena, "refreshing %s rows",
+    if (json_is_true(json_object_get(refresh, "running")) &&
+        fr_json_integer_at(refresh, "pending_rows") > 0)
+        return fr_arena_printf(self->arena, "reading %s rows",
                                count_at(self, refresh, "pending_rows"));
     if (!json_is_object(last)) return lower_at(self, refresh, "mode");
-    return fr_arena_printf(self->arena, "%s %s ago in %s", lower_at(self, last, "mode"),
-                           time_at(self, last, "age_seconds"),
-                           time_at(self, last, "duration_seconds"));
+    const char *text = fr_arena_printf(self->arena, "%s in %s", lower_at(self, last, "mode"),
+                                       time_at(self, last, "duration_seconds"));
+    if (is_narrow(self)) return text;
+    return fr_arena_printf(self->arena, "%s, %s ago", text, time_at(self, last, "age_seconds"));
 }
 
 static fr_style state_style(const char *state) {

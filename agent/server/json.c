@@ -21,9 +21,10 @@ json_t *fr_json_of_texts(const fr_strings *texts) {
 }
 
 json_t *fr_json_of_session(const fr_session_config *config) {
-    return json_pack("{s:o, s:o, s:o, s:I}", "schema", fr_json_of_text(config->schema), "dialect",
-                     fr_json_of_text(config->dialect), "time_zone",
-                     fr_json_of_text(config->time_zone), "timeout_ms",
+    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:I}", "schema", fr_json_of_text(config->schema),
+                     "dialect", fr_json_of_text(config->dialect), "time_zone",
+                     fr_json_of_text(config->time_zone), "pool", fr_json_of_text(config->pool),
+                     "runtime_mode", fr_json_of_text(config->runtime_mode), "timeout_ms",
                      (json_int_t)(config->query_timeout / FR_MILLISECOND));
 }
 

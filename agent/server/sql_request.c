@@ -120,10 +120,13 @@ static fr_code read_parameters(const reader *self, const json_t *root, fr_parame
 }
 
 static fr_code read_session(const reader *self, json_t *session, fr_session_config *out) {
-    FR_TRY(check_members(self, session, "session", "schema dialect time_zone timeout_ms"));
+    FR_TRY(check_members(self, session, "session",
+                         "schema dialect time_zone pool runtime_mode timeout_ms"));
     FR_TRY(read_member(self, session, "schema", &out->schema));
     FR_TRY(read_member(self, session, "dialect", &out->dialect));
     FR_TRY(read_member(self, session, "time_zone", &out->time_zone));
+    FR_TRY(read_member(self, session, "pool", &out->pool));
+    FR_TRY(read_member(self, session, "runtime_mode", &out->runtime_mode));
     const json_t *timeout = json_object_get(session, "timeout_ms");
     if (is_absent(timeout)) return FR_OK;
     if (!digits_of(timeout) || !fr_parse_duration(digits_of(timeout), &out->query_timeout))

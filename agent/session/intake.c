@@ -7,7 +7,8 @@
 #include <string.h>
 
 #define ROOM_PATIENCE FR_SECOND
-enum { IDLE_CONNECTIONS = 8, MOST_DECODINGS = 3 };
+#define CHANGE_PAUSE (10 * FR_MILLISECOND)
+enum { IDLE_CONNECTIONS = 8, MOST_DECODINGS = 10 };
 
 /* One caller's rows, waiting for a commit. It lives on that caller's stack. */
 typedef struct ticket {
@@ -113,12 +114,21 @@ static fr_code borrow_connection(fr_intake *intake, const fr_object *table, fr_c
     return fr_conn_use(*out, NULL, table->time_zone, err);
 }
 
+/* An ALTER gives up the table's turn a moment before its catalog shows. */
+static bool has_columns_of(const fr_object *table) {
+    const fr_fields *stored = &fr_table_get_spec(table->table)->columns;
+    bool same = stored->count == table->columns.count;
+    for (size_t i = 0; same && i < stored->count; i++)
+        same = fr_text_equal(stored->items[i].name, table->columns.items[i].name);
+    return same;
+}
+
 /* Begins a write, unless the table is no longer as `table` has it. */
 static fr_code begin(fr_conn *conn, const fr_object *table, bool *stale, fr_error *err) {
     fr_code rc = fr_conn_begin_write(conn, &table->table, 1, "INGEST", err);
     const fr_catalog *catalog = fr_catalog_acquire(fr_conn_store(conn));
     const fr_object *current = fr_catalog_by_id(catalog, table->id);
-    *stale = !current || current->revision != table->revision;
+    *stale = !current || current->revision != table->revision || !has_columns_of(table);
     fr_catalog_release(catalog);
     if (!*stale) return rc;
     return fr_fail(err, FR_E_BUSY, "Send it again.", "table %s is being changed", table->name);
@@ -251,6 +261,7 @@ fr_code fr_intake_write(fr_intake *intake, const char *table, const fr_parcel_sp
         fr_parcel_clear(&parcel);
         fr_catalog_release(catalog);
         if (!self.stale || decodings == MOST_DECODINGS) return rc;
+        fr_sleep(decodings * CHANGE_PAUSE);
     }
 }
 
