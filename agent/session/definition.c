@@ -292,5 +292,6 @@ fr_code fr_run_rename(fr_run *run, const fr_object *object) {
     fr_catalog_change change = {0};
     FR_PUSH(run->arena, change.put, renamed);
     FR_TRY(fr_readers_follow(run, &change, false));
+    fr_notice_tasks(run, object);
     return fr_run_change(run, &change);
 }

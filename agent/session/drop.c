@@ -81,6 +81,8 @@ fr_code fr_drop(fr_run *run) {
     if (named.count == 0) return FR_OK;
     FR_TRY(check_others(run, &named, &change.drop, cascade, names.items[0].pos));
     FR_TRY(fr_run_change(run, &change));
+    FR_EACH (object, change.drop)
+        if (kind != FR_OBJECT_SCHEMA) fr_notice_tasks(run, *object);
     fr_session_settings *settings = &run->session->settings;
     if (kind == FR_OBJECT_SCHEMA && fr_name_equal(settings->schema, named.items[0]->name))
         *settings->schema = '\0';

@@ -101,6 +101,11 @@ static fr_code create_or_replace(fr_run *run, fr_object *table, fr_fragment quer
     fr_run_reload_catalog(run);
     const fr_object *made = fr_catalog_find(run->catalog, FR_OBJECT_DYNAMIC_TABLE, schema, name);
     if (made) notice_expiry(run, made);
+    if (table->schedule.kind == FR_SCHEDULE_MANUAL)
+        fr_run_notice(run,
+                      "%s has no schedule, so it refreshes only by hand or for a table "
+                      "downstream. TARGET_LAG = '1 minute' would give it one",
+                      fr_run_label(run, table));
     return views.put.count > 0 ? fr_run_change(run, &views) : FR_OK;
 }
 

@@ -31,7 +31,7 @@ static const char access_hint[] = "Whoever has the agent's token may run any sta
 static const char engine_hint[] = "freshet manages its engine and files by itself.";
 
 static const statement_form creates[] = {
-    {"CREATE TABLE", "TABLE", fr_create_table, DEFINES | PATIENT},
+    {"CREATE TABLE", "TABLE", fr_create_table, DEFINES},
     {"CREATE DYNAMIC TABLE", "DYNAMIC TABLE", fr_create_dynamic_table, DEFINES | PATIENT},
     {"CREATE MATERIALIZED TABLE", "MATERIALIZED TABLE", fr_create_dynamic_table, DEFINES | PATIENT},
     {"CREATE VIEW", "VIEW", fr_create_view, DEFINES},
@@ -63,7 +63,7 @@ static const statement_form others[] = {
     {"DELETE", "DELETE FROM", fr_delete, WRITES},
     {"MERGE", "MERGE INTO", fr_merge, WRITES},
     {"TRUNCATE", "TRUNCATE TABLE|TRUNCATE", fr_truncate, WRITES},
-    {"ALTER TABLE", "ALTER TABLE", fr_alter_table, ALTERS | PATIENT},
+    {"ALTER TABLE", "ALTER TABLE", fr_alter_table, ALTERS},
     {"ALTER DYNAMIC TABLE", "ALTER DYNAMIC TABLE|ALTER MATERIALIZED TABLE", fr_alter_dynamic_table,
      ALTERS | PATIENT},
     {"ALTER VIEW", "ALTER VIEW", fr_alter_view, ALTERS},
@@ -73,7 +73,7 @@ static const statement_form others[] = {
     {"COMMENT", "COMMENT ON", fr_comment_on, ALTERS},
     {"REFRESH", "REFRESH DYNAMIC TABLE|REFRESH MATERIALIZED TABLE|REFRESH TABLE", fr_refresh,
      TASK | PATIENT},
-    {"RESTORE", "RESTORE TABLE|RESTORE DYNAMIC TABLE", fr_restore, ONCE | PATIENT},
+    {"RESTORE", "RESTORE TABLE|RESTORE DYNAMIC TABLE", fr_restore, ONCE},
     {"REPLAY DEAD LETTERS", "REPLAY DEAD LETTERS FOR", fr_replay_dead_letters, WRITES | PATIENT},
     {"EXECUTE TASK", "EXECUTE TASK", fr_execute_task, ONCE},
     {"USE", "USE", fr_use},

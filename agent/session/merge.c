@@ -110,7 +110,14 @@ static fr_code make_changes(const changes *c) {
     if (!c->adds) return FR_OK;
     const fr_sql *added =
         FR_SQL_NEW(run->arena, "(SELECT * FROM %S WHERE " ADDS " ORDER BY " FR_ORDER ")", staged);
-    return fr_put_rows(writer, fr_whole_rows_sql(writer, added), NULL);
+    int64_t given = 0, before = fr_point_rows(fr_table_point_in(run->conn, writer->table->table));
+    FR_TRY(fr_put_rows(writer, fr_whole_rows_sql(writer, added), &given));
+    int64_t replaced =
+        before + given - fr_point_rows(fr_table_point_in(run->conn, writer->table->table));
+    if (replaced > 0)
+        fr_run_notice(run, "rows replaced by another with the same primary key: %lld",
+                      (long long)replaced);
+    return FR_OK;
 }
 
 static fr_code condition_of(fr_run *run, const fr_write_action *action, const char **sql) {

@@ -42,6 +42,21 @@ const char *fr_list_objects(const fr_run *run, const fr_objects *objects) {
     return fr_sql_str(&list);
 }
 
+void fr_notice_tasks(fr_run *run, const fr_object *object) {
+    FR_EACH (task, run->catalog->objects) {
+        fr_tokens tokens;
+        fr_error ignored;
+        if ((*task)->kind != FR_OBJECT_TASK || object->kind == FR_OBJECT_TASK ||
+            fr_lex((*task)->body, run->arena, &tokens, &ignored) != FR_OK)
+            continue;
+        FR_EACH (token, tokens)
+            if (fr_token_is_name(token) && fr_name_equal(token->text, object->name))
+                fr_run_notice(run,
+                              "the task %s names %s, and may fail until it is replaced or dropped",
+                              fr_run_label(run, *task), object->name);
+    }
+}
+
 static bool reads(const fr_object *reader, const fr_object *object) {
     FR_EACH (name, reader->reads)
         if (fr_name_equal(name->schema, object->schema) && fr_name_equal(name->name, object->name))

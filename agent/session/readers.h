@@ -8,6 +8,10 @@
 fr_objects fr_all_readers(const fr_run *run, const fr_object *object);
 const char *fr_list_objects(const fr_run *run, const fr_objects *objects); /* "view a, table b" */
 
+/* Tasks are not readers: their statements are bound anew at each run. So for one that seems to name
+ * an object that is being dropped or renamed, there is only a notice. */
+void fr_notice_tasks(fr_run *run, const fr_object *object);
+
 /* Fails if `object`, with these `reads`, would come to read itself. */
 FR_NODISCARD fr_code fr_check_no_cycle(const fr_run *run, const fr_object *object, int32_t pos);
 

@@ -183,11 +183,33 @@ static void notice_shrinking(fr_run *run, const fr_object *table, const fr_objec
                       fr_run_label(run, table), retention, fr_list_objects(run, &shrinking));
 }
 
+static bool is_about_history(const char *key) {
+    return fr_text_starts(key, "retention") || fr_text_equal(key, "time-travel") ||
+           fr_text_equal(key, "dead-letters.retention") || fr_text_equal(key, "on-error");
+}
+
+/* Otherwise a caller who does not know a secret could have it sent to a server of their choice. */
+static fr_code check_secrets_restated(const options *o, const fr_settings *kept) {
+    if (o->run->session->trust == FR_TRUST_OWNER) return FR_OK;
+    FR_EACH (option, o->syntax->options) {
+        if (is_about_history(option->key) || fr_option_is_secret(kept, option->key)) continue;
+        FR_EACH (secret, *kept)
+            if (fr_option_is_secret(kept, secret->key) && place_of(o, secret->key) < 0)
+                return fr_fail_at(o->run->err, FR_E_DENIED, option->pos,
+                                  "Give it in the same statement, or run `freshet sql` on the "
+                                  "agent's own machine.",
+                                  "over the network, changing '%s' needs '%s' to be given again",
+                                  option->key, secret->key);
+    }
+    return FR_OK;
+}
+
 fr_code fr_table_set_options(fr_run *run, fr_object *table, const fr_object *before,
                              const fr_table_syntax *syntax) {
     fr_arena *arena = run->arena;
     options o = {run, table, syntax};
     fr_settings kept = table->options;
+    FR_TRY(check_secrets_restated(&o, &kept));
     FR_EACH (option, kept) {
         const char *value =
             fr_option_is_secret(&kept, option->key) ? revealed(run, option->value) : NULL;

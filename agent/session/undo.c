@@ -89,6 +89,7 @@ void fr_journal_release(fr_journal *journal) {
 
 /* Whether the table is the deployment's own, and so goes altogether. */
 static bool is_new(const fr_journal *journal, const fr_object *table) {
+    if (!table->table) return false; /* a task, which writes to other tables */
     FR_EACH (each, journal->steps) {
         FR_EACH (object, each->before)
             if ((*object)->id == table->id) return (*object)->table != table->table;
@@ -135,10 +136,7 @@ static fr_code undo_definitions(fr_run *run, const step *done) {
         fr_object *old = fr_object_copy(run->arena, *each);
         const fr_object *now = fr_catalog_by_id(run->catalog, old->id);
         if (now && now->revision == old->revision) continue;
-        const fr_object *dropped =
-            fr_catalog_find_dropped(run->agent->store, old->schema, old->name, run->arena);
-        if (dropped && dropped->id == old->id) old->revision = dropped->revision;
-        if (now) old->revision = now->revision;
+        old->revision = now ? now->revision : 0;
         if (now && old->kind == FR_OBJECT_DYNAMIC_TABLE && done->requery)
             return fr_refresher_create(run->agent->refresher, run->conn, old, run->arena,
                                        &(fr_strings){0}, run->err);
