@@ -86,7 +86,7 @@ static const char *refresh_activity(const view *self, const json_t *refresh) {
         return fr_arena_printf(self->arena, "reading %s rows",
                                count_at(self, refresh, "pending_rows"));
     if (!json_is_object(last)) return lower_at(self, refresh, "mode");
-    const char *text = fr_arena_printf(self->arena, "%s in %s", lower_at(self, last, "mode"),
+    const char *text = fr_arena_printf(self->arena, "%s, %s", lower_at(self, last, "mode"),
                                        time_at(self, last, "duration_seconds"));
     if (is_narrow(self)) return text;
     return fr_arena_printf(self->arena, "%s, %s ago", text, time_at(self, last, "age_seconds"));
