@@ -108,6 +108,7 @@ static bool is_one_of(const char *text, const char *words, fr_arena *arena) {
 /* Returns false when the user asks to leave. */
 static bool take_line(prompt *self, const char *line, fr_arena *arena) {
     if (!self->statement.size && !line[strspn(line, BLANKS)]) return true;
+    if (fr_text_equal(line, "\\q\n")) return false; /* even in the middle of a statement */
     fr_buffer_text(&self->statement, line);
     char *text =
         fr_arena_strdup(arena, self->statement.data + strspn(self->statement.data, BLANKS));

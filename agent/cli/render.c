@@ -17,6 +17,7 @@ typedef struct layout {
     fr_arena *arena;
     fr_json_kind *kinds;
     size_t *widths;
+    size_t margin;  /* the spaces on each side of a cell */
     fr_cell *cells; /* of the row being written */
     fr_buffer scratch;
 } layout;
@@ -64,7 +65,8 @@ static void measure_cells(layout *self) {
 }
 
 static void add_bar(layout *self) {
-    fr_add_styled(self->out, self->terminal, FR_DIM, "%s", self->terminal->unicode ? " │" : " |");
+    fr_add_repeated(self->out, " ", self->margin);
+    fr_add_styled(self->out, self->terminal, FR_DIM, "%s", self->terminal->unicode ? "│" : "|");
 }
 
 /* Writes the next line of one cell, and returns whether it has more. */
@@ -76,7 +78,7 @@ static bool add_cell_line(layout *self, size_t column, fr_style style) {
     bool right = self->kinds[column] == FR_JSON_NUMBER;
     bool last = column + 1 == self->columns;
     if (last && width == 0) return cell->size > 0;
-    fr_add_repeated(self->out, " ", 1 + (right ? padding : 0));
+    fr_add_repeated(self->out, " ", self->margin + (right ? padding : 0));
     fr_add_styled(self->out, self->terminal, style, "%s", fr_buffer_str(&self->scratch));
     if (!last) {
         fr_add_repeated(self->out, " ", right ? 0 : padding);
@@ -100,7 +102,8 @@ static void add_rule(layout *self) {
     fr_buffer_clear(&self->scratch);
     for (size_t column = 0; column < self->columns; column++) {
         if (column) fr_buffer_text(&self->scratch, unicode ? "┼" : "+");
-        fr_add_repeated(&self->scratch, unicode ? "─" : "-", self->widths[column] + 2);
+        fr_add_repeated(&self->scratch, unicode ? "─" : "-",
+                        self->widths[column] + 2 * self->margin);
     }
     fr_add_styled(self->out, self->terminal, FR_DIM, "%s", fr_buffer_str(&self->scratch));
     fr_buffer_char(self->out, '\n');
@@ -139,13 +142,15 @@ static void render_table(layout *self) {
         load_row(self, row);
         measure_cells(self);
     }
-    size_t total = 0;
-    for (size_t column = 0; column < self->columns; column++) total += self->widths[column] + 3;
-    if (self->terminal->attached && total > self->terminal->columns + 1 && self->columns > 1 &&
-        self->rows->count > 0) {
+    size_t tight = self->columns - 1;
+    for (size_t column = 0; column < self->columns; column++) tight += self->widths[column];
+    size_t room =
+        self->terminal->attached && self->columns > 1 ? self->terminal->columns : SIZE_MAX;
+    if (tight > room && self->rows->count > 0) {
         render_records(self);
         return;
     }
+    if (tight + 2 * self->columns > room) self->margin = 0;
     load_names(self);
     add_table_row(self, FR_BOLD);
     add_rule(self);
@@ -242,6 +247,7 @@ void fr_render(fr_buffer *out, FILE *stream, const fr_terminal *terminal, fr_ren
                    .terminal = terminal,
                    .rows = rows,
                    .columns = columns,
+                   .margin = 1,
                    .arena = arena,
                    .kinds = fr_arena_alloc(arena, columns, sizeof(fr_json_kind)),
                    .widths = fr_arena_alloc(arena, columns, sizeof(size_t)),

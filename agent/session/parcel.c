@@ -2,6 +2,7 @@
 
 #include "core/file_reader.h"
 #include "core/text.h"
+#include "session/definition.h"
 #include "store/batch_scan.h"
 
 #include <inttypes.h>
@@ -24,6 +25,7 @@ typedef struct decoding {
     FR_LIST(fr_data_type) columns;
     FR_LIST(fr_format_column) decoded;
     FR_LIST(column_rule) rules;
+    FR_LIST(size_t) unseen; /* the columns without a default that no JSON row has had yet */
     size_t operation_column, record_column;
     int64_t records;      /* that are done with, good and bad */
     size_t rejects_taken; /* of the batch in hand */
@@ -37,12 +39,6 @@ fr_code fr_operation_parse(fr_bytes text, fr_operation *out, fr_error *err) {
             return FR_OK;
     }
     return fr_fail(err, FR_E_DATA, NULL, "the operation must be append, upsert or delete");
-}
-
-bool fr_column_is_key(const fr_object *object, const fr_column *column) {
-    FR_EACH (key, object->primary_key)
-        if (fr_name_equal(*key, column->name)) return true;
-    return false;
 }
 
 bool fr_parcel_needs_trial(const fr_parcel *parcel) {
@@ -62,6 +58,7 @@ static size_t add_column(decoding *self, fr_data_type type, bool decoded) {
 static fr_code plan_columns(decoding *self, fr_error *err) {
     const fr_object *object = self->parcel->object;
     fr_arena *arena = self->arena;
+    bool is_json = fr_text_equal(self->spec->format->name, "json");
     FR_LIST(size_t) defaulted = {0};
     FR_EACH (column, object->columns) {
         if (column->computed_sql) continue;
@@ -69,8 +66,9 @@ static fr_code plan_columns(decoding *self, fr_error *err) {
         FR_TRY(fr_data_type_of_column(arena, column, &type, err));
         type.not_null = false; /* a default may fill it, and a delete needs only its key */
         column_rule rule = {.index = add_column(self, type, true),
-                            .is_key = fr_column_is_key(object, column),
+                            .is_key = fr_is_key_column(object, column->name),
                             .not_null = column->not_null};
+        if (!column->default_sql && is_json) FR_PUSH(arena, self->unseen, rule.index);
         if (column->default_sql) FR_PUSH(arena, defaulted, self->rules.count);
         if (column->default_sql || rule.is_key || rule.not_null) FR_PUSH(arena, self->rules, rule);
     }

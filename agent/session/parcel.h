@@ -78,6 +78,5 @@ FR_NODISCARD fr_code fr_parcels_write(fr_conn *conn, const fr_parcel *const *par
  * with a default a flag that is true where the row left it out. */
 #define FR_RECORD_COLUMN FR_HIDDEN_PREFIX "record" /* from 1; NULL once the row is rejected */
 #define FR_ABSENT_COLUMN FR_HIDDEN_PREFIX "absent_%s"
-bool fr_column_is_key(const fr_object *object, const fr_column *column);
 
 #endif

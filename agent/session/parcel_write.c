@@ -1,6 +1,7 @@
 #include "session/parcel.h"
 
 #include "core/text.h"
+#include "session/definition.h"
 #include "store/batch_scan.h"
 #include "store/upsert.h"
 
@@ -12,7 +13,7 @@
 /* Appends an expression of the column's type, which fails where the column may not be NULL. */
 static void add_checked(fr_sql *sql, const fr_object *object, const fr_column *column,
                         const char *expression) {
-    if (!column->not_null && !fr_column_is_key(object, column)) {
+    if (!column->not_null && !fr_is_key_column(object, column->name)) {
         FR_SQL(sql, "CAST(%V AS %V)", expression, column->type);
         return;
     }
@@ -49,7 +50,7 @@ static fr_sql *select_whole(const fr_object *object, fr_sql *given, bool has_del
         FR_SQL(names, "%I", column->name);
         if (!column->computed_sql) continue;
         fr_sql *wider = FR_SQL_NEW(arena, "SELECT *, ");
-        bool spare_deletes = has_deletes && !fr_column_is_key(object, column);
+        bool spare_deletes = has_deletes && !fr_is_key_column(object, column->name);
         if (spare_deletes) FR_SQL(wider, "CASE WHEN NOT %I THEN ", DELETES);
         add_checked(wider, object, column, column->computed_sql);
         if (spare_deletes) FR_SQL(wider, " END");

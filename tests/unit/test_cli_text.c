@@ -59,7 +59,10 @@ static void a_terminal_gets_records_when_it_is_narrow(void **state) {
     fr_buffer got = {0};
     fr_render(&got, NULL, &terminal, FR_RENDER_TABLE, &rows);
     expect_text("wide", &got, " id | note\n----+-------------\n  7 | two\n    | lines\\u0007\n");
-    terminal.columns = 12;
+    terminal.columns = 14;
+    fr_render(&got, NULL, &terminal, FR_RENDER_TABLE, &rows);
+    expect_text("tight", &got, "id|note\n--+-----------\n 7|two\n  |lines\\u0007\n");
+    terminal.columns = 13;
     fr_render(&got, NULL, &terminal, FR_RENDER_TABLE, &rows);
     expect_text("narrow", &got, "Row 1\n id   | 7\n note | two\n      | lines\\u0007\n");
     fr_render(&got, NULL, &terminal, FR_RENDER_CSV, &rows);
