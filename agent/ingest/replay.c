@@ -33,7 +33,7 @@ static fr_code check_replayable(const fr_source_plan *plan, fr_error *err) {
     /* A record of any other file means nothing without its file's header. */
     if (format && (plan->source->flags & FR_SOURCE_MESSAGES || fr_text_equal(format->name, "json")))
         return FR_OK;
-    return fr_fail(err, FR_E_UNSUPPORTED, "Mend them, and add them with INSERT or `freshet load`.",
+    return fr_fail(err, FR_E_UNSUPPORTED, "Mend them, and add them with `freshet load`.",
                    "the dead letters of table %s cannot be decoded by themselves",
                    plan->table.name);
 }

@@ -157,16 +157,27 @@ static const char *hint_for(rd_kafka_resp_err_t code) {
 }
 
 fr_code fr_kafka_client_fail(fr_kafka_client *client, rd_kafka_resp_err_t code, fr_error *err) {
-    rd_kafka_poll(client->handle, 0);
-    pthread_mutex_lock(&client->lock);
     /* Negative codes are the client's own, and say little; the others are a broker's answer. */
-    bool explained = code < 0 && client->cause[0];
+    bool explained = code < 0 && fr_kafka_client_has_errors(client);
+    pthread_mutex_lock(&client->lock);
     fr_error_set(err, FR_E_UNAVAILABLE, -1, hint_for(explained ? client->cause_code : code),
                  "cannot %s Kafka at %s: %s", code < 0 ? "reach" : "read from",
                  client->config->brokers, explained ? client->cause : rd_kafka_err2str(code));
+    if (explained && strstr(client->cause, "mechanism SCRAM") && fr_kafka_scram_is_flawed()) {
+        fr_error_hint(err, "Check the user name and the password. " FR_KAFKA_SCRAM_ADVICE,
+                      rd_kafka_version_str());
+    }
     pthread_mutex_unlock(&client->lock);
     err->retryable = true;
     return FR_E_UNAVAILABLE;
+}
+
+bool fr_kafka_client_has_errors(fr_kafka_client *client) {
+    rd_kafka_poll(client->handle, 0);
+    pthread_mutex_lock(&client->lock);
+    bool has_errors = client->cause[0] != '\0';
+    pthread_mutex_unlock(&client->lock);
+    return has_errors;
 }
 
 void fr_kafka_client_forget_errors(fr_kafka_client *client) {

@@ -26,6 +26,8 @@ void fr_kafka_client_resume_fetching(fr_kafka_client *client);
 
 /* Turns librdkafka's code into an error, with what the connections have said about it. */
 fr_code fr_kafka_client_fail(fr_kafka_client *client, rd_kafka_resp_err_t code, fr_error *err);
+/* Whether a connection has failed, as opposed to being slow. */
+bool fr_kafka_client_has_errors(fr_kafka_client *client);
 /* Drops what the connections have said, once the cluster has answered. */
 void fr_kafka_client_forget_errors(fr_kafka_client *client);
 

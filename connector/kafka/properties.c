@@ -202,6 +202,10 @@ static bool read_setting(const rd_kafka_conf_t *conf, const char *name, char *ou
     return rd_kafka_conf_get(conf, name, out, &size) == RD_KAFKA_CONF_OK && *out;
 }
 
+bool fr_kafka_scram_is_flawed(void) {
+    return rd_kafka_version() < 0x02060100;
+}
+
 /* Kerberos, which is librdkafka's default mechanism, would run a shell command. */
 static fr_code check_sasl(translation *to, fr_error *err) {
     char protocol[32], mechanism[32], text[8];
@@ -221,6 +225,9 @@ static fr_code check_sasl(translation *to, fr_error *err) {
                        "Set '" PREFIX
                        "sasl.mechanism' to 'PLAIN', 'SCRAM-SHA-256' or 'SCRAM-SHA-512'.",
                        "the SASL mechanism '%s' is not supported", mechanism);
+    }
+    if (to->host && fr_text_starts(mechanism, "SCRAM") && fr_kafka_scram_is_flawed()) {
+        fr_check_notice(to->host, FR_KAFKA_SCRAM_ADVICE, rd_kafka_version_str());
     }
     if (has_user && read_setting(to->conf, "sasl.password", text, sizeof text)) return FR_OK;
     return fr_fail(err, FR_E_INVALID,

@@ -13,7 +13,7 @@
 #define MOST_BYTES_A_POLL ((size_t)8 << 20)
 #define RESUME_FETCHING_BYTES ((size_t)2 << 20)
 #define MOST_GOALS 32
-#define SEEK_PATIENCE (5 * FR_SECOND)
+#define SEEK_PATIENCE (10 * FR_SECOND)
 
 enum {
     TOPIC,
@@ -396,7 +396,11 @@ static void kafka_committed(void *state, fr_bytes stored) {
 static fr_code kafka_seek(void *state, const fr_seek *seek, const fr_seek_move **moves,
                           size_t *count, fr_error *err) {
     kafka_source *source = state;
-    fr_kafka_survey *survey = fr_kafka_survey_take(source->surveyor, SEEK_PATIENCE, true);
+    fr_kafka_survey *survey = fr_kafka_survey_take(source->surveyor, FR_SECOND, true);
+    if (!survey->ends && !survey->unreachable) {
+        fr_kafka_survey_free(survey);
+        survey = fr_kafka_survey_take(source->surveyor, SEEK_PATIENCE, true);
+    }
     fr_kafka_moves made = {0};
     fr_code rc = survey->trouble.code;
     if (rc != FR_OK) *err = survey->trouble;

@@ -109,7 +109,8 @@ static fr_code find_partitions(fr_kafka_surveyor *surveyor, fr_micros patience, 
     rd_kafka_resp_err_t code =
         rd_kafka_metadata(handle, search, NULL, &metadata, (int)(patience / FR_MILLISECOND));
     if (code) {
-        survey->unreachable = code == RD_KAFKA_RESP_ERR__TRANSPORT;
+        survey->unreachable =
+            code == RD_KAFKA_RESP_ERR__TRANSPORT && fr_kafka_client_has_errors(surveyor->client);
         return fr_kafka_client_fail(surveyor->client, code, &survey->trouble);
     }
     if (search) surveyor->searched_at = survey->at;

@@ -9,7 +9,7 @@ typedef struct fr_kafka_survey {
     char *cluster;
     rd_kafka_topic_partition_list_t *ends; /* NULL if the cluster could not be asked */
     int recreated; /* the index of a partition whose log has been replaced since the last, or -1 */
-    bool unreachable; /* no broker answered */
+    bool unreachable; /* no broker answered, and not for being slow */
     fr_error trouble; /* FR_OK, or why `ends` is NULL or lacks a topic */
 } fr_kafka_survey;
 void fr_kafka_survey_free(fr_kafka_survey *survey); /* accepts NULL */

@@ -29,7 +29,7 @@ def test_upserts_and_tombstones_match_a_dict(agent, kafka):
         agent.sql("REFRESH DYNAMIC TABLE total")
         assert agent.sql("SELECT * FROM t ORDER BY id") == rows
         assert agent.sql("SELECT c, s::INT FROM total") == [[len(rows), sum(n for _, n in rows)]]
-    agent.sql("INSERT INTO t VALUES (-1, 0)")
+    agent.sql(f"UPDATE t SET id = -1 WHERE id = {rows[0][0]}")
     agent.sql("ALTER TABLE t SEEK TO EARLIEST REPLACE ROWS")
     agent.sql("REFRESH DYNAMIC TABLE total")
     assert agent.sql("SELECT * FROM t ORDER BY id") == rows

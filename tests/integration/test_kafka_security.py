@@ -2,6 +2,10 @@
 
 import json
 import subprocess
+from pathlib import Path
+
+import confluent_kafka
+import pytest
 
 from support.kafka import PASSWORD, USER
 from support.sources import kafka_table, numbered, wait_for_numbers, wait_for_state
@@ -66,7 +70,6 @@ def test_each_way_to_log_in(agent, kafka, topic, tmp_path):
         "jks": ("SSL", trust_store(kafka, tmp_path / "trust.jks", "JKS")),
         "pkcs12": ("SSL", trust_store(kafka, tmp_path / "trust.p12", "PKCS12")),
         "plain": ("SASL_PLAINTEXT", {**login, "sasl_mechanism": "PLAIN"}),
-        "scram": ("SASL_SSL", {**trusting, **login, "sasl_mechanism": "SCRAM-SHA-512"}),
         "java_plain": (
             "SASL_SSL",
             {
@@ -75,13 +78,6 @@ def test_each_way_to_log_in(agent, kafka, topic, tmp_path):
                 "sasl_jaas_config": jaas(
                     f"org.apache.flink.kafka.shaded.{MODULES}.plain.PlainLoginModule"
                 ),
-            },
-        ),
-        "java_scram": (
-            "SASL_PLAINTEXT",
-            {
-                "sasl_mechanism": "SCRAM-SHA-256",
-                "sasl_jaas_config": jaas(f"{MODULES}.scram.ScramLoginModule"),
             },
         ),
     }
@@ -94,12 +90,37 @@ def test_each_way_to_log_in(agent, kafka, topic, tmp_path):
         wait_for_numbers(agent, [1, 2], name)
     agent.restart()
     kafka.produce(topic, numbered([3]))
-    wait_for_numbers(agent, [1, 2, 3], "java_scram")
+    wait_for_numbers(agent, [1, 2, 3], "java_plain")
 
     shown = json.dumps([agent.sql(f"SHOW CREATE TABLE {name}") for name in tables])
     shown += agent.log() + agent.http("GET", "/v1/status").text
     assert PASSWORD not in shown
     assert "store-secret" not in shown
+
+
+@pytest.fixture
+def recent_librdkafka(tmp_path):
+    """An environment in which freshet loads the build in confluent-kafka's wheel."""
+    [library] = Path(confluent_kafka.__file__).parents[1].glob("confluent_kafka.libs/librdkafka*")
+    (tmp_path / "librdkafka.so.1").symlink_to(library)
+    return {"LD_LIBRARY_PATH": str(tmp_path)}
+
+
+def test_scram(agent, kafka, topic, recent_librdkafka):
+    kafka.produce(topic, numbered([1]))
+    login = {"sasl_username": USER, "sasl_password": PASSWORD, "ssl_ca_location": kafka.ca_file}
+    java = {"sasl_jaas_config": jaas(f"{MODULES}.scram.ScramLoginModule")}
+    scripts = [
+        secured(kafka, topic, "t", "SASL_SSL", sasl_mechanism="SCRAM-SHA-512", **login),
+        secured(kafka, topic, "java", "SASL_PLAINTEXT", sasl_mechanism="SCRAM-SHA-256", **java),
+    ]
+    # Whichever librdkafka the system has, SCRAM works, or freshet has said that it cannot.
+    agent.start(*scripts)
+    if "needs librdkafka 2.6.1" in agent.log():
+        wait_for_error(agent, "java", "needs librdkafka 2.6.1")
+        agent.start(*scripts, env=recent_librdkafka)
+    wait_for_numbers(agent, [1])
+    wait_for_numbers(agent, [1], "java")
 
 
 def test_a_refused_login_says_why(agent, kafka, topic, tmp_path):

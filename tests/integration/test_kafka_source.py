@@ -140,11 +140,12 @@ def test_on_error_fail_stops_at_the_message(agent, kafka, topic, columns):
     assert agent.value("SELECT count(*) FROM freshet.dead_letters") == 1
 
 
-def test_suspend_resume_and_seek(agent, kafka, topic):
+def test_suspend_resume_and_seek(agent, kafka, topic, tmp_path):
     produce_timed(kafka, topic, range(10))
     agent.start(kafka_table(kafka, topic))
     wait_for_numbers(agent, range(10))
-    agent.sql("INSERT INTO t VALUES (-1)")
+    (tmp_path / "extra.json").write_text('{"n": -1}')
+    agent.cli("load", "t", tmp_path / "extra.json")
     with pytest.raises(SqlError, match="REPLACE ROWS.*KEEP ROWS"):
         agent.sql("ALTER TABLE t SEEK TO EARLIEST")
     with pytest.raises(SqlError, match="no offset 11.*from 0 to 10"):
