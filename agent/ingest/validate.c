@@ -103,8 +103,8 @@ bool fr_raw_table_is_bounded(const fr_object *object) {
 }
 
 bool fr_option_is_secret(const fr_settings *options, const char *key) {
-    static const char *const words[] = {"password", "secret",    "token",
-                                        "jaas",     "user-info", "user.info"};
+    static const char *const words[] = {"password",  "secret",    "token",   "jaas",
+                                        "user-info", "user.info", "key.pem", "keystore.key"};
     const fr_option *option = fr_table_option_find(options, key);
     if (option && option->flags & FR_OPT_SECRET) return true;
     if (option && !strchr(option->name, '*')) return false;

@@ -142,6 +142,7 @@ static void secrets_are_known_by_table_or_by_name(void **state) {
         {KAFKA "format=avro-confluent", "avro-confluent.basic-auth.user-info", true},
         {DATAGEN, "fields.password.length", false},
         {"connector=unknown", "password", true},
+        {"", "properties.ssl.key.pem", true},
     };
     for (size_t i = 0; i < FR_COUNT(cases); i++) {
         if (fr_option_is_secret(&table_with(*state, cases[i].options)->options, cases[i].key) !=
