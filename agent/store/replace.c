@@ -1,12 +1,25 @@
 #include "store/replace.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/text.h"
 
+/* Scanning one column of fewer rows takes no longer than looking for gaps does. */
+enum { LARGE_TABLE = 500000 };
+/* Each gap is one more test of every row that is read, so only a few wide ones are used. */
+enum { MOST_GAPS = 3, NARROWEST_GAP_SHARE = 8 };
+
 bool fr_type_is_instant(const char *type) {
     return !fr_type_is_nested(type) &&
            (strcmp(type, "DATE") == 0 || fr_text_starts(type, "TIMESTAMP"));
+}
+
+bool fr_type_fits_bigint(const char *type) {
+    static const char *const types[] = {"BIGINT", "INTEGER", "SMALLINT", "UINTEGER", "USMALLINT"};
+    for (size_t i = 0; i < FR_COUNT(types); i++)
+        if (strcmp(type, types[i]) == 0) return true;
+    return false;
 }
 
 /* A field of a struct that is named like one of these only costs a needless comparison. */
@@ -64,6 +77,78 @@ fr_code fr_keys_measure(fr_conn *conn, fr_arena *arena, fr_keys *keys, fr_error 
     return FR_OK;
 }
 
+static bool can_have_gaps(const fr_key_part *part) {
+    if (!part->type || (!is_null_safe(part) && strcmp(part->compare, "=") != 0)) return false;
+    return fr_type_fits_bigint(part->type) || (part->low && strcmp(part->low, part->high) != 0);
+}
+
+static fr_code find_gaps(fr_conn *conn, fr_arena *arena, const fr_sql *source, fr_key_part *part,
+                         fr_error *err) {
+    const char *number = part->low ? "epoch_us" : "";
+    fr_rows found;
+    FR_TRY(fr_conn_query(conn,
+                         FR_SQL_NEW(arena,
+                                    "SELECT last::VARCHAR, next::VARCHAR, %V(next)::DOUBLE - "
+                                    "%V(last) AS width, sum(width) OVER () "
+                                    "FROM (SELECT lag(next) OVER (ORDER BY next) AS last, next "
+                                    "FROM (SELECT %V AS next FROM %S)) "
+                                    "WHERE last < next ORDER BY width DESC LIMIT %d",
+                                    number, number, part->value, source, MOST_GAPS),
+                         arena, &found, err));
+    double taken = 0;
+    for (size_t i = 0; i < found.count && fr_rows_text(&found, i, 2); i++) {
+        double width = strtod(fr_rows_text(&found, i, 2), NULL);
+        if (width * NARROWEST_GAP_SHARE < strtod(fr_rows_text(&found, i, 3), NULL) - taken) break;
+        taken += width;
+        FR_PUSH(arena, part->gaps,
+                (fr_key_gap){fr_rows_text(&found, i, 0), fr_rows_text(&found, i, 1)});
+    }
+    return FR_OK;
+}
+
+/* Not infinite, nor so far off that arithmetic could overflow. */
+static bool is_ordinary(const char *instant) {
+    return strspn(instant, "0123456789") == 4 && !strstr(instant, "BC");
+}
+
+static bool has_ordinary_range(const fr_key_part *part) {
+    return part->low && is_ordinary(part->low) && is_ordinary(part->high);
+}
+
+fr_code fr_keys_find_gaps(fr_conn *conn, fr_arena *arena, fr_keys *keys, int64_t rows,
+                          fr_error *err) {
+    if (rows < LARGE_TABLE || !keys->source) return FR_OK;
+    /* Rows are stored in one order, so one part is enough; a time is likeliest to follow it. */
+    fr_key_part *chosen = NULL;
+    FR_EACH (part, keys->parts)
+        if (has_ordinary_range(part) || (!chosen && !part->low && can_have_gaps(part)))
+            chosen = part;
+    if (!chosen || chosen->gaps_sought || !can_have_gaps(chosen)) return FR_OK;
+    /* DuckDB finds the gaps of a lone `=` on a plain column by itself. */
+    if (keys->parts.count == 1 && !chosen->low && !chosen->has_null) return FR_OK;
+    chosen->gaps_sought = true;
+    return find_gaps(conn, arena, keys->source, chosen, err);
+}
+
+static const fr_sql *bound(fr_arena *arena, const fr_key_part *part, const fr_key_column *column,
+                           const char *value, bool upper) {
+    return FR_SQL_NEW(arena, "%I %V CAST(CAST(%L AS %V)%V AS %V)", column->field->name,
+                      upper ? "<=" : ">=", value, part->type, upper ? column->above : column->below,
+                      column->field->type);
+}
+
+void fr_key_sql_ranges(fr_sql *sql, const fr_key_part *part, const fr_key_column *column) {
+    fr_arena *arena = sql->arena;
+    fr_sql or_null = fr_sql_start(arena);
+    if (part->has_null) FR_SQL(&or_null, " OR %I IS NULL", column->field->name);
+    if (has_ordinary_range(part))
+        FR_SQL(sql, " AND (%S AND %S%S)", bound(arena, part, column, part->low, false),
+               bound(arena, part, column, part->high, true), &or_null);
+    FR_EACH (gap, part->gaps)
+        FR_SQL(sql, " AND (%S OR %S%S)", bound(arena, part, column, gap->after, true),
+               bound(arena, part, column, gap->before, false), &or_null);
+}
+
 const fr_sql *fr_keys_match(fr_arena *arena, const fr_keys *keys, const fr_sql *rows,
                             const fr_strings *values) {
     fr_sql list = fr_sql_start(arena);
@@ -92,19 +177,17 @@ static const fr_sql *current_rows(fr_arena *arena, const fr_table *table) {
     return sql;
 }
 
-fr_code fr_table_read_keys(fr_conn *conn, const fr_table *table, const fr_keys *keys,
+fr_code fr_table_read_keys(fr_conn *conn, const fr_table *table, fr_keys *keys,
                            const fr_strings *columns, fr_arena *arena, fr_staged *out,
                            fr_error *err) {
+    FR_TRY(fr_keys_find_gaps(conn, arena, keys, fr_point_rows(fr_table_point(table)), err));
     fr_strings values = {0};
     fr_sql *ranges = FR_SQL_NEW(arena, "true");
     for (size_t i = 0; i < columns->count; i++) {
-        const char *name = fr_sql_str(FR_SQL_NEW(arena, "%I", columns->items[i]));
-        FR_PUSH(arena, values, name);
-        /* DuckDB finds the range of an `=` by itself, but not that of IS NOT DISTINCT FROM. */
         const fr_key_part *part = &keys->parts.items[i];
-        if (part->has_null && part->low)
-            FR_SQL(ranges, " AND (%V BETWEEN CAST(%L AS %V) AND CAST(%L AS %V) OR %V IS NULL)",
-                   name, part->low, part->type, part->high, part->type, name);
+        fr_field field = {columns->items[i], part->type};
+        FR_PUSH(arena, values, fr_sql_str(FR_SQL_NEW(arena, "%I", field.name)));
+        fr_key_sql_ranges(ranges, part, &(fr_key_column){&field, "", ""});
     }
     const fr_sql *rows = fr_keys_match(
         arena, keys,

@@ -10,6 +10,11 @@
 /* The comparison of group keys, under which NULL matches NULL. */
 #define FR_SAME_KEY "IS NOT DISTINCT FROM"
 
+/* Two values of a key, as text, with none between them. */
+typedef struct fr_key_gap {
+    const char *after, *before;
+} fr_key_gap;
+
 typedef struct fr_key_part {
     const char *value; /* vetted SQL over the source's columns */
     const char
@@ -18,6 +23,9 @@ typedef struct fr_key_part {
     /* Set by fr_keys_measure. */
     bool has_null;          /* that must be matched */
     const char *low, *high; /* as text, for a date or a timestamp; otherwise NULL */
+                            /* Set by fr_keys_find_gaps. */
+    bool gaps_sought;
+    FR_LIST(fr_key_gap) gaps;
 } fr_key_part;
 
 /* The keys that some rows have. They may repeat. */
@@ -31,6 +39,20 @@ typedef struct fr_keys {
  * DuckDB skip row groups. Keys that have not been measured match the same rows, more slowly. */
 FR_NODISCARD fr_code fr_keys_measure(fr_conn *conn, fr_arena *arena, fr_keys *keys, fr_error *err);
 
+/* Finds the widest gaps between the times or integers of each part, if that is worth a query before
+ * reading a table of `rows` rows. New keys and a few old ones span the whole table otherwise. */
+FR_NODISCARD fr_code fr_keys_find_gaps(fr_conn *conn, fr_arena *arena, fr_keys *keys, int64_t rows,
+                                       fr_error *err);
+
+/* How a stored column relates to a part's values: it lies from `below` under one to `above` over
+ * it. Each is SQL such as " + INTERVAL 1 DAY", or "". */
+typedef struct fr_key_column {
+    const fr_field *field;
+    const char *below, *above;
+} fr_key_column;
+/* Appends " AND ..." for each range and gap that the column must respect. */
+void fr_key_sql_ranges(fr_sql *sql, const fr_key_part *part, const fr_key_column *column);
+
 /* The relation of those `rows` that match some key. `values` has vetted SQL over `rows` for each
  * part, or NULL to leave that part out. */
 const fr_sql *fr_keys_match(fr_arena *arena, const fr_keys *keys, const fr_sql *rows,
@@ -43,7 +65,7 @@ typedef struct fr_staged {
 } fr_staged;
 
 /* The current rows, with FR_ROW_ID, whose `columns` match some key. */
-FR_NODISCARD fr_code fr_table_read_keys(fr_conn *conn, const fr_table *table, const fr_keys *keys,
+FR_NODISCARD fr_code fr_table_read_keys(fr_conn *conn, const fr_table *table, fr_keys *keys,
                                         const fr_strings *columns, fr_arena *arena, fr_staged *out,
                                         fr_error *err);
 
@@ -75,6 +97,7 @@ FR_NODISCARD fr_code fr_table_apply(fr_conn *conn, fr_table *table, const fr_sql
  * '1 month' and '30 days' are. NULL if the type has no such values. */
 const char *fr_representation_sql(fr_arena *arena, const char *value, const char *type);
 
-bool fr_type_is_instant(const char *type); /* a date or any timestamp */
+bool fr_type_is_instant(const char *type);  /* a date or any timestamp */
+bool fr_type_fits_bigint(const char *type); /* an integer, signed or not, that always does */
 
 #endif

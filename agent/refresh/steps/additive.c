@@ -149,13 +149,6 @@ static void merge(fr_run *run, fr_run_delta delta) {
         if (costly[i]) fr_run_consider_counting(run, &step->distincts.items[i]);
 }
 
-static bool fits_bigint(const char *type) {
-    static const char *const types[] = {"BIGINT", "INTEGER", "SMALLINT", "UINTEGER", "USMALLINT"};
-    for (size_t i = 0; i < FR_COUNT(types); i++)
-        if (strcmp(type, types[i]) == 0) return true;
-    return false;
-}
-
 /* The step's rows, from at most `count` rows of its input. */
 static const fr_sql *totals_of(const fr_run *run, const fr_sql *rows, int64_t count) {
     fr_arena *arena = run->arena;
@@ -165,7 +158,7 @@ static const fr_sql *totals_of(const fr_run *run, const fr_sql *rows, int64_t co
     FR_EACH (total, step->totals) {
         const char *argument = total->argument ? fr_render_col(arena, total->argument) : "*";
         if (fits && total->distinct && total->kind == FR_TOTAL_COUNT && total->argument &&
-            fits_bigint(total->argument->type))
+            fr_type_fits_bigint(total->argument->type))
             FR_SQL(sql, ", " FR_COUNT_DISTINCT "(%V)", argument);
         else
             FR_SQL(sql, ", %V(%V%V)", function_of(total), total->distinct ? "DISTINCT " : "",

@@ -2,7 +2,7 @@
  * difference. */
 #include "refresh/steps/run.h"
 
-static fr_staged stored_rows(fr_run *run, const fr_keys *keys) {
+static fr_staged stored_rows(fr_run *run, fr_keys *keys) {
     if (fr_point_rows(run->output->from) == 0) return (fr_staged){0};
     return fr_run_read_keys(run, run->output->table, keys, &run->step->key_fields);
 }

@@ -141,7 +141,7 @@ static const fr_sql *candidates(fr_run *run, const fr_rel *rel, fr_phase phase,
         else
             count_whole_table(run, rel, phase);
         const fr_table *table = run->sources[fr_scan_source(rel)].table;
-        return scan_rows(run, rel, phase, fr_run_time_ranges(run, table, narrowings));
+        return scan_rows(run, rel, phase, fr_run_key_ranges(run, table, narrowings));
     }
     if (fr_rel_is_plain_join(rel)) return fr_run_join_rows(run, rel, phase, narrowings);
     const fr_sql *flipped = note_for(run, rel, phase).flipped;

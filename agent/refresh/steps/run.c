@@ -47,7 +47,7 @@ const fr_sql *fr_run_current(const fr_run *run, const fr_table *table) {
     return sql;
 }
 
-fr_staged fr_run_read_keys(fr_run *run, const fr_table *table, const fr_keys *keys,
+fr_staged fr_run_read_keys(fr_run *run, const fr_table *table, fr_keys *keys,
                            const fr_strings *fields) {
     fr_staged found = {0};
     if (run->rc == FR_OK)

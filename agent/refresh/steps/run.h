@@ -51,7 +51,7 @@ const fr_sql *fr_run_as_stored(const fr_run *run, const fr_sql *rows);
 const fr_sql *fr_run_as_columns(const fr_run *run, const fr_sql *stored);
 const fr_sql *fr_run_current(const fr_run *run, const fr_table *table);
 /* The stored rows that have these keys, counted as read. */
-fr_staged fr_run_read_keys(fr_run *run, const fr_table *table, const fr_keys *keys,
+fr_staged fr_run_read_keys(fr_run *run, const fr_table *table, fr_keys *keys,
                            const fr_strings *fields);
 /* Each writes the step's table as its namesake in store/replace.h does, and at most once a step. */
 void fr_run_swap(fr_run *run, const fr_staged *old, const fr_sql *fresh);
@@ -68,7 +68,7 @@ typedef enum fr_phase {
 
 /* The rows whose `values` match some key. There is one for each part, or NULL to leave it out. */
 typedef struct fr_narrowing {
-    const fr_keys *keys;
+    fr_keys *keys;
     fr_exprs values;
 } fr_narrowing;
 typedef FR_LIST(fr_narrowing) fr_narrowings;
@@ -90,11 +90,11 @@ const fr_sql *fr_run_view(fr_run *run, const fr_rel *rel, fr_narrowing narrowing
 const fr_sql *fr_run_from_scratch(fr_run *run, const fr_rel *rel);
 int64_t fr_run_largest_table(const fr_run *run, const fr_rel *rel);
 
-/* time_range.c */
+/* key_range.c */
 /* A condition on the rows stored under `table` that all matching rows meet; NULL if there is no
  * useful one. The values are over the columns of a scan of `table`. */
-const fr_sql *fr_run_time_ranges(const fr_run *run, const fr_table *table,
-                                 const fr_narrowings *narrowings);
+const fr_sql *fr_run_key_ranges(fr_run *run, const fr_table *table,
+                                const fr_narrowings *narrowings);
 /* As fr_table_sql_kept, within those ranges. */
 const fr_sql *fr_run_rows_within(const fr_run *run, const fr_table *table, int64_t from, int64_t to,
                                  const fr_sql *ranges);

@@ -1,6 +1,6 @@
-/* Turns a range of minutes, or of days, into a range of the stored time that they are cut from, so
- * that DuckDB skips the other row groups. It does not do that itself once a scan has any other
- * filter, because date_trunc might fail.
+/* Turns the range of some keys into a range of the stored column that they come from, so that
+ * DuckDB skips the other row groups. For a minute or a day that is the time that it was cut from:
+ * DuckDB does not look through date_trunc, which might fail, once a scan has any other filter.
  *
  * The way there leads through derived tables, whose expressions are kept only as the binder's
  * printer wrote them. So this reads that text, and gives up on whatever it does not know. */
@@ -65,56 +65,57 @@ static const char *rounded_down(fr_arena *arena, const char *text, fr_sql *slack
     return NULL;
 }
 
-/* The stored column that `text`, over `table`, is a rounding of; or NULL. */
-static const fr_field *stored_time(fr_arena *arena, const fr_table *table, const char *text,
-                                   fr_sql *slack) {
+/* The stored column that `text`, over `table`, is or is a rounding of; or NULL. */
+static const fr_field *stored_column(fr_arena *arena, const fr_table *table, const char *text,
+                                     fr_sql *slack) {
     for (const char *inner; (inner = rounded_down(arena, text, slack));) text = inner;
     const fr_table_spec *spec = fr_table_get_spec(table);
     for (size_t i = 0; i < spec->columns.count; i++) {
         const fr_field *column = &spec->columns.items[i];
         if (strcmp(text, fr_sql_str(FR_SQL_NEW(arena, "%I", column->name))) != 0) continue;
         /* Nanoseconds end in 2262, so a bound might not fit. */
-        if (!fr_type_is_instant(column->type) || strstr(column->type, "_NS")) return NULL;
-        return spec->input ? stored_time(arena, spec->input, spec->expressions.items[i], slack)
+        bool ordered = fr_type_is_instant(column->type) ? !strstr(column->type, "_NS")
+                                                        : fr_type_fits_bigint(column->type);
+        if (!ordered) return NULL;
+        return spec->input ? stored_column(arena, spec->input, spec->expressions.items[i], slack)
                            : column;
     }
     return NULL;
 }
 
-/* Not infinite, nor so far off that arithmetic could overflow. */
-static bool is_ordinary(const char *instant) {
-    return strspn(instant, "0123456789") == 4 && !strstr(instant, "BC");
-}
-
-static void add_range(const fr_run *run, fr_sql *where, const fr_table *table, const fr_expr *value,
-                      const fr_key_part *part) {
-    if (!part->low || !is_ordinary(part->low) || !is_ordinary(part->high)) return;
+static void add_ranges(fr_run *run, fr_sql *where, const fr_table *table,
+                       const fr_narrowing *narrowing, size_t index) {
+    const fr_expr *value = narrowing->values.items[index];
+    const fr_key_part *part = &narrowing->keys->parts.items[index];
+    if (!value || !part->type) return;
     fr_sql *slack = FR_SQL_NEW(run->arena, "");
-    const fr_field *column =
-        stored_time(run->arena, table, fr_render_named(run->arena, value, true), slack);
-    if (!column) return;
-    /* When clocks go back, an hour of local time happens twice. */
-    bool zoned = strstr(column->type, "ZONE") || strstr(part->type, "ZONE") ||
-                 (fr_expr_facts(value) & FR_FACT_ZONE);
-    int hours = zoned && run->plan->has_local_time ? 3 : 0;
-    FR_SQL(where,
-           " AND (%I BETWEEN CAST(CAST(%L AS %V) - to_hours(%d) AS %V) AND CAST(CAST(%L AS %V)%S + "
-           "to_hours(%d) AS %V)",
-           column->name, part->low, part->type, hours, column->type, part->high, part->type, slack,
-           hours, column->type);
-    if (part->has_null) FR_SQL(where, " OR %I IS NULL", column->name);
-    FR_SQL(where, ")");
+    fr_key_column column = {
+        stored_column(run->arena, table, fr_render_named(run->arena, value, true), slack), ""};
+    if (!column.field) return;
+    const char *type = column.field->type;
+    if (fr_type_is_instant(type) ? !fr_type_is_instant(part->type) : strcmp(type, part->type) != 0)
+        return;
+    bool zoned =
+        strstr(type, "ZONE") || strstr(part->type, "ZONE") || (fr_expr_facts(value) & FR_FACT_ZONE);
+    if (zoned && run->plan->has_local_time) {
+        /* When clocks go back, an hour of local time happens twice. */
+        column.below = " - INTERVAL 3 HOUR";
+        FR_SQL(slack, " + INTERVAL 3 HOUR");
+    }
+    column.above = fr_sql_str(slack);
+    if (run->rc == FR_OK)
+        run->rc = fr_keys_find_gaps(run->conn, run->arena, narrowing->keys,
+                                    fr_point_rows(fr_table_point(table)), run->err);
+    fr_key_sql_ranges(where, part, &column);
 }
 
-const fr_sql *fr_run_time_ranges(const fr_run *run, const fr_table *table,
-                                 const fr_narrowings *narrowings) {
+const fr_sql *fr_run_key_ranges(fr_run *run, const fr_table *table,
+                                const fr_narrowings *narrowings) {
     fr_sql *where = FR_SQL_NEW(run->arena, "true");
     size_t empty = where->size;
     FR_EACH (narrowing, *narrowings)
         for (size_t i = 0; i < narrowing->values.count; i++)
-            if (narrowing->values.items[i])
-                add_range(run, where, table, narrowing->values.items[i],
-                          &narrowing->keys->parts.items[i]);
+            add_ranges(run, where, table, narrowing, i);
     return where->size > empty ? where : NULL;
 }
 

@@ -20,7 +20,7 @@ static const char *rows_near(store_fixture *f, const char *expression) {
             fr_expr_column(&run.algebra, fr_col_new(&run.algebra, "key", "TIMESTAMP")));
     const fr_table *table = kept->state.result;
     const fr_sql *ranges =
-        fr_run_time_ranges(&run, table, &(fr_narrowings){.items = &narrowing, .count = 1});
+        fr_run_key_ranges(&run, table, &(fr_narrowings){.items = &narrowing, .count = 1});
     const char *rows = "all";
     if (ranges)
         rows = store_text(f, FR_SQL_NEW(f->arena, "SELECT n FROM %S ORDER BY n",
@@ -74,10 +74,52 @@ static void a_repeated_local_hour_loses_no_rows(void **state) {
     plan_stop(kept);
 }
 
+static void the_widest_gaps_are_left_out(void **state) {
+    store_fixture *f = *state;
+    fr_keys keys = {FR_SQL_NEW(
+        f->arena,
+        "(SELECT i FROM range(100) r(i) UNION ALL FROM (VALUES (5000), (NULL), (900000)))")};
+    FR_PUSH(f->arena, keys.parts, (fr_key_part){"i", FR_SAME_KEY, "BIGINT"});
+    EXPECT_OK(fr_keys_measure(f->conn, f->arena, &keys, &unit_error));
+    EXPECT_OK(fr_keys_find_gaps(f->conn, f->arena, &keys, 1000000, &unit_error));
+    fr_sql *ranges = FR_SQL_NEW(f->arena, "true");
+    fr_key_sql_ranges(ranges, keys.parts.items,
+                      &(fr_key_column){&(fr_field){"k", "BIGINT"}, "", ""});
+    EXPECT_ROWS(
+        f, "99;5000;900000;NULL",
+        "SELECT k FROM unnest([99, 100, 4999, 5000, 5001, 899999, 900000, NULL]) u(k) WHERE %S",
+        ranges);
+}
+
+static void gaps_lose_no_rows_of_a_large_table(void **state) {
+    static const char *const queries[] = {
+        "SELECT date_trunc('hour', ts) h, count(DISTINCT i % 5000) n, median(i) m FROM t GROUP BY "
+        "h",
+        "SELECT count(*) n, sum(x.i) s FROM t x JOIN t y USING (pair)",
+        "SELECT sum(m) s FROM (SELECT pair, max(i) m FROM t GROUP BY pair)",
+    };
+    store_fixture *f = *state;
+    static const char rows[] =
+        "SELECT i, nullif(i - i % 2 * (i % 20 = 1)::INT, 0) pair, TIMESTAMP '2026-01-01' + "
+        "to_seconds(nullif(i, 7)) ts FROM range(600000) r(i)";
+    fr_table *t = store_make_table(f, "t", rows);
+    store_write(f, t, NULL, rows);
+    kept_query *kept[FR_COUNT(queries)];
+    for (size_t i = 0; i < FR_COUNT(queries); i++) kept[i] = plan_start(f, queries[i]);
+    store_write(f, t, "i IN (0, 7, 21, 300001, 599981)", "SELECT 5, 599980, '2026-01-01 00:59:59'");
+    for (size_t i = 0; i < FR_COUNT(queries); i++) {
+        plan_refresh(kept[i], 0);
+        plan_expect_right(kept[i]);
+        plan_stop(kept[i]);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         STORE_TEST(roundings_are_seen_through),
         STORE_TEST(a_repeated_local_hour_loses_no_rows),
+        STORE_TEST(the_widest_gaps_are_left_out),
+        STORE_TEST(gaps_lose_no_rows_of_a_large_table),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
