@@ -5,7 +5,9 @@
 #include "cli/signals.h"
 #include "server/discovery.h"
 #include "server/report.h"
+#include "store/directory.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -53,12 +55,13 @@ static fr_code open_session(fr_link *link, fr_error *err) {
 static fr_code connect_link(fr_link *link, const fr_args *args, fr_link_fallback fallback,
                             fr_error *err) {
     const char *directory = fr_args_text(args, "data");
+    const char *database = fr_arena_printf(args->arena, "%s/" FR_DATABASE_FILE, directory);
     fr_micros deadline = fr_monotonic() + DIRECTORY_PATIENCE;
     while (!find_agent(link, args)) {
-        if (fallback != FR_LINK_CREATE && access(directory, F_OK) != 0)
+        if (fallback != FR_LINK_CREATE && access(database, F_OK) != 0 && errno != EACCES)
             return fr_fail(err, FR_E_NOT_FOUND,
                            "Start an agent with `freshet run`, or name one with --data or --url.",
-                           "there is no data directory %s", directory);
+                           "there is no freshet data in %s", directory);
         if (fallback == FR_LINK_FAIL)
             return fr_fail(err, FR_E_UNAVAILABLE,
                            "Start one with `freshet run`, or name another with --data or --url.",

@@ -73,7 +73,7 @@ static fr_code plan_columns(decoding *self, fr_error *err) {
         if (column->default_sql || rule.is_key || rule.not_null) FR_PUSH(arena, self->rules, rule);
     }
     /* Other formats would miss it in a header, or count it among the fields. */
-    bool may_name_operation = !self->spec->path && fr_text_equal(self->spec->format->name, "json");
+    bool may_name_operation = is_json && !self->spec->path;
     self->operation_column =
         add_column(self, (fr_data_type){FR_OPERATION_KEY, FR_DATA_STRING}, may_name_operation);
     if (fr_parcel_needs_trial(self->parcel))
@@ -140,12 +140,25 @@ static fr_code complete_rows(void *context, fr_batch *batch, size_t first, fr_er
     take_rejects(self, batch);
     for (size_t row = first; row < batch->rows; row++) FR_TRY(complete_row(self, batch, row, err));
     self->records++;
+    for (size_t i = self->unseen.count; i-- > 0;)
+        if (batch->columns[self->unseen.items[i]].seen)
+            self->unseen.items[i] = self->unseen.items[--self->unseen.count];
     return FR_OK;
 }
 
 static void take_notice(void *context, const char *text) {
     fr_parcel *parcel = context;
     FR_PUSH(parcel->arena, parcel->notices, fr_arena_strdup(parcel->arena, text));
+}
+
+/* JSON's unknown keys are passed over, so this is the only sign of a misspelt one. */
+static void note_unseen_columns(const decoding *self) {
+    fr_parcel *parcel = self->parcel;
+    if (parcel->has_deletes || parcel->rows == 0) return;
+    FR_EACH (index, self->unseen)
+        FR_PUSH(parcel->arena, parcel->notices,
+                fr_arena_printf(parcel->arena, "no row has the key \"%s\", so that column is NULL",
+                                self->columns.items[*index].name));
 }
 
 static fr_code check_rejections(const fr_parcel *parcel, fr_error *err) {
@@ -166,6 +179,7 @@ static fr_code read_batches(decoding *self, const fr_schema *schema, fr_error *e
         take_rejects(self, batch);
         self->rejects_taken = 0;
         parcel->rows += (int64_t)batch->rows;
+        if (ended) note_unseen_columns(self);
         if (self->spec->take) {
             FR_TRY(self->spec->take(self->spec->context, parcel, fr_file_reader_share(self->reader),
                                     err));

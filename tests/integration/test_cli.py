@@ -61,6 +61,12 @@ def test_wrong_usage_exits_with_2_and_does_nothing(tmp_path, arguments, words):
     assert (done.stdout, list(tmp_path.iterdir())) == ("", [])
 
 
+@pytest.mark.parametrize("command", ["status", "verify"])
+def test_looking_at_the_wrong_folder_makes_no_store(tmp_path, command):
+    assert "no freshet data" in freshet(command, "--data", tmp_path, code=1).stderr
+    assert list(tmp_path.iterdir()) == []
+
+
 def test_a_flag_beats_its_variable(tmp_path):
     env = {"FRESHET_FORMAT": "json", "FRESHET_DATA": str(tmp_path / "d"), "A": "env", "B": "env"}
     query = "SELECT '${A}' AS a, '${B}' AS b, '${C:-default}' AS c"

@@ -103,6 +103,11 @@ def test_each_bad_row_is_named_and_the_rest_are_stored(shared):
     assert named == [(16384, 1), (32768, 1), (49152, 1), (65536, 1)]
 
 
+def test_a_misspelt_key_gets_a_notice(shared):
+    receipt = Table(shared).post([{"id": 1, "nmae": "a"}, {"price": None}])
+    assert receipt["notices"] == ['no row has the key "name", so that column is NULL']
+
+
 def test_defaults_and_computed_columns(shared):
     table = Table(shared, "id INT, size STRING DEFAULT '5', twice AS 2 * CAST(size AS INT)")
     receipt = table.post(

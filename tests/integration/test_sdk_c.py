@@ -70,8 +70,8 @@ def test_the_example_builds_against_the_installed_library_in_each_way(agent, tmp
 
 
 @pytest.mark.acceptance
-def test_four_writers_and_the_agent_are_killed_at_random(agent, tmp_path):
-    each, kills = 500_000, 48
+def test_four_writers_and_the_agent_are_killed_at_random(agent, tmp_path, sized):
+    each, kills = 500_000, sized(24, 96)
     seed = random.SystemRandom().randrange(2**32)
     print("seed", seed)
     chance = random.Random(seed)
