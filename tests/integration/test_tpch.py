@@ -9,11 +9,11 @@ def change_suppliers(tpch, number):
     """Three of the queries read no orders."""
     tpch.write(
         "UPDATE partsupp SET ps_supplycost = 1001 - ps_supplycost, ps_availqty = ps_availqty // 50"
-        f" WHERE (ps_partkey + ps_suppkey) % 20 = {number}"
+        f" WHERE (ps_partkey + ps_suppkey) % 10 = {number}"
     )
     tpch.write(
         "UPDATE supplier SET s_nationkey = (s_nationkey + 1) % 25,"
-        f" s_comment = 'Customer Complaints' WHERE s_suppkey % 40 = {number}"
+        f" s_comment = 'Customer Complaints' WHERE s_suppkey % 10 = {number}"
     )
 
 

@@ -3,8 +3,8 @@
 import argparse
 import math
 import sys
-import tempfile
 import time
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from pathlib import Path
 
 from fuzz.differential.case import draw_case, script
@@ -26,6 +26,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--queries", type=int, default=500, help="stop after this many")
     parser.add_argument("--seconds", type=float, default=math.inf, help="or after this long")
     parser.add_argument("--failures", type=int, default=1, help="or after this many failures")
+    parser.add_argument("--jobs", type=int, default=1, help="cases to run at once")
     parser.add_argument("--shrink-seconds", type=float, default=300, help="for each failure")
     parser.add_argument(
         "--output", type=Path, default=ROOT / "build/fuzz", help="folder for failing scripts"
@@ -43,40 +44,47 @@ def summary(tally: Tally) -> str:
     return "\n".join(lines)
 
 
-def run_seed(seed: int, options: argparse.Namespace, folder: Path, tally: Tally) -> bool:
+def run_seed(seed: int, options: argparse.Namespace) -> Tally:
+    tally = Tally()
     events = draw_case(seed, QUERIES_A_CASE, ROUNDS)
-    failure = run_case(events, folder, tally)
+    failure = run_case(events, tally)
+    tally.counts["cases"] += 1
     if not failure:
-        return True
+        return tally
+    tally.counts["failures"] += 1
     print(f"seed {seed}: {failure.kind}: {failure.details.splitlines()[0]}", flush=True)
-    shrinker = Shrinker(
-        events, failure, lambda less: run_case(less, folder), options.shrink_seconds
-    )
-    events, failure = shrinker.shrink()
+    events, failure = Shrinker(events, failure, run_case, options.shrink_seconds).shrink()
     options.output.mkdir(parents=True, exist_ok=True)
     path = options.output / f"seed-{seed}.sql"
     remarks = "".join(f"-- {line}\n" for line in failure.details.splitlines())
     path.write_text(script(events) + remarks)
     print(f"seed {seed}: wrote {path}", flush=True)
-    return False
+    return tally
 
 
 def main() -> int:
     options = parse_arguments()
-    tally, failures, seed = Tally(), 0, options.seed
-    started = time.monotonic()
-    with tempfile.TemporaryDirectory(prefix="freshet-fuzz-") as work:
-        while (
-            tally.counts["queries"] < options.queries
-            and time.monotonic() - started < options.seconds
-            and failures < options.failures
-        ):
-            failures += not run_seed(seed, options, Path(work) / "case", tally)
-            seed += 1
-    print(summary(tally))
-    print(
-        f"Seeds {options.seed} to {seed - 1}, {time.monotonic() - started:.0f} s: {failures} failed"
-    )
+    total, seed, started = Tally(), options.seed, time.monotonic()
+    running: set[Future[Tally]] = set()
+    with ProcessPoolExecutor(options.jobs) as pool:
+        while True:
+            wanted = (
+                total.counts["queries"] + len(running) * QUERIES_A_CASE < options.queries
+                and time.monotonic() - started < options.seconds
+                and total.counts["failures"] < options.failures
+            )
+            if wanted and len(running) < options.jobs:
+                running.add(pool.submit(run_seed, seed, options))
+                seed += 1
+            elif running:
+                done, running = wait(running, return_when=FIRST_COMPLETED)
+                for case in done:
+                    total.add(case.result())
+            else:
+                break
+    print(summary(total))
+    failures, seconds = total.counts["failures"], time.monotonic() - started
+    print(f"Seeds {options.seed} to {seed - 1}, {seconds:.0f} s: {failures} failed")
     return 1 if failures else 0
 
 

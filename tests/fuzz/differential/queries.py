@@ -225,7 +225,7 @@ class Queries:
         return self.select("unnest", inner.rows * 2, inner, source, **given)
 
     def partition(self) -> Text:
-        return "" if self.chance(0.12) else optional(f"PARTITION BY {self.key_list('a')} ")
+        return "" if self.chance(0.04) else optional(f"PARTITION BY {self.key_list('a')} ")
 
     def window_by_peers(self, column: str) -> Part:
         rng = self.rng

@@ -1,8 +1,9 @@
 """Runs a case on freshet and on a DuckDB of its own, and compares them."""
 
 import math
-import shutil
+import re
 import signal
+import tempfile
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -31,6 +32,11 @@ class Tally:
     counts: Counter[str] = field(default_factory=Counter)
     constructs: Counter[str] = field(default_factory=Counter)
     recomputed: Counter[str] = field(default_factory=Counter)  # queries, by reason
+
+    def add(self, other: "Tally") -> None:
+        self.counts += other.counts
+        self.constructs += other.constructs
+        self.recomputed += other.recomputed
 
 
 def _comparable(column: str, value: Any) -> object:
@@ -152,7 +158,7 @@ class Trial:
         modes = "SELECT refresh_mode, refresh_mode_reason FROM freshet.dynamic_tables"
         for mode, reason in self.agent.sql(modes):
             if mode != "INCREMENTAL" or reason:
-                self.tally.recomputed[reason] += 1
+                self.tally.recomputed[re.sub(r"\w+\(\)", "a call", reason)] += 1
         history = "SELECT refresh_mode, count(*) FROM freshet.refresh_history GROUP BY ALL"
         for mode, count in self.agent.sql(history):
             self.tally.counts[f"{mode} refreshes"] += count
@@ -184,9 +190,6 @@ class Trial:
         return None
 
 
-def run_case(events: list[Event], folder: Path, tally: Tally | None = None) -> Failure | None:
-    """`folder` is made, and removed afterwards."""
-    try:
-        return Trial(folder, tally or Tally()).run(events)
-    finally:
-        shutil.rmtree(folder)
+def run_case(events: list[Event], tally: Tally | None = None) -> Failure | None:
+    with tempfile.TemporaryDirectory(prefix="freshet-fuzz-") as folder:
+        return Trial(Path(folder), tally or Tally()).run(events)

@@ -59,9 +59,7 @@ class Tpch:
         self.oracle.execute(TABLES.read_text())
         for path in sorted(folder.glob("*.parquet")):
             self._load(path)
-        self.order_keys = [
-            key for (key,) in self.oracle.sql("SELECT o_orderkey FROM orders ORDER BY 1").fetchall()
-        ]
+        self.orders = len(self.oracle.table("orders"))
 
     def _load(self, path: Path) -> None:
         table, part = path.stem, path.with_suffix(".csv")
@@ -82,17 +80,18 @@ class Tpch:
 
     def _pick(self, number: int, count: int, scattered: bool) -> str:
         """The `number`th set of `count` generated orders, as a condition on {0}."""
+        # The generator uses the first 8 of every 32 keys.
         if scattered:
-            keys = self.order_keys[number :: len(self.order_keys) // count][:count]
-            return f"{{0}} IN (SELECT unnest({keys}))"
-        keys = self.order_keys[number * count :][:count]
-        return f"{{0}} BETWEEN {keys[0]} AND {keys[-1]}"
+            nth = f"({{0}} // 32 * 8 + {{0}} % 32) % {self.orders // count} = {number}"
+            return f"{nth} AND {{0}} < {_NEW_KEYS}"
+        first, after = (n // 8 * 32 + n % 8 for n in (number * count, (number + 1) * count))
+        return f"{{0}} >= {first} AND {{0}} < {after}"
 
     def change_orders(self, fraction: float, scattered: bool) -> None:
         """Changes that fraction of the orders, with their lines: a third each are inserted, updated
         and deleted. Unless `scattered`, each third is a run of keys, as in the specification's
         refresh functions."""
-        count = max(round(len(self.order_keys) * fraction / 3), 1)
+        count = max(round(self.orders * fraction / 3), 1)
         copied, updated, deleted = (
             self._pick(3 * self.rounds + third, count, scattered) for third in range(3)
         )
