@@ -1,12 +1,11 @@
 """What scripts promise across processes: secrets, and running once whenever the agent dies."""
 
-import random
 import stat
-import time
 from concurrent.futures import ThreadPoolExecutor
 
+from support.agent import BINARY
 from support.kafka import PASSWORD, USER
-from support.sources import kafka_table, numbered, wait_for_numbers, wait_for_state
+from support.sources import kafka_table, numbered, stored, wait_for_numbers, wait_for_state
 
 
 def with_password(kafka, topic, password):
@@ -30,15 +29,15 @@ def files_holding(agent, text):
 
 def test_a_referenced_secret_is_never_stored(agent, kafka, topic, tmp_path):
     script = with_password(kafka, topic, "${KAFKA_PASSWORD}")
-    kafka.produce(topic, numbered(0, 3))
+    kafka.produce(topic, numbered(range(3)))
     agent.start(script, env={"KAFKA_PASSWORD": PASSWORD})
     wait_for_numbers(agent, range(3))
     assert "'${KAFKA_PASSWORD}'" in agent.value("SHOW CREATE TABLE t")
     assert files_holding(agent, PASSWORD) == []
 
-    kafka.produce(topic, numbered(3, 5))
+    kafka.produce(topic, numbered(range(3, 5)))
     agent.start()
-    wait_for_state(agent, "FAILED", "KAFKA_PASSWORD")
+    assert "KAFKA_PASSWORD" in wait_for_state(agent, "FAILED")
 
     # A value that a deployment brings is enough, and the table counts as unchanged.
     (tmp_path / "again.sql").write_text(script)
@@ -50,7 +49,7 @@ def test_a_referenced_secret_is_never_stored(agent, kafka, topic, tmp_path):
 
 
 def test_a_literal_secret_is_only_in_its_private_file(agent, kafka, topic):
-    kafka.produce(topic, numbered(0, 3))
+    kafka.produce(topic, numbered(range(3)))
     agent.start(with_password(kafka, topic, "an-old-password"))
     assert files_holding(agent, "an-old-password") == ["secrets.json"]
     assert stat.S_IMODE((agent.data / "secrets.json").stat().st_mode) == 0o600
@@ -59,7 +58,7 @@ def test_a_literal_secret_is_only_in_its_private_file(agent, kafka, topic):
     wait_for_numbers(agent, range(3))
     assert PASSWORD not in agent.value("SHOW CREATE TABLE t")
 
-    kafka.produce(topic, numbered(3, 5))
+    kafka.produce(topic, numbered(range(3, 5)))
     agent.start()
     wait_for_numbers(agent, range(5))
     assert files_holding(agent, PASSWORD) == ["secrets.json"]
@@ -71,7 +70,7 @@ def test_a_secret_set_by_alter_outlasts_the_scripts_old_one(agent, kafka, topic)
     agent.sql(f"ALTER TABLE t SET ('properties.sasl.password' = '{PASSWORD}')")
     assert PASSWORD not in agent.value("SHOW CREATE TABLE t")
     agent.restart()
-    kafka.produce(topic, numbered(0, 3))
+    kafka.produce(topic, numbered(range(3)))
     wait_for_numbers(agent, range(3))
 
 
@@ -84,27 +83,23 @@ def test_a_file_gives_a_variable_its_value(agent, tmp_path):
 
 
 def test_each_write_runs_once_however_often_the_agent_is_killed(agent):
-    inserts = 120
-    script = "CREATE TABLE t (n INT);\n" + "INSERT INTO t SELECT count(*) FROM t;\n" * inserts
-    agent.start()
+    inserts = 200
+    agent.start("CREATE TABLE t (n INT)")
     agent.stop()
-    agent._last_start = (agent.run_arguments([script]), None)
+    script = "INSERT INTO t SELECT count(*) FROM t;\n" * inserts
     log = agent.database_file.with_suffix(".duckdb.wal")
-    interrupted = 0
-    for _ in range(4):
-        size = log.stat().st_size if log.exists() else 0
-        agent.restart(wait=False)
+    counts = []
+    for _ in range(3):
+        agent.spawn([BINARY, *agent.run_arguments([script])])
         agent.wait_until(
-            lambda size=size: agent.is_ready() or (log.exists() and log.stat().st_size > size + 3000),
+            lambda: agent.is_ready() or (log.exists() and log.stat().st_size > 4000),
             "the script to write",
         )
-        time.sleep(random.uniform(0, 0.02))
         agent.kill()
-        counted = agent.cli("sql", "--format", "csv", "-c", "SELECT count(*) FROM t").stdout
-        interrupted += int(counted.split()[1]) < inserts
-    agent.restart()
+        counts.append(int(stored(agent, "SELECT count(*) FROM t")[0]))
+    agent.start(script)
     assert agent.sql("SELECT n FROM t ORDER BY n") == [[n] for n in range(inserts)]
-    assert interrupted > 0
+    assert any(0 < count < inserts for count in counts), counts
 
 
 def test_writers_take_turns_and_lose_no_update(agent):
