@@ -39,6 +39,12 @@ static bool make_plain(fr_bytes text, char out[LONGEST_TEXT + 1]) {
     if (text.size == 0 || text.size > LONGEST_TEXT || memchr(text.data, 0, text.size)) return false;
     for (size_t at = 0; at < text.size; at++, out++) {
         *out = text.data[at];
+        /* U+FF01 to U+FF3F, the full-width digits and marks of East Asian keyboards. */
+        if (text.size - at >= 3 && memcmp(text.data + at, "\xEF\xBC", 2) == 0 &&
+            (unsigned char)text.data[at + 2] > 0x80 && (unsigned char)text.data[at + 2] < 0xC0) {
+            at += 2;
+            *out = (char)((unsigned char)text.data[at] - 0x60);
+        }
         for (size_t i = 0; (unsigned char)*out >= 0x80 && i < FR_COUNT(plain); i++) {
             size_t size = strlen(plain[i][0]);
             if (text.size - at < size || memcmp(text.data + at, plain[i][0], size) != 0) continue;
@@ -98,9 +104,22 @@ static fr_spelling choose(const fr_respelt readings[2], const bool possible[2], 
     return FR_SPELT_WELL;
 }
 
+/* Accountants write -12 as (12), and some systems as 12-. */
+static void move_minus_first(char *text) {
+    size_t size = strlen(text);
+    if (text[0] == '(' && text[size - 1] == ')')
+        text[size - 1] = '\0';
+    else if (text[size - 1] == '-')
+        memmove(text + 1, text, size - 1);
+    else
+        return;
+    text[0] = '-';
+}
+
 fr_spelling fr_respell_number(fr_bytes text, fr_decimal_mark *habit, fr_respelt *out) {
     char plain[LONGEST_TEXT + 1] = "";
     if (!make_plain(text, plain)) return FR_SPELT_BADLY;
+    move_minus_first(plain);
     fr_respelt readings[2];
     bool possible[2] = {read_number(plain, '.', &readings[0]),
                         read_number(plain, ',', &readings[1])};

@@ -22,7 +22,7 @@ typedef struct fr_respelt {
 /* Each follows the writer's habit if that is known, and learns it from text that has just one
  * reading if not. */
 
-/* "1,234.5", "1.234,5", "1 234,5", "1'234.5". */
+/* "1,234.5", "1.234,5", "1 234,5", "1'234.5", "(12)", "12-". */
 fr_spelling fr_respell_number(fr_bytes text, fr_decimal_mark *habit, fr_respelt *out);
 /* "2026/3/4", "20260304", "4 Mar 2026", "March 4th, 2026", "04.03.2026", each with or without a
  * time such as "9:05 pm"; or a time alone. The year has four digits. */

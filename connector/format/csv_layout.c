@@ -231,7 +231,7 @@ static void learn_habits(sampler *self) {
         for (size_t i = 0; i < FR_MIN(self->cells.count, layout->cell_count); i++) {
             fr_bytes text = fr_bytes_trim(self->cells.items[i].text);
             const fr_target *target = layout->columns[i];
-            if (!target && layout->targets->count > 0) continue;
+            if (!target && (layout->targets->count > 0 || fr_cell_is_code(text))) continue;
             fr_data_kind kind = target ? target->type->kind : FR_DATA_DOUBLE;
             if (fr_data_is_number(kind) && rules->decimal_mark == FR_MARK_UNKNOWN)
                 doubtful_comma |= learn_from_number(self, text, kind < FR_DATA_FLOAT);

@@ -80,14 +80,18 @@ void fr_shape_see_json(fr_arena *arena, fr_shape *shape, const fr_json_token *va
     }
 }
 
-/* As a number, a postcode would lose its zeros and a telephone number its plus. */
-static bool is_code(fr_bytes text) {
-    return text.size > 1 &&
-           (text.data[0] == '+' || (text.data[0] == '0' && fr_is_digit(text.data[1])));
+bool fr_cell_is_code(fr_bytes text) {
+    if (text.size < 2) return false;
+    size_t points = 0;
+    for (size_t at = 0; at < text.size; at++) points += text.data[at] == '.';
+    bool grouped = points > 1 || memchr(text.data, ' ', text.size);
+    return text.data[0] == '+' || text.data[0] == '(' || text.data[text.size - 1] == '-' ||
+           (text.data[0] == '0' && fr_is_digit(text.data[1])) ||
+           (grouped && !memchr(text.data, ',', text.size));
 }
 
 void fr_shape_see_text(fr_shape *shape, fr_bytes text) {
-    unsigned kind = is_code(text) ? SEEN_TEXT : kind_of_number(text);
+    unsigned kind = fr_cell_is_code(text) ? SEEN_TEXT : kind_of_number(text);
     shape->kinds |= kind == SEEN_TEXT ? kind_of_time(text) : kind;
 }
 
@@ -98,7 +102,8 @@ static unsigned kind_of_cell(fr_bytes text, fr_decimal_mark mark) {
     fr_respelt respelt;
     fr_spelling spelling = fr_respell_number(text, &mark, &respelt);
     if (spelling == FR_SPELT_WELL)
-        return is_code(text) ? SEEN_TEXT : kind_of_number((fr_bytes){respelt.text, respelt.size});
+        return fr_cell_is_code(text) ? SEEN_TEXT
+                                     : kind_of_number((fr_bytes){respelt.text, respelt.size});
     /* Reading such a value will then ask for the option that settles it. */
     if (spelling == FR_SPELT_AMBIGUOUSLY) return SEEN_FRACTION;
     fr_date_order order = FR_ORDER_DAY_FIRST;

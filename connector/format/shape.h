@@ -23,6 +23,9 @@ void fr_shape_see_json(fr_arena *arena, fr_shape *shape, const fr_json_token *va
 void fr_shape_see_text(fr_shape *shape, fr_bytes text);
 /* Text that may stand for a value of any type, as a cell of a CSV file does. */
 void fr_shape_see_cell(fr_shape *shape, fr_bytes text, fr_decimal_mark mark);
+/* Whether text that could be read as a number may well be a postcode, a telephone number or an
+ * address instead, which a numeric column would spoil. */
+bool fr_cell_is_code(fr_bytes text);
 /* Whether such text is a number, a time or a boolean, and so not the name of a column. */
 bool fr_cell_is_value(fr_bytes text);
 
