@@ -26,6 +26,7 @@ typedef struct fr_bind_context {
     /* The SQL goes into the catalog, as a view, a macro or a column's expression: names get their
      * schemas, and what would go stale (AS OF, parameters) is refused. */
     bool stored;
+    bool without_history; /* a trial on empty tables: any version that is asked for is the latest */
     const fr_moment *moment; /* for `verify`; followed through views and macros; may be NULL */
     fr_strings parameters;   /* vetted SQL for each ? or $n, in order */
 } fr_bind_context;

@@ -59,7 +59,8 @@ static fr_code give_arguments(const fr_passage *passage, const written_call *wri
     for (size_t i = 0; i < macro->parameters.count; i++) {
         const fr_macro_parameter *parameter = &macro->parameters.items[i];
         size_t given = (size_t)fr_macro_argument(macro, i, &written->call);
-        bool is_given = given < written->texts.count && given < written->reads_columns.count;
+        bool is_given = written->texts.items && given < written->texts.count &&
+                        given < written->reads_columns.count;
         if (!is_given && parameter->fallback.to == 0)
             return fr_fail_at(passage->vetter->err, FR_E_INVALID, written->range.from,
                               "Give it a value.", "%s needs its argument %s", written->call.text,

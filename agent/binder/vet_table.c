@@ -104,18 +104,23 @@ static fr_code check_history_allowed(const fr_passage *passage, const fr_object 
     return FR_OK;
 }
 
-/* Runs a constant expression, as a version or as an instant in microseconds. */
+/* Gives a SELECT of a constant expression, as a version or as an instant in microseconds. */
+static fr_code vet_value(const fr_passage *passage, const char *value, bool is_version, int32_t pos,
+                         const char **sql) {
+    fr_arena *arena = passage->vetter->context->arena;
+    const fr_sql *select =
+        is_version ? FR_SQL_NEW(arena, "SELECT CAST((%V) AS BIGINT)", value)
+                   : FR_SQL_NEW(arena, "SELECT epoch_us(CAST((%V) AS TIMESTAMPTZ))", value);
+    fr_passage inner = {.text = fr_sql_str(select), .schema = passage->schema};
+    return fr_walk_inner(passage, pos, &inner, sql);
+}
+
 static fr_code evaluate(const fr_passage *passage, const char *value, bool is_version, int32_t pos,
                         int64_t *out) {
     const fr_bind_context *context = passage->vetter->context;
     fr_error *err = passage->vetter->err;
-    const fr_sql *select =
-        is_version
-            ? FR_SQL_NEW(context->arena, "SELECT CAST((%V) AS BIGINT)", value)
-            : FR_SQL_NEW(context->arena, "SELECT epoch_us(CAST((%V) AS TIMESTAMPTZ))", value);
-    fr_passage inner = {.text = fr_sql_str(select), .schema = passage->schema};
     const char *sql;
-    FR_TRY(fr_walk_inner(passage, pos, &inner, &sql));
+    FR_TRY(vet_value(passage, value, is_version, pos, &sql));
     fr_rows rows;
     fr_code rc = fr_conn_query(context->conn, FR_SQL_NEW(context->arena, "%V", sql), context->arena,
                                &rows, err);
@@ -133,6 +138,11 @@ static fr_code evaluate(const fr_passage *passage, const char *value, bool is_ve
 static fr_code find_version(const fr_passage *passage, const fr_object *object, const char *value,
                             bool is_version, int32_t pos, int64_t *version) {
     fr_error *err = passage->vetter->err;
+    if (passage->vetter->context->without_history) {
+        const char *unused;
+        *version = fr_table_point(object->table).version;
+        return vet_value(passage, value, is_version, pos, &unused);
+    }
     FR_TRY(evaluate(passage, value, is_version, pos, version));
     if (!is_version) {
         fr_micros instant = *version;

@@ -7,13 +7,10 @@ import time
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from pathlib import Path
 
-from fuzz.differential.case import draw_case, script
+from fuzz.differential.case import QUERIES_A_CASE, draw_case, script
 from fuzz.differential.shrink import Shrinker
 from fuzz.differential.trial import Tally, run_case
 from support.process import ROOT
-
-QUERIES_A_CASE = 10
-ROUNDS = 5
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -46,7 +43,7 @@ def summary(tally: Tally) -> str:
 
 def run_seed(seed: int, options: argparse.Namespace) -> Tally:
     tally = Tally()
-    events = draw_case(seed, QUERIES_A_CASE, ROUNDS)
+    events = draw_case(seed)
     failure = run_case(events, tally)
     tally.counts["cases"] += 1
     if not failure:

@@ -8,6 +8,8 @@ from fuzz.differential.queries import ALL_COLUMNS, Queries
 from fuzz.differential.sql import COLUMNS, Part, table
 
 TABLES = ("plain", "keyed", "log")  # `keyed` has a primary key, and `log` mostly only grows
+QUERIES_A_CASE = 10
+ROUNDS = 5
 FIRST_ROWS = 24
 # Some rules change with the size of a table or a delta, so one case in this many has large ones.
 BULK_EVERY = 12
@@ -160,24 +162,24 @@ def draw_definitions(rng: Random, count: int, bulk: bool) -> list[Definition]:
     return definitions
 
 
-def draw_case(seed: int, queries: int, rounds: int) -> list[Event]:
+def draw_case(seed: int) -> list[Event]:
     rng = Random(seed)
     changes = Changes(rng)
     bulk = seed % BULK_EVERY == 0
-    definitions = draw_definitions(rng, queries, bulk)
+    definitions = draw_definitions(rng, QUERIES_A_CASE, bulk)
     names = [definition.name for definition in definitions if definition.kind != "VIEW"]
     fills: list[Event] = [changes.insert(name, FIRST_ROWS) for name in TABLES]
     if bulk:
         fills = [changes.insert_many(name, 400) for name in TABLES]
     early = rng.choice((0, 2, 3, 3, 3, 3, 3, 3))  # the other tables start empty
     events: list[Event] = [*fills[:early], *definitions, *fills[early:]]
-    for number in range(1, rounds + 1):
+    for number in range(1, ROUNDS + 1):
         events += [changes.draw() for _ in range(rng.choice((1, 2, 3, 4, 6)))]
-        if bulk and number == rounds - 1:
+        if bulk and number == ROUNDS - 1:
             events.append(changes.insert_many(rng.choice(TABLES), 11_000))
         if rng.random() < 0.08:
             events.append(Restart(kills=rng.random() < 0.5))
         # A table that sits a round out takes several commits as one change.
-        chosen = [name for name in names if number == rounds or rng.random() < 0.8]
+        chosen = [name for name in names if number == ROUNDS or rng.random() < 0.8]
         events += map(Refresh, rng.sample(chosen, len(chosen)))
     return events
