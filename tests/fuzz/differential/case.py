@@ -158,7 +158,7 @@ def draw_definitions(rng: Random, count: int, bulk: bool) -> list[Definition]:
             definition = replace(definition, clauses=" TARGET_LAG = DOWNSTREAM")
         definitions.append(definition)
         if query.rows >= 5:
-            tables.append(table(definition.name, query.rows))
+            tables.append(table(definition.name, query.rows, *tables[: len(TABLES)]))
     return definitions
 
 

@@ -1,5 +1,5 @@
-"""Shows that the fuzzer can fail: builds freshet with one delta rule broken at a time, and expects a
-mismatch from each. Exits with 1 if one is missed."""
+"""Shows that the fuzzer can fail: builds freshet with one delta rule broken at a time, and expects
+a mismatch from each. Exits with 1 if one is missed."""
 
 import argparse
 import os

@@ -49,8 +49,8 @@ def optional(*pieces: Text) -> Part:
     return text(*pieces, simpler="")
 
 
-def table(name: str, rows: float) -> Part:
-    return Part((name,), rows=rows)
+def table(name: str, rows: float, *simpler: Part) -> Part:
+    return Part((name,), simpler, rows)
 
 
 def relation(construct: str, rows: float, *pieces: Text) -> Part:
@@ -63,9 +63,8 @@ def listed(items: list[Text], separator: str = ", ") -> Part:
 
 def replacements(part: Part) -> list[Text]:
     """What to try in its place, shortest first."""
-    inner = [other for other in part.parts() if other.rows] if part.rows else []
-    size = len(str(part))
-    found = {str(other): other for other in (*part.simpler, *inner) if len(str(other)) < size}
+    inner = [other for other in part.parts() if other.rows and other is not part]
+    found = {str(other): other for other in (*part.simpler, *(inner if part.rows else ()))}
     return [found[key] for key in sorted(found, key=len)]
 
 
