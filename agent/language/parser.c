@@ -7,7 +7,7 @@
 #include "core/text.h"
 #include "language/type_name.h"
 
-enum { MOST_LISTED = 14 };
+enum { MOST_LISTED = 16 };
 
 fr_parser fr_parser_start(const char *text, const fr_tokens *tokens, fr_arena *arena,
                           fr_error *err) {
@@ -90,13 +90,18 @@ static fr_strings expected_words(const fr_parser *parser) {
 
 static const char *list_choices(fr_arena *arena, const fr_strings *words) {
     const char *list = "";
-    for (size_t i = 0; i < FR_MIN(words->count, MOST_LISTED); i++) {
+    for (size_t i = 0; i < words->count; i++) {
+        /* The last is kept, since it is what the statement cannot do without. */
+        if (i >= MOST_LISTED && i + 1 < words->count) {
+            if (i == MOST_LISTED) list = fr_arena_printf(arena, "%s, …", list);
+            continue;
+        }
         const char *joint = i + 1 == words->count ? " or " : ", ";
         const char *quote = isalpha((unsigned char)*words->items[i]) ? "" : "\"";
         list = fr_arena_printf(arena, "%s%s%s%s%s", list, i ? joint : "", quote, words->items[i],
                                quote);
     }
-    return words->count > MOST_LISTED ? fr_arena_printf(arena, "%s, …", list) : list;
+    return list;
 }
 
 void fr_parse_unexpected(fr_parser *parser, const char *wanted) {

@@ -56,8 +56,8 @@ fr_code fr_agent_open_trial(fr_agent *original, fr_agent **out, fr_error *err) {
     fr_agent *agent = new_agent(&original->config);
     agent->config.offline = true;
     agent->original = original;
-    agent->vault = original->vault;
     fr_code rc = fr_store_open_shadow(original->store, &agent->store, err);
+    if (rc == FR_OK) agent->vault = fr_vault_copy(original->vault, agent->store);
     if (rc == FR_OK) rc = open_parts(agent, err);
     return hand_over(agent, rc, out);
 }
@@ -91,7 +91,7 @@ void fr_agent_close(fr_agent *agent) {
     fr_task_runner_close(agent->tasks);
     fr_refresher_close(agent->refresher);
     fr_ingestor_close(agent->ingestor);
-    if (!agent->original) fr_vault_close(agent->vault);
+    fr_vault_close(agent->vault);
     fr_store_close(agent->store);
     fr_arena_free(agent->arena);
     pthread_cond_destroy(&agent->turn_free);

@@ -1,31 +1,13 @@
 #include "session/comparison.h"
 
 #include "core/text.h"
-#include "language/lexer.h"
-#include "language/splice.h"
+#include "session/table_definition.h"
 
 enum { EXAMPLES = 10, LONGEST_EXAMPLE = 400 };
 
 static const char *tolerance_of(const fr_field *column) {
     if (fr_text_equal(column->type, "DOUBLE")) return FR_DOUBLE_TOLERANCE;
     return fr_text_equal(column->type, "FLOAT") ? FR_FLOAT_TOLERANCE : NULL;
-}
-
-/* A nested type with FLOAT for each DOUBLE in it; NULL if it has none. */
-static const char *coarser_type(fr_arena *arena, const char *type) {
-    fr_tokens tokens;
-    fr_error ignored;
-    if (fr_lex(type, arena, &tokens, &ignored) != FR_OK) return NULL;
-    fr_splice text = fr_splice_start(arena, type, NULL);
-    int32_t copied = 0;
-    FR_EACH (token, tokens) {
-        if (!fr_token_is(token, "DOUBLE") || !fr_token_in(token + 1, ", ) [")) continue;
-        fr_splice_copy(&text, copied, token->pos);
-        FR_SQL(fr_splice_insert(&text, copied), "FLOAT");
-        copied = token->end;
-    }
-    fr_splice_copy(&text, copied, tokens.items[tokens.count - 1].pos);
-    return copied > 0 ? fr_sql_str(&text.text) : NULL;
 }
 
 /* Rows that do not cancel exactly are lined up, among those that agree in all but their floats, in
@@ -37,7 +19,9 @@ typedef struct pairing {
 
 static void add_column(pairing *p, fr_comparison *comparison, size_t index, fr_arena *arena) {
     const fr_field *column = &comparison->columns.items[index];
-    const char *tolerance = tolerance_of(column), *coarser = coarser_type(arena, column->type);
+    const char *tolerance = tolerance_of(column),
+               *coarser = fr_type_replace(arena, column->type, "DOUBLE", "FLOAT");
+    if (tolerance || coarser == column->type) coarser = NULL;
     comparison->has_floats |= tolerance || coarser;
     FR_SQL(&p->row, "%V%L: c%z", index ? ", " : "", column->name, index);
     if (coarser) {

@@ -25,8 +25,7 @@ static fr_code columns_from_query(fr_run *run, fr_table_syntax *syntax, const fr
     FR_EACH (column, syntax->columns) {
         if (column->computed.text) continue;
         const char *type = fields.items[next++].type;
-        if (!column->type.text)
-            column->type = (fr_fragment){fr_text_equal(type, "\"NULL\"") ? "INTEGER" : type, -1};
+        if (!column->type.text) column->type = (fr_fragment){type, -1};
     }
     return FR_OK;
 }

@@ -173,6 +173,14 @@ static void explain_cancellation(fr_run *run, fr_micros elapsed) {
                          "the statement passed its deadline of %s", fr_format_duration(limit).text);
 }
 
+static void explain_syntax_error(fr_run *run) {
+    FR_EACH (token, run->tokens)
+        if (token->pos == run->err->sql_pos && token > run->tokens.items &&
+            fr_token_in(token, "CREATE ALTER DROP INSERT UPDATE DELETE") &&
+            !fr_token_in(token - 1, "AS THEN DO OR ( ,"))
+            fr_error_hint(run->err, "Is a semicolon missing before it?");
+}
+
 fr_code fr_run_statement(fr_run *run, fr_error *err) {
     fr_micros start = fr_monotonic();
     run->agent = run->session->agent;
@@ -195,6 +203,7 @@ fr_code fr_run_statement(fr_run *run, fr_error *err) {
         rc = form ? run_form(run, form) : err->code;
     }
     if (rc == FR_E_CANCELLED) explain_cancellation(run, fr_monotonic() - start);
+    if (rc == FR_E_SYNTAX) explain_syntax_error(run);
     fr_marks_discard(run->conn);
     fr_conn_set_deadline(run->conn, 0);
     fr_run_end_turn(run);

@@ -6,7 +6,8 @@
 
 static bool is_reserved_schema(const char *name) {
     static const char *const reserved[] = {
-        FR_SYSTEM_SCHEMA, "information_schema", "pg_catalog", "system", "temp", "memory"};
+        FR_SYSTEM_SCHEMA, "information_schema", "pg_catalog", "system", "temp",
+        "memory",         "freshet-store"};
     for (size_t i = 0; i < FR_COUNT(reserved); i++)
         if (fr_name_equal(name, reserved[i])) return true;
     return false;

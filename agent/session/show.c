@@ -7,6 +7,15 @@
 
 fr_code fr_query(fr_run *run) {
     const fr_vetted *vetted = NULL;
+    const fr_token *token = run->tokens.items;
+    for (bool with = fr_token_is(token, "WITH"); with && token < run->parser.end; token++) {
+        if (fr_token_is(token, "(")) token = fr_token_closer(token);
+        if (fr_token_is(token, ")") && fr_token_in(token + 1, "INSERT UPDATE DELETE MERGE"))
+            return fr_fail_at(
+                run->err, FR_E_UNSUPPORTED, token[1].pos,
+                "Put it in the write's own query, as in INSERT INTO t WITH … SELECT ….",
+                "a WITH before a write is not supported");
+    }
     /* One transaction, so that a version named by AS OF is not purged before it is read. */
     fr_code rc = fr_conn_begin_read(run->conn, run->err);
     if (rc == FR_OK)

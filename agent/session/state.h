@@ -14,7 +14,7 @@ struct fr_agent {
     fr_agent_config config;
     fr_agent *original; /* if this is a trial: the agent that it is an empty copy of */
     fr_store *store;
-    fr_vault *vault; /* a trial borrows the original's, and only reads it */
+    fr_vault *vault;
     fr_ingestor *ingestor;
     fr_refresher *refresher;
     fr_task_runner *tasks;

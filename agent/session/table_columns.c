@@ -11,9 +11,27 @@ fr_table_spec fr_table_spec_for(fr_arena *arena, const fr_object *table) {
     return spec;
 }
 
+const char *fr_type_replace(fr_arena *arena, const char *type, const char *from, const char *to) {
+    fr_tokens tokens;
+    fr_error ignored;
+    if (fr_lex(type, arena, &tokens, &ignored) != FR_OK) return type;
+    fr_splice text = fr_splice_start(arena, type, NULL);
+    int32_t copied = 0;
+    FR_EACH (token, tokens) {
+        if (!fr_token_is_name(token) || !fr_text_equal(token->text, from) ||
+            (token[1].kind != FR_TOKEN_END && !fr_token_in(token + 1, ", ) [")))
+            continue;
+        fr_splice_copy(&text, copied, token->pos);
+        FR_SQL(fr_splice_insert(&text, copied), "%V", to);
+        copied = token->end;
+    }
+    fr_splice_copy(&text, copied, (int32_t)strlen(type));
+    return copied > 0 ? fr_sql_str(&text.text) : type;
+}
+
 fr_code fr_column_set_type(fr_run *run, fr_column *column, fr_fragment type) {
     if (type.pos < 0) { /* not the user's words, but DuckDB's own for a query's column */
-        column->type = type.text;
+        column->type = fr_type_replace(run->arena, type.text, "NULL", "INTEGER");
         return FR_OK;
     }
     column->declared_type = type.text;
@@ -77,7 +95,7 @@ static fr_code define_computed(fr_run *run, const fr_object *table, fr_column *c
             fr_error_hint(run->err, "A computed column cannot use another: repeat its expression.");
         return fr_run_blame(run, pos);
     }
-    if (fr_text_equal(type, "\"NULL\""))
+    if (fr_type_replace(run->arena, type, "NULL", "") != type)
         return fr_fail_at(run->err, FR_E_INVALID, pos, "Write CAST(NULL AS type).",
                           "the type of %s cannot be told", column->name);
     column->type = type;
@@ -102,8 +120,10 @@ static fr_code define_column(fr_run *run, fr_object *table, const fr_column_synt
                         .is_virtual = syntax->is_virtual,
                         .not_null = syntax->not_null};
     if (syntax->type.text) FR_TRY(fr_column_set_type(run, &column, syntax->type));
-    if (syntax->computed.text)
-        FR_TRY(vet_stored(run, table, syntax->computed, "a computed column", &column.computed_sql));
+    fr_fragment computed = syntax->computed;
+    if (fr_name_equal(computed.text, "PROCTIME()")) computed.text = "now()"; /* Flink's name */
+    if (computed.text)
+        FR_TRY(vet_stored(run, table, computed, "a computed column", &column.computed_sql));
     if (syntax->default_value.text)
         FR_TRY(fr_column_set_default(run, table, &column, syntax->default_value));
     FR_PUSH(run->arena, table->columns, column);

@@ -13,6 +13,9 @@ FR_NODISCARD fr_code fr_column_set_default(fr_run *run, fr_object *table, fr_col
                                            fr_fragment value);
 /* Fails if a computed column or the watermark needs a column that `table` no longer has. */
 FR_NODISCARD fr_code fr_table_check_expressions(fr_run *run, const fr_object *table, int32_t pos);
+/* A type as DuckDB writes it, with `to` for each type `from` in it; `type` itself if it has none.
+ */
+const char *fr_type_replace(fr_arena *arena, const char *type, const char *from, const char *to);
 fr_table_spec fr_table_spec_for(fr_arena *arena, const fr_object *table);
 
 /* table_options.c */

@@ -146,10 +146,6 @@ static const char *applied_key(const fr_run *run, const char *key) {
 /* Only the owner's references are kept: the agent fills them from its own environment and files. */
 static fr_code keep_secret(fr_run *run, const fr_object *table, const fr_option_syntax *option,
                            const char **stored) {
-    if (run->agent->original) {
-        *stored = option->value;
-        return FR_OK;
-    }
     const fr_script *script = run->statement->script;
     const char *written =
         fr_statement_written_string(run->statement, option->value_token, run->arena);
@@ -240,7 +236,6 @@ fr_code fr_table_set_options(fr_run *run, fr_object *table, const fr_object *bef
 }
 
 fr_code fr_table_renew_secrets(fr_run *run, const fr_object *table, const fr_with_options *given) {
-    if (run->agent->original) return FR_OK;
     fr_object *renewed = fr_object_copy(run->arena, table);
     bool changed = false;
     FR_EACH (option, *given) {

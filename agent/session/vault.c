@@ -85,13 +85,26 @@ static void remember(fr_vault *vault, const fr_settings *variables, const char *
     }
 }
 
-fr_code fr_vault_open(fr_store *store, const fr_settings *variables, fr_vault **out,
-                      fr_error *err) {
+static fr_vault *new_vault(fr_store *store, const fr_settings *variables) {
     fr_vault *vault = FR_NEW(fr_vault);
     pthread_mutex_init(&vault->lock, NULL);
     vault->store = store;
     vault->arena = fr_arena_new();
     remember(vault, variables, NULL);
+    return vault;
+}
+
+fr_vault *fr_vault_copy(fr_vault *original, fr_store *store) {
+    pthread_mutex_lock(&original->lock);
+    fr_vault *vault = new_vault(store, &original->variables);
+    vault->entries = json_deep_copy(original->entries);
+    pthread_mutex_unlock(&original->lock);
+    return vault;
+}
+
+fr_code fr_vault_open(fr_store *store, const fr_settings *variables, fr_vault **out,
+                      fr_error *err) {
+    fr_vault *vault = new_vault(store, variables);
     const char *directory = fr_store_directory(store);
     if (directory) vault->path = fr_arena_printf(vault->arena, "%s/" FR_SECRETS_FILE, directory);
     bool exists = vault->path && access(vault->path, F_OK) == 0;

@@ -13,6 +13,8 @@ typedef struct fr_vault fr_vault;
 /* Forgets the secrets that no table needs any more. Copies `variables`. */
 FR_NODISCARD fr_code fr_vault_open(fr_store *store, const fr_settings *variables, fr_vault **out,
                                    fr_error *err);
+/* A copy in memory, for a trial on `store`. */
+fr_vault *fr_vault_copy(fr_vault *original, fr_store *store);
 void fr_vault_close(fr_vault *vault); /* accepts NULL */
 
 typedef struct fr_secret {

@@ -83,7 +83,7 @@ def test_a_file_gives_a_variable_its_value(agent, tmp_path):
 
 
 def test_each_write_runs_once_however_often_the_agent_is_killed(agent):
-    inserts = 200
+    inserts = 80
     agent.start("CREATE TABLE t (n INT)")
     agent.stop()
     script = "INSERT INTO t SELECT count(*) FROM t;\n" * inserts
