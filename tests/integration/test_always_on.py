@@ -24,12 +24,15 @@ def test_the_file_levels_off_while_the_same_keys_are_replaced(agent, sized, keye
     rounds, hashes, pace = sized((450, 32, 0.1), (20_000, 2, 0))
     key = "PRIMARY KEY" if keyed else ""
     agent.start(f"CREATE TABLE t (k INT {key}, round INT, v STRING) WITH ('time-travel' = '0 s')")
-    text = " || ".join(f"md5((k * 100 + {part})::STRING || '/' || r)" for part in range(hashes))
-    rows = f"SELECT k, r, {text} FROM range(1000) AS keys(k), (SELECT ?::INT AS r)"
+    agent.sql(
+        "CREATE TABLE noise AS SELECT k, string_agg(md5(k || '/' || part), '') AS v "
+        f"FROM range(1000) AS keys(k), range({hashes}) AS parts(part) GROUP BY k"
+    )
+    write = "INSERT INTO" if keyed else "INSERT OVERWRITE"
     started, sizes = time.monotonic(), []
     for number in range(rounds):
         time.sleep(max(0, started + number * pace - time.monotonic()))
-        agent.sql(f"INSERT {'INTO' if keyed else 'OVERWRITE'} t {rows}", number)
+        agent.sql(f"{write} t SELECT k, {number}, '{number}' || v FROM noise")
         sizes.append(agent.metrics().value("freshet_storage_bytes"))
 
     assert agent.sql("SELECT count(*), min(round) FROM t") == [[1000, rounds - 1]]
