@@ -258,8 +258,7 @@ static void name_fields(fr_resolver *r, const fr_expr *syntax, fr_expr *call) {
         if (call->arg_names.items[i]) continue;
         const fr_syntax *arg = fr_syntax_of(syntax->args.items[i]);
         const fr_expr *value = call->args.items[i];
-        const char *name = value->col ? value->col->name : NULL;
-        if (value->kind == FR_EXPR_FIELD) name = value->text;
+        const char *name = value->col && !value->text ? value->col->name : value->text;
         if (arg->form != FR_FORM_NAME || !name || strcmp(name, fr_path_last(&arg->path)) != 0)
             fr_give_up(r, call->pos, "a struct field that is not named with :=");
         call->arg_names.items[i] = name;

@@ -21,7 +21,7 @@ typedef struct select_state {
     fr_sort_keys order;
 
     fr_rel *lifting; /* the node that is being filled */
-    bool in_alias;
+
 } select_state;
 
 /* Every expression that is evaluated after the grouping. */
@@ -102,16 +102,14 @@ static fr_expr *lift_subquery(select_state *s, const fr_expr *expr) {
     return lifted;
 }
 
-/* HAVING a > 1 means the alias a, if the column a is not grouped. */
-static fr_expr *lift_alias(select_state *s, const fr_expr *column) {
+/* In HAVING, outside aggregates, a bare name is an alias unless it is a grouped column. */
+static fr_expr *prefer_alias(void *context, fr_expr *expr) {
+    const select_state *s = context;
+    if (fr_is_aggregate(expr)) return expr;
+    if (!expr->col || !expr->text || find_def(&s->lifting->keys, expr)) return NULL;
     const fr_bindings *aliases = &s->scope->aliases;
-    for (size_t i = aliases->count; i-- > 0 && column->text && !s->in_alias;) {
-        if (!fr_name_equal(aliases->items[i].name, column->text)) continue;
-        s->in_alias = true;
-        fr_expr *lifted = fr_expr_rewrite(s->r->algebra, aliases->items[i].value, lift_grouped, s);
-        s->in_alias = false;
-        return lifted;
-    }
+    for (size_t i = aliases->count; i-- > 0;)
+        if (fr_name_equal(aliases->items[i].name, expr->text)) return aliases->items[i].value;
     return NULL;
 }
 
@@ -121,7 +119,7 @@ static fr_expr *lift_grouped(void *context, fr_expr *expr) {
     fr_col *key = find_def(&s->lifting->keys, expr);
     if (key) return reference(r, key, expr);
     if (expr->subquery) return lift_subquery(s, expr);
-    if (expr->col) return fr_cols_has(&s->from_columns, expr->col) ? lift_alias(s, expr) : NULL;
+
     if (!fr_is_aggregate(expr)) return NULL;
     fr_expr *call = expr;
     if (expr->kind == FR_EXPR_GROUPING) {
@@ -184,6 +182,8 @@ static void add_aggregate(select_state *s) {
         return;
     fr_rel *aggregate = fr_rel_new(r->algebra, FR_REL_AGGREGATE, s->rel, NULL);
     add_keys(s, aggregate);
+    s->lifting = aggregate;
+    s->having = fr_expr_rewrite(r->algebra, s->having, prefer_alias, s);
     lift_all(s, aggregate, lift_grouped);
     fr_expr_slots slots = late_exprs(s);
     FR_EACH (slot, slots)

@@ -109,7 +109,8 @@ class Queries:
         return relation("project", inner.rows, "SELECT ", values, " FROM ", inner, " a", where)
 
     def totals(self, alias: str, keys: Sequence[str] = ()) -> dict[str, Text]:
-        holistic = self.chance(0.35)
+        # Without keys, a median or the like reads everything again, which tests no delta rule.
+        holistic = self.chance(0.35 if keys or alias == "q" else 0.1)
         return {
             column: f"{alias}.{column}"
             if column in keys

@@ -155,3 +155,112 @@ WITH x AS (SELECT random() AS r) SELECT a.r = b.r FROM x a, x b -- opaque: read 
 SELECT p.*, d FROM (PIVOT (SELECT a, b, c FROM t) ON b IN ('p', 'q') USING sum(c)) AS p JOIN u USING (a) -- opaque: PIVOT
 WITH long AS (UNPIVOT (SELECT a, d, d + 1 AS f FROM u) ON d, f) SELECT name, sum(value) FROM long GROUP BY 1 -- opaque: UNPIVOT
 SELECT count(*), max(biggest(a)), bool_or(recent(ts)), year(current_date) > 0 FROM t TABLESAMPLE 100 PERCENT (bernoulli), other.w AS w(k), above(k) AS z(m) -- opaque: sample
+
+-- Where a name could mean two things, and other corners
+SELECT a AS b, b AS a FROM t ORDER BY a, b LIMIT 2
+SELECT b AS a, count(*) FROM t GROUP BY a, b
+SELECT a AS x, c AS x FROM t ORDER BY x DESC LIMIT 1
+SELECT a AS x, c AS x, x + 1 FROM t
+SELECT a AS x, c AS x FROM t WHERE x > 2
+SELECT a AS x, c AS x, count(*) FROM t GROUP BY x, a, c
+SELECT a + 1 AS a, sum(c) FROM t GROUP BY a + 1 HAVING a + 1 > 2
+SELECT a + 1 AS a, sum(c) FROM t GROUP BY a + 1 HAVING a > 2
+SELECT a + 1 AS a, sum(c) FROM t GROUP BY ALL HAVING a > 2
+SELECT -a AS a, sum(c) FROM t GROUP BY a HAVING a > 1
+SELECT -a AS a, sum(c) FROM t GROUP BY t.a HAVING a > 1
+SELECT -a AS a, sum(c) FROM t GROUP BY a ORDER BY a LIMIT 1
+SELECT b, -sum(a) AS a FROM t GROUP BY b ORDER BY sum(a), b LIMIT 1
+SELECT -a AS a, rank() OVER (ORDER BY a) FROM t
+SELECT -a AS z, rank() OVER (ORDER BY z) FROM t
+SELECT -a AS a FROM t QUALIFY rank() OVER (ORDER BY a) = 1
+SELECT DISTINCT ON (a) -a AS a, b FROM t ORDER BY a, b
+SELECT DISTINCT ON (a) a % 2 AS a, b FROM t ORDER BY b, c
+SELECT -a AS a FROM t ORDER BY (a) LIMIT 1
+SELECT -a AS a FROM t ORDER BY t.a LIMIT 1
+SELECT -a AS a FROM t ORDER BY alias.a LIMIT 1
+SELECT c, a FROM t ORDER BY #2 DESC LIMIT 1
+SELECT t.a FROM t, (SELECT {'a': 9} AS t)
+SELECT u.x FROM u, (SELECT {'x': 9} AS u)
+SELECT u FROM u, (SELECT 9 AS u)
+SELECT 5 AS u, u FROM u
+SELECT (SELECT t FROM u LIMIT 1) FROM t WHERE a = 2
+SELECT (SELECT s.x FROM u AS s LIMIT 1) FROM t
+SELECT (SELECT t.b FROM u AS t LIMIT 1) FROM t
+SELECT (SELECT max(d) + c FROM u) FROM t
+SELECT (SELECT max(d + c) FROM u) FROM t
+SELECT (SELECT d AS b FROM u ORDER BY b LIMIT 1) FROM t
+SELECT (SELECT sum(d) AS c FROM u HAVING c > 10) FROM t
+SELECT (SELECT count(*) FROM u GROUP BY b LIMIT 1) FROM t
+SELECT (SELECT count(*) FROM (SELECT d, c, count(*) FROM u GROUP BY ALL)) FROM t
+SELECT b, (SELECT count(*) FROM (SELECT c, count(*) FROM u WHERE false GROUP BY ALL)) FROM t
+SELECT (SELECT list(z ORDER BY z) FROM (SELECT d AS c, c + 0 AS z FROM u)) FROM t
+SELECT 1 AS k, 1 + a, count(*) FROM t GROUP BY ROLLUP (k), a
+SELECT a, sum(a), a + 1 FROM t GROUP BY ROLLUP (a)
+SELECT a, (SELECT count(*) FROM u WHERE u.a = t.a) FROM t GROUP BY ROLLUP (a)
+SELECT a, b, grouping(b) AS g FROM t GROUP BY ROLLUP (a, b) HAVING g = 1
+SELECT a, count(*) FROM t GROUP BY a, a, 1
+SELECT a, b, count(*) FROM t GROUP BY (a, b)
+SELECT count(*) FROM t WHERE false GROUP BY 'x'::TEXT
+SELECT s.x, count(*) FROM t GROUP BY s
+SELECT s.*, count(*) FROM t GROUP BY ALL
+SELECT count(t.*) FROM t -- opaque: star
+SELECT count(t), count(1), count(NULL), sum(NULL) FROM t
+SELECT '2020-01-02' AS x, count(*) FROM t WHERE ts > x GROUP BY x
+SELECT x > 1 FROM (SELECT 'a' AS y, 2 AS x) UNION SELECT 'true'
+SELECT 1::TINYINT UNION SELECT 1000
+SELECT typeof(x) FROM (SELECT 1::TINYINT AS x UNION SELECT 1)
+SELECT typeof(x) FROM (SELECT ts AS x FROM t UNION SELECT '2020-01-01')
+SELECT typeof(x) FROM (SELECT 1 AS x UNION SELECT 1.5 UNION SELECT 'a')
+SELECT x FROM (SELECT 1 AS x UNION SELECT 1.0 UNION ALL SELECT 'a')
+SELECT x FROM (SELECT 1 AS x UNION SELECT 1.0 UNION SELECT 'a')
+SELECT typeof(x), x FROM (VALUES (1::TINYINT), (2), (NULL)) v(x)
+SELECT * FROM (SELECT {'a': 1} AS x UNION ALL SELECT {'b': 2})
+SELECT a FROM t WHERE ts IN (SELECT '2020-01-02'::DATE)
+SELECT a FROM t WHERE '1' IN (SELECT a FROM u)
+SELECT a FROM t WHERE (a, c) = (1, 1.5) OR (a, b) IN ((2, 'p'))
+SELECT unnest(l) AS x, x + 1 FROM t
+SELECT unnest(l) AS x FROM t ORDER BY x LIMIT 2
+SELECT DISTINCT unnest(l) % 2 FROM t
+SELECT unnest(l), count(*) OVER () FROM t
+SELECT unnest([1, 2]::INT[2]), unnest([])
+SELECT unnest(map_entries(MAP {'a': 1})), regexp_split_to_table('a b', ' ')
+SELECT e.x, e.e.x FROM t, unnest([s]) AS e
+SELECT * FROM t, unnest(l) AS p(x), unnest([x, x]) AS q(y)
+SELECT * FROM u, t JOIN unnest([d]) AS q(y) ON y > t.a
+SELECT * FROM u, t LEFT JOIN v ON v.a = u.a
+SELECT * FROM t NATURAL LEFT JOIN v NATURAL JOIN u
+SELECT * REPLACE (a + 1 AS a) FROM t JOIN u USING (a)
+SELECT * RENAME (a AS z) FROM t FULL JOIN u USING (a)
+SELECT * EXCLUDE (u.a) FROM t JOIN u ON t.a = u.a
+SELECT a, count(*) FROM t FULL JOIN u USING (a) GROUP BY a
+SELECT t.a, count(*) FROM t JOIN u USING (a) GROUP BY a
+SELECT #1, #7 FROM t RIGHT JOIN u USING (a)
+SELECT list_transform(l, lambda a: a + t.a) FROM t
+SELECT list_transform(l, lambda t: t + 1), list_transform([s], lambda t: t.x) FROM t
+SELECT list_transform([1], lambda x: x + sum(a)) FROM t
+SELECT list_transform([1], lambda x: x + a) FROM t GROUP BY a
+SELECT plus(sum(a)), plus(y := 2, x := 1), plus(1, 2) FROM t
+SELECT total(a) OVER (), geomean(c) OVER () FROM t -- opaque: OVER
+SELECT a, biggest(a) FROM t GROUP BY a
+SELECT plus(unnest(l)) FROM t
+SELECT to_json(struct_pack(x)) FROM t AS r(x)
+SELECT to_json((a, b)), row_to_json(t), json_object('a', a) FROM t
+SELECT to_json(x) FROM (SELECT A, B AS "Bb" FROM t) x
+SELECT to_json(x) FROM (SELECT t.A, S.X FROM t) x
+SELECT INTERVAL '1' MONTH, INTERVAL 1.5 SECOND, 5 ! , -2 ** 2, - - a, @ -3, 2 ^ 3, 'a' ^@ 'a', 'a' ~ 'a', l && [1], l @> [1] FROM t
+SELECT -(-128)::TINYINT::INT, -2147483648, -(2147483648), typeof(-(2147483648)), -0.0::DOUBLE, -0e0
+SELECT switch(a, MAP {1: 'one'}, 'other'), overlay(b PLACING 'z' FROM 1) FROM t
+SELECT sum(a) OVER (ORDER BY 1), first_value(b ORDER BY c) OVER (), fill(c) OVER (ORDER BY ts) FROM t
+SELECT string_agg(DISTINCT b, ',' ORDER BY b), list(DISTINCT a ORDER BY a) FROM t
+WITH a AS (SELECT 1 AS x) SELECT * FROM (WITH a AS (SELECT x + 1 AS x FROM a) FROM a), a
+WITH RECURSIVE r AS (SELECT 1 AS i UNION SELECT i + 0.4 FROM r WHERE i < 3) SELECT * FROM r -- opaque: recursive
+WITH RECURSIVE r AS (SELECT 1 AS i UNION ALL SELECT r.i + 1 FROM r, v WHERE v.a = r.i) SELECT * FROM r -- opaque: recursive
+SELECT (WITH x AS (SELECT c AS z) SELECT max(z) FROM x, (SELECT 100 AS c)) FROM t
+SELECT (WITH x AS (SELECT c AS z) SELECT (SELECT z FROM x) FROM (SELECT 100 AS c)) FROM t
+SELECT column_name FROM (DESCRIBE t) -- opaque: DESCRIBE
+SELECT column_name, max FROM (SUMMARIZE SELECT a FROM t) -- opaque: SUMMARIZE
+SELECT a + 1 AS a, b, sum(c) FROM t GROUP BY a + 1, b HAVING a + 1 > 2 AND sum(a) > 0
+SELECT max(a) AS b, min(c) AS c FROM t GROUP BY t.b HAVING b = 'p' AND c > 1
+SELECT a + 1 AS a, count(*) AS n FROM t GROUP BY a + 1 QUALIFY rank() OVER (ORDER BY a + 1) = 1
+SELECT a + 1 AS a, count(*) FROM t GROUP BY a + 1 ORDER BY -(a + 1) LIMIT 1
+SELECT 1 AS b, count(*) FROM t GROUP BY a HAVING plus(b) = 2
