@@ -108,6 +108,8 @@ static void read_partition(fr_parser *parser, fr_write_syntax *write) {
         column.text = fr_parse_name(parser, "a column's name");
         if (fr_accept(parser, "="))
             FR_PUSH(parser->arena, write->partition, {column, read_value(parser, ",")});
+        else
+            FR_PUSH(parser->arena, write->open_partition, column);
     } while (fr_accept(parser, ","));
     fr_expect(parser, ")");
 }

@@ -29,10 +29,11 @@ typedef struct fr_write_syntax {
     /* INSERT. */
     bool overwrite, by_name, needs_key;
     fr_fragments columns;
-    fr_assignments partition;   /* the columns of PARTITION (…) that have values */
-    fr_fragment query;          /* left out for DEFAULT VALUES */
-    FR_LIST(fr_fragments) rows; /* if the query is only VALUES: its cells; NULL text for DEFAULT */
-    fr_fragments conflict_key;  /* the action, if there is one, is that of ON CONFLICT */
+    fr_assignments partition;    /* the columns of PARTITION (…) that have values */
+    fr_fragments open_partition; /* and those that have none */
+    fr_fragment query;           /* left out for DEFAULT VALUES */
+    FR_LIST(fr_fragments) rows;  /* if the query is only VALUES: its cells; NULL text for DEFAULT */
+    fr_fragments conflict_key;   /* the action, if there is one, is that of ON CONFLICT */
 
     /* What follows FROM in an UPDATE, and USING in a DELETE or MERGE. */
     fr_fragment source;

@@ -229,6 +229,7 @@ fr_code fr_creation_settle(fr_run *run, fr_object_kind kind, fr_creation *creati
         object->revision = existing->revision;
         object->suspended = existing->suspended && run->create.or_alter;
     }
+    if (creation->object && !existing) FR_TRY(fr_check_no_capture(run, object, name.pos));
     if (creation->object && run->create.temporary)
         fr_run_notice(run, "TEMPORARY is ignored: %s is kept until it is dropped",
                       fr_run_label(run, object));
@@ -288,6 +289,7 @@ fr_code fr_run_rename(fr_run *run, const fr_object *object) {
         return fr_fail_at(run->err, FR_E_EXISTS, name.pos, "Drop or rename that one first.",
                           "%s %s already exists", fr_object_kind_name(taken->kind),
                           fr_run_label(run, taken));
+    FR_TRY(fr_check_no_capture(run, renamed, name.pos));
     renamed->sql = fr_object_create_sql(run->arena, renamed);
     fr_catalog_change change = {0};
     FR_PUSH(run->arena, change.put, renamed);

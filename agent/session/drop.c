@@ -4,25 +4,19 @@
 #include "session/handlers.h"
 #include "session/readers.h"
 
-static bool is_listed(const fr_objects *objects, const fr_object *object) {
-    FR_EACH (each, *objects)
-        if (*each == object) return true;
-    return false;
-}
-
 /* Adds an object after all that read it. */
 static void add_with_readers(const fr_run *run, const fr_object *object, fr_objects *drop) {
     fr_objects readers = fr_all_readers(run, object);
     for (size_t i = readers.count; i-- > 0;)
-        if (!is_listed(drop, readers.items[i])) FR_PUSH(run->arena, *drop, readers.items[i]);
-    if (!is_listed(drop, object)) FR_PUSH(run->arena, *drop, object);
+        if (!fr_objects_have(drop, readers.items[i])) FR_PUSH(run->arena, *drop, readers.items[i]);
+    if (!fr_objects_have(drop, object)) FR_PUSH(run->arena, *drop, object);
 }
 
 static fr_code check_others(fr_run *run, const fr_objects *named, const fr_objects *drop,
                             bool cascade, int32_t pos) {
     fr_objects others = {0};
     for (size_t i = drop->count; i-- > 0;)
-        if (!is_listed(named, drop->items[i])) FR_PUSH(run->arena, others, drop->items[i]);
+        if (!fr_objects_have(named, drop->items[i])) FR_PUSH(run->arena, others, drop->items[i]);
     if (others.count == 0) return FR_OK;
     const fr_object *first = named->items[0];
     FR_EACH (other, others)
@@ -38,6 +32,18 @@ static fr_code check_others(fr_run *run, const fr_objects *named, const fr_objec
                           fr_list_objects(run, &others));
     fr_run_notice(run, "also dropped: %s", fr_list_objects(run, &others));
     return FR_OK;
+}
+
+/* What was made elsewhere while the schema was in use reads nothing in it, or it would go too. */
+static void forget_schema(const fr_run *run, const fr_object *schema, fr_catalog_change *change) {
+    FR_EACH (object, run->catalog->objects) {
+        if (!fr_name_equal((*object)->search_schema, schema->name) ||
+            fr_objects_have(&change->drop, *object))
+            continue;
+        fr_object *copy = fr_object_copy(run->arena, *object);
+        copy->search_schema = NULL;
+        FR_PUSH(run->arena, change->put, copy);
+    }
 }
 
 fr_code fr_drop(fr_run *run) {
@@ -80,6 +86,7 @@ fr_code fr_drop(fr_run *run) {
     }
     if (named.count == 0) return FR_OK;
     FR_TRY(check_others(run, &named, &change.drop, cascade, names.items[0].pos));
+    if (kind == FR_OBJECT_SCHEMA) forget_schema(run, named.items[0], &change);
     FR_TRY(fr_run_change(run, &change));
     FR_EACH (object, change.drop)
         if (kind != FR_OBJECT_SCHEMA) fr_notice_tasks(run, *object);
@@ -107,5 +114,6 @@ fr_code fr_undrop(fr_run *run) {
             !fr_catalog_find(run->catalog, FR_OBJECT_MACRO, read->schema, read->name))
             return fr_fail_at(run->err, FR_E_CONFLICT, name.pos, "Bring that back first.",
                               "%s reads %s, which no longer exists", name.name, read->name);
+    FR_TRY(fr_check_no_capture(run, object, name.pos));
     return fr_run_put(run, object);
 }

@@ -39,9 +39,7 @@ static fr_code define_start(fr_run *run, fr_object *table, const fr_table_syntax
     return fr_run_instant(run, syntax->start_with, &table->schedule.start_at);
 }
 
-/* Checks a replacement against its readers, and gives the views that must change with it. */
-static fr_code check_replacement(fr_run *run, const fr_object *table, fr_fragment query,
-                                 fr_catalog_change *views) {
+static fr_code check_replacement(fr_run *run, const fr_object *table, fr_fragment query) {
     fr_plan *plan = NULL;
     if (fr_plan_make(run->conn, run->catalog, table, &plan, run->err) != FR_OK)
         return fr_run_within(run, query.pos);
@@ -56,10 +54,7 @@ static fr_code check_replacement(fr_run *run, const fr_object *table, fr_fragmen
     FR_TRY(fr_check_no_cycle(run, outline, query.pos));
     fr_catalog_change change = {0};
     FR_PUSH(run->arena, change.put, outline);
-    FR_TRY(fr_readers_follow(run, &change, true));
-    for (size_t i = 1; i < change.put.count; i++)
-        FR_PUSH(run->arena, views->put, change.put.items[i]);
-    return FR_OK;
+    return fr_readers_follow(run, &change, true);
 }
 
 static void notice_expiry(fr_run *run, const fr_object *table) {
@@ -93,9 +88,8 @@ static fr_code build(fr_run *run, const fr_object *table, int32_t query_pos) {
 }
 
 static fr_code create_or_replace(fr_run *run, fr_object *table, fr_fragment query) {
-    fr_catalog_change views = {0};
     table->body = query.text;
-    if (table->id) FR_TRY(check_replacement(run, table, query, &views));
+    if (table->id) FR_TRY(check_replacement(run, table, query));
     FR_TRY(build(run, table, query.pos));
     const char *schema = table->schema, *name = table->name;
     fr_run_reload_catalog(run);
@@ -106,7 +100,7 @@ static fr_code create_or_replace(fr_run *run, fr_object *table, fr_fragment quer
                       "%s has no schedule, so it refreshes only by hand or for a table "
                       "downstream. TARGET_LAG = '1 minute' would give it one",
                       fr_run_label(run, table));
-    return views.put.count > 0 ? fr_run_change(run, &views) : FR_OK;
+    return FR_OK;
 }
 
 fr_code fr_create_dynamic_table(fr_run *run) {

@@ -359,6 +359,22 @@ static fr_code check_key(const fr_row_writer *writer) {
                       "these are not the columns of the primary key");
 }
 
+/* An OVERWRITE that took its table for partitioned would lose all the other rows. */
+static fr_code check_partition(const fr_row_writer *writer) {
+    fr_run *run = writer->run;
+    fr_strings partitions = fr_table_partition_columns(run->arena, writer->table);
+    FR_EACH (name, writer->syntax->open_partition) {
+        bool found = false;
+        FR_EACH (partition, partitions) found |= fr_name_equal(*partition, name->text);
+        if (!found)
+            return fr_fail_at(run->err, FR_E_INVALID, name->pos,
+                              "Give it a value, or declare the table PARTITIONED BY it.",
+                              "%s is not partitioned by %s", fr_run_label(run, writer->table),
+                              name->text);
+    }
+    return FR_OK;
+}
+
 static void start(insertion *in, fr_run *run, const fr_object *table) {
     *in = (insertion){.writer = {.run = run, .table = table, .context = in, .write = append},
                       .values = fr_arena_alloc(run->arena, table->columns.count, sizeof(char *))};
@@ -384,6 +400,7 @@ fr_code fr_insert(fr_run *run) {
     if (syntax.overwrite) in.writer.write = overwrite;
     if (syntax.actions.count > 0) in.writer.write = resolve_conflicts;
     if (syntax.needs_key) FR_TRY(check_key(&in.writer));
+    FR_TRY(check_partition(&in.writer));
     FR_TRY(read_source(&in));
     return fr_write_rows(&in.writer);
 }

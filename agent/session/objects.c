@@ -39,16 +39,11 @@ fr_code fr_create_schema(fr_run *run) {
     return fr_run_put(run, creation.object);
 }
 
-static fr_code compile_and_put(fr_run *run, fr_object *object, fr_fragment body,
-                               size_t named_columns) {
+static fr_code compile_and_put(fr_run *run, fr_object *object, fr_fragment body) {
     fr_strings notices = {0};
     object->body = body.text;
     if (fr_object_compile(fr_run_bind_context(run, true), object, &notices, run->err) != FR_OK)
         return fr_run_within(run, body.pos);
-    if (named_columns > 0 && named_columns != object->columns.count)
-        return fr_fail_at(run->err, FR_E_INVALID, body.pos, "Name each of the query's columns.",
-                          "%zu columns are named, and the query has %zu", named_columns,
-                          object->columns.count);
     fr_run_notices(run, &notices);
     FR_TRY(fr_check_no_cycle(run, object, body.pos));
     fr_catalog_change change = {0};
@@ -76,14 +71,14 @@ fr_code fr_create_view(fr_run *run) {
                               "a view's columns have only names and comments");
         FR_TRY(fr_check_new_name(run, column->name));
         FR_PUSH(run->arena, names, column->name.text);
-        FR_PUSH(run->arena, object->columns,
-                {.name = column->name.text, .comment = column->comment});
+        fr_settings_set(run->arena, &object->properties,
+                        fr_view_comment_key(run->arena, column->name.text), column->comment);
     }
     fr_sql list = fr_sql_start(run->arena);
     fr_sql_names(&list, &names);
     fr_settings_set(run->arena, &object->properties, FR_PROPERTY_COLUMN_LIST, list.text);
     object->comment = view.comment;
-    return compile_and_put(run, object, view.query, names.count);
+    return compile_and_put(run, object, view.query);
 }
 
 fr_code fr_create_macro(fr_run *run) {
@@ -98,7 +93,7 @@ fr_code fr_create_macro(fr_run *run) {
     if (fr_function_is_built_in(creation.name.name))
         return fr_fail_at(run->err, FR_E_EXISTS, creation.name.pos, "Choose another name.",
                           "%s is a built-in function", creation.name.name);
-    return compile_and_put(run, creation.object, body, 0);
+    return compile_and_put(run, creation.object, body);
 }
 
 fr_code fr_create_pool(fr_run *run) {
@@ -124,9 +119,14 @@ static fr_code comment_on_column(fr_run *run) {
     const fr_object *found = NULL;
     size_t index = 0;
     FR_TRY(fr_run_find(run, FR_OBJECT_TABLE, table, FR_FIND_ANY_RELATION, &found));
-    FR_TRY(fr_run_find_column(run, found, (fr_fragment){column.name, column.pos}, &index));
     fr_object *object = fr_object_copy(run->arena, found);
-    object->columns.items[index].comment = comment;
+    FR_TRY(fr_view_with_columns(run, &found));
+    FR_TRY(fr_run_find_column(run, found, (fr_fragment){column.name, column.pos}, &index));
+    if (object->kind == FR_OBJECT_VIEW)
+        fr_settings_set(run->arena, &object->properties,
+                        fr_view_comment_key(run->arena, found->columns.items[index].name), comment);
+    else
+        object->columns.items[index].comment = comment;
     return fr_run_put_altered(run, object);
 }
 

@@ -7,7 +7,7 @@
 #include "session/definition.h"
 #include "session/deployment.h"
 
-static bool contains(const fr_objects *objects, const fr_object *object) {
+bool fr_objects_have(const fr_objects *objects, const fr_object *object) {
     FR_EACH (each, *objects)
         if ((*each)->id == object->id) return true;
     return false;
@@ -17,7 +17,7 @@ static void add_readers_first(const fr_run *run, const fr_object *object, fr_obj
                               fr_objects *out) {
     fr_objects readers = fr_catalog_readers(run->catalog, object, run->arena);
     for (size_t i = readers.count; i-- > 0;) {
-        if (contains(seen, readers.items[i])) continue;
+        if (fr_objects_have(seen, readers.items[i])) continue;
         FR_PUSH(run->arena, *seen, readers.items[i]);
         add_readers_first(run, readers.items[i], seen, out);
         FR_PUSH(run->arena, *out, readers.items[i]);
@@ -42,19 +42,39 @@ const char *fr_list_objects(const fr_run *run, const fr_objects *objects) {
     return fr_sql_str(&list);
 }
 
+static bool mentions(const fr_run *run, const fr_object *object, const char *name, bool bare) {
+    fr_tokens tokens;
+    fr_error ignored;
+    if (!object->body || fr_lex(object->body, run->arena, &tokens, &ignored) != FR_OK) return false;
+    FR_EACH (token, tokens)
+        if (fr_token_is_name(token) && fr_name_equal(token->text, name) &&
+            !(bare && token > tokens.items && fr_token_is(token - 1, ".")))
+            return true;
+    return false;
+}
+
 void fr_notice_tasks(fr_run *run, const fr_object *object) {
-    FR_EACH (task, run->catalog->objects) {
-        fr_tokens tokens;
-        fr_error ignored;
-        if ((*task)->kind != FR_OBJECT_TASK || object->kind == FR_OBJECT_TASK ||
-            fr_lex((*task)->body, run->arena, &tokens, &ignored) != FR_OK)
-            continue;
-        FR_EACH (token, tokens)
-            if (fr_token_is_name(token) && fr_name_equal(token->text, object->name))
-                fr_run_notice(run,
-                              "the task %s names %s, and may fail until it is replaced or dropped",
-                              fr_run_label(run, *task), object->name);
-    }
+    FR_EACH (task, run->catalog->objects)
+        if ((*task)->kind == FR_OBJECT_TASK && object->kind != FR_OBJECT_TASK &&
+            mentions(run, *task, object->name, false))
+            fr_run_notice(run, "the task %s names %s, and may fail until it is replaced or dropped",
+                          fr_run_label(run, *task), object->name);
+}
+
+fr_code fr_check_no_capture(const fr_run *run, const fr_object *object, int32_t pos) {
+    const fr_object *hidden =
+        fr_catalog_find(run->catalog, object->kind, FR_DEFAULT_SCHEMA, object->name);
+    if (!hidden || hidden->id == object->id) return FR_OK;
+    fr_objects readers = fr_catalog_readers(run->catalog, hidden, run->arena);
+    FR_EACH (reader, readers)
+        if (fr_name_equal((*reader)->search_schema, object->schema) &&
+            mentions(run, *reader, object->name, true))
+            return fr_fail_at(run->err, FR_E_CONFLICT, pos,
+                              "Choose another name, or first replace that one with a query that "
+                              "gives the schema.",
+                              "%s would come to read %s in place of " FR_DEFAULT_SCHEMA ".%s",
+                              fr_run_label(run, *reader), fr_run_label(run, object), hidden->name);
+    return FR_OK;
 }
 
 static bool reads(const fr_object *reader, const fr_object *object) {
@@ -81,25 +101,48 @@ fr_code fr_check_no_cycle(const fr_run *run, const fr_object *object, int32_t po
     return FR_OK;
 }
 
-static fr_code describe_view(const fr_bind_context *context, fr_object *view,
-                             const fr_vetted *vetted, fr_error *err) {
+static fr_code compile_view(const fr_bind_context *context, fr_object *view,
+                            const fr_vetted *vetted, fr_error *err) {
     const char *names = fr_settings_get(&view->properties, FR_PROPERTY_COLUMN_LIST);
     fr_sql *select = FR_SQL_NEW(context->arena, "SELECT * FROM (");
     size_t offset = select->size;
     FR_SQL(select, "%V) AS %I", vetted->sql, view->name);
-    if (names) FR_SQL(select, "(%V)", names);
     fr_fields fields;
     if (fr_conn_describe(context->conn, select, context->arena, &fields, err) != FR_OK)
         return fr_vetted_explain(vetted, offset, err);
-    fr_columns columns = {0};
-    FR_EACH (field, fields) {
-        const fr_column *old = fr_object_column(view, field->name);
-        FR_PUSH(context->arena, columns,
-                {.name = field->name, .type = field->type, .comment = old ? old->comment : NULL});
+    if (names) {
+        fr_tokens tokens; /* each name is followed by a comma, or by the end */
+        FR_TRY(fr_lex(names, context->arena, &tokens, err));
+        if (tokens.count / 2 != fields.count)
+            return fr_fail(err, FR_E_INVALID,
+                           "List every column of the query, or leave the list out.",
+                           "the view lists %zu columns, but its query has %zu", tokens.count / 2,
+                           fields.count);
+        FR_SQL(select, "(%V)", names);
     }
-    view->columns = columns;
     view->engine_sql = fr_sql_str(select);
     return FR_OK;
+}
+
+fr_code fr_view_with_columns(fr_run *run, const fr_object **object) {
+    if ((*object)->kind != FR_OBJECT_VIEW) return FR_OK;
+    fr_object *view = fr_object_copy(run->arena, *object);
+    fr_fields fields;
+    FR_TRY(fr_run_describe(run, FR_SQL_NEW(run->arena, "FROM %I.%I", view->schema, view->name),
+                           &fields));
+    FR_EACH (field, fields) {
+        fr_column column = {field->name, field->type};
+        FR_EACH (property, view->properties)
+            if (fr_name_equal(property->key, fr_view_comment_key(run->arena, field->name)))
+                column.comment = property->value;
+        FR_PUSH(run->arena, view->columns, column);
+    }
+    *object = view;
+    return FR_OK;
+}
+
+const char *fr_view_comment_key(fr_arena *arena, const char *column) {
+    return fr_arena_printf(arena, "comment.%s", column);
 }
 
 fr_code fr_object_compile(fr_bind_context context, fr_object *object, fr_strings *notices,
@@ -114,7 +157,7 @@ fr_code fr_object_compile(fr_bind_context context, fr_object *object, fr_strings
     object->reads = vetted.reads;
     if (notices) *notices = vetted.notices;
     if (object->kind == FR_OBJECT_MACRO) object->engine_sql = vetted.sql;
-    return object->kind == FR_OBJECT_VIEW ? describe_view(&context, object, &vetted, err) : FR_OK;
+    return object->kind == FR_OBJECT_VIEW ? compile_view(&context, object, &vetted, err) : FR_OK;
 }
 
 /* An empty copy of the store, on which a change is tried. */
@@ -126,7 +169,7 @@ typedef struct trial {
     fr_error err;                    /* a reader's */
 } trial;
 
-/* Binds a reader. A dynamic table gets its `reads`, and *fingerprint its plan's. */
+/* Binds a reader. A dynamic table gets its `reads` and `columns`, and *fingerprint its plan's. */
 static fr_code bind_reader(trial *t, fr_object *reader, const char **fingerprint) {
     fr_arena *arena = t->run->arena;
     const fr_catalog *catalog = fr_catalog_acquire(t->store);
@@ -141,6 +184,14 @@ static fr_code bind_reader(trial *t, fr_object *reader, const char **fingerprint
     }
     if (plan) {
         const fr_plan_facts *facts = fr_plan_get_facts(plan);
+        fr_columns columns = {0};
+        FR_EACH (field, facts->columns) {
+            const fr_column *old = fr_object_column(reader, field->name);
+            fr_column column = old ? *old : (fr_column){field->name, .inferred = true};
+            column.type = field->type;
+            FR_PUSH(arena, columns, column);
+        }
+        reader->columns = columns;
         reader->reads = facts->reads;
         *fingerprint = fr_arena_strdup(arena, facts->fingerprint);
     }
@@ -217,6 +268,14 @@ static fr_code try_change(trial *t, const fr_object *object, fr_catalog_change c
     return rc;
 }
 
+static bool same_columns(const fr_object *a, const fr_object *b) {
+    bool same = a->columns.count == b->columns.count;
+    for (size_t i = 0; same && i < a->columns.count; i++)
+        same = fr_text_equal(a->columns.items[i].name, b->columns.items[i].name) &&
+               fr_text_equal(a->columns.items[i].type, b->columns.items[i].type);
+    return same;
+}
+
 static fr_code try_readers(trial *t, const fr_objects *readers, fr_catalog_change *change,
                            bool new_rows) {
     fr_run *run = t->run;
@@ -235,16 +294,17 @@ static fr_code try_readers(trial *t, const fr_objects *readers, fr_catalog_chang
         const char *fingerprint = "";
         if (!fingerprints.items[i] || reader->kind == FR_OBJECT_TABLE) continue;
         fr_code rc = rebind_reader(t, reader, &fingerprint);
-        bool changes = reader->kind != FR_OBJECT_DYNAMIC_TABLE ||
-                       !fr_text_equal(reader->body, readers->items[i]->body);
-        if (rc == FR_OK && changes)
-            rc = try_change(t, reader, (fr_catalog_change){0}, false, &t->err);
+        bool rewritten = !fr_text_equal(reader->body, readers->items[i]->body);
+        bool reshaped = !same_columns(reader, readers->items[i]); /* as its rebuild will leave it */
+        if (rc == FR_OK && (rewritten || reshaped))
+            rc = try_change(t, reader, (fr_catalog_change){0}, reshaped, &t->err);
         if (rc != FR_OK) {
             if (broken.count == 0) first = t->err;
             FR_PUSH(run->arena, broken, reader);
             continue;
         }
-        if (changes) FR_PUSH(run->arena, change->put, reader);
+        reader->columns = readers->items[i]->columns;
+        if (rewritten) FR_PUSH(run->arena, change->put, reader);
         bool new_input = new_rows && t->before->kind == FR_OBJECT_TABLE && reads(reader, t->before);
         if (reader->kind == FR_OBJECT_DYNAMIC_TABLE &&
             (new_input || !fr_text_equal(fingerprint, fingerprints.items[i]))) {

@@ -138,7 +138,8 @@ fr_bind_context fr_run_bind_context(const fr_run *run, bool stored) {
                              .arena = run->arena,
                              .schema = fr_unless_empty(settings->schema),
                              .dialect = fr_unless_empty(settings->dialect),
-                             .stored = stored};
+                             .stored = stored,
+                             .without_history = run->agent->original != NULL};
 }
 
 fr_code fr_run_vet(fr_run *run, fr_vet_function *vet, fr_fragment fragment, bool stored,
@@ -157,6 +158,13 @@ fr_code fr_run_expression(fr_run *run, fr_fragment fragment, const char **sql) {
     const fr_vetted *vetted = NULL;
     FR_TRY(fr_run_vet(run, fr_vet_expression, fragment, false, &vetted));
     *sql = vetted->sql;
+    /* It would take in the columns that a stored row has beside the user's. */
+    FR_EACH (token, run->tokens)
+        if (token->pos >= fragment.pos &&
+            token->pos < fragment.pos + (int32_t)strlen(fragment.text) &&
+            fr_token_is(token, "COLUMNS") && fr_token_is(token + 1, "("))
+            return fr_fail_at(run->err, FR_E_UNSUPPORTED, token->pos, "Name the columns.",
+                              "COLUMNS(…) is not supported here");
     if (!vetted->has_aggregate) return FR_OK;
     return fr_fail_at(run->err, FR_E_INVALID, fragment.pos, "Put it in a subquery.",
                       "an aggregate, a window function or UNNEST cannot stand here");

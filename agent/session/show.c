@@ -4,6 +4,7 @@
 #include "session/definition.h"
 #include "session/handlers.h"
 #include "session/listing.h"
+#include "session/readers.h"
 
 fr_code fr_query(fr_run *run) {
     const fr_vetted *vetted = NULL;
@@ -235,6 +236,7 @@ fr_code fr_describe(fr_run *run) {
     }
     const fr_object *object = NULL;
     FR_TRY(fr_run_find_last(run, FR_OBJECT_TABLE, FR_FIND_ANY_RELATION, &object));
+    FR_TRY(fr_view_with_columns(run, &object));
     describe(run, object, extended);
     return FR_OK;
 }

@@ -2,6 +2,7 @@
 #include "core/text.h"
 #include "ingest/ingestor.h"
 #include "session/handlers.h"
+#include "session/readers.h"
 #include "session/table_definition.h"
 #include "session/undo.h"
 
@@ -78,8 +79,7 @@ fr_code fr_replay_dead_letters(fr_run *run) {
 }
 
 static void add_upstream(const fr_run *run, const fr_object *object, fr_objects *seen) {
-    FR_EACH (other, *seen)
-        if (*other == object) return;
+    if (fr_objects_have(seen, object)) return;
     FR_PUSH(run->arena, *seen, object);
     FR_EACH (name, object->reads) {
         static const fr_object_kind kinds[] = {FR_OBJECT_TABLE, FR_OBJECT_MACRO};
