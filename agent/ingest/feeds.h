@@ -13,6 +13,7 @@ typedef struct fr_feed {
     fr_runner *runner;    /* NULL while none runs */
     int64_t revision;     /* that the runner was started with */
     fr_micros started_at; /* monotonic */
+    bool is_first_run;    /* nothing was stored when the runner started */
     bool is_new;          /* made during a hold, so it waits for the release */
     bool is_paused;       /* a SEEK has it */
     int waiters;          /* how many are catching up with it */

@@ -101,6 +101,7 @@ static void start_wanted(fr_ingestor *ingestor, const fr_catalog *catalog) {
                 fr_runner_start(ingestor->store, &ingestor->config, object, feed->report);
             feed->revision = object->revision;
             feed->started_at = fr_monotonic();
+            feed->is_first_run = !fr_source_record_exists(ingestor->store, feed->table_id);
         }
         if (object) fr_runner_set_probe_interval(feed->runner, probe_interval(catalog, object));
         if (!is_dropped(ingestor, feed)) {
@@ -204,7 +205,9 @@ fr_code fr_ingestor_open(fr_store *store, const fr_ingestor_config *config, fr_i
 }
 
 static bool is_finding_its_start(const fr_feed *feed) {
-    if (!feed->runner || fr_monotonic() - feed->started_at > FIRST_POSITION_PATIENCE) return false;
+    if (!feed->runner || !feed->is_first_run ||
+        fr_monotonic() - feed->started_at > FIRST_POSITION_PATIENCE)
+        return false;
     fr_report_summary summary = fr_report_summarize(feed->report);
     return summary.state == FR_SOURCE_STARTING && !summary.has_position;
 }

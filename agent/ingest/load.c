@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Larger commits are no faster, and two loads are in memory at once. */
-#define MOST_ROWS 245760 /* two of DuckDB's row groups */
 #define MOST_BYTES ((size_t)64 << 20)
 
 fr_load *fr_load_new(const fr_source_plan *plan) {
@@ -49,10 +47,10 @@ size_t fr_load_count(const fr_load *load) {
     return load->rows->rows + load->dead->rows;
 }
 
-size_t fr_load_room(const fr_load *load) {
+size_t fr_load_room(const fr_load *load, size_t most_rows) {
     size_t bytes =
         fr_batch_bytes(load->rows) + fr_batch_bytes(load->dead) + fr_batch_bytes(load->originals);
-    return bytes >= MOST_BYTES ? 0 : MOST_ROWS - FR_MIN(fr_load_count(load), MOST_ROWS);
+    return bytes >= MOST_BYTES ? 0 : most_rows - FR_MIN(fr_load_count(load), most_rows);
 }
 
 bool fr_batch_leaves_out(const fr_batch *batch, size_t column, size_t first) {

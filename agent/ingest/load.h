@@ -4,6 +4,9 @@
 
 #include "ingest/letter.h"
 
+/* Two of DuckDB's row groups. Larger commits are no faster, and two loads are in memory at once. */
+#define FR_MOST_LOAD_ROWS 245760
+
 /* Where one row came from. */
 typedef struct fr_row_source {
     uint32_t partition; /* in the load's `partition_names` */
@@ -50,8 +53,8 @@ FR_NONNULL fr_load *fr_load_new(const fr_source_plan *plan);
 void fr_load_clear(fr_load *load);
 void fr_load_free(fr_load *load); /* accepts NULL */
 
-size_t fr_load_count(const fr_load *load); /* rows and dead letters */
-size_t fr_load_room(const fr_load *load);  /* for how many more */
+size_t fr_load_count(const fr_load *load);                  /* rows and dead letters */
+size_t fr_load_room(const fr_load *load, size_t most_rows); /* for how many more */
 
 /* Records that the rows from `first` on came from `message`. */
 void fr_load_accept(fr_load *load, const fr_message *message, size_t first);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "core/text.h"
+#include "ingest/commit.h"
 #include "ingest/host.h"
 #include "ingest/writer.h"
 
@@ -27,6 +28,7 @@ struct fr_runner {
     fr_arena *arena;
     const fr_object *object;
     fr_barriers barriers;
+    size_t most_rows; /* in a load; halved when the engine runs out of memory */
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -42,6 +44,7 @@ typedef struct reading {
     fr_writer *writer;
     fr_load *other; /* with the writer while `lent`, and otherwise empty */
     bool lent;
+    bool has_position; /* stored, or on its way */
     fr_poll poll;      /* the last one's results */
     size_t polled;     /* how many rows and dead letters it gave */
     fr_micros sent_at; /* monotonic */
@@ -71,12 +74,13 @@ static fr_code explain_write_failure(fr_runner *runner, const fr_load *load, fr_
     *err = load->failure;
     bool at_bad_rows = err->code == FR_E_DATA && load->dead->rows > 0 &&
                        load->plan->options.on_error == FR_ON_ERROR_FAIL;
+    if (err->code == FR_E_LIMIT) runner->most_rows = FR_MAX(fr_load_count(load) / 2, 1);
     if (!at_bad_rows) {
         err->retryable = err->code != FR_E_FATAL && err->code != FR_E_INVALID;
         return fr_error_context(err, "cannot store the rows");
     }
     if (raise_barriers(runner, load->dead))
-        return fr_fail(err, FR_E_CONFLICT, NULL, "reading again");
+        return fr_fail(err, FR_E_CANCELLED, NULL, "reading again");
     return fr_fail(
         err, FR_E_DATA, "Mend the table's definition, or set 'on-error' = 'dead-letter'.",
         "a row from %s is bad: %s", fr_letter_text(load->dead, 0, FR_LETTER_POSITION, load->arena),
@@ -112,6 +116,7 @@ static void send_load(reading *r) {
     fr_load *load = r->host.load;
     fr_batch_truncate(load->rows, r->host.settled_rows);
     fr_source_host_checkpoint(&r->host);
+    r->has_position |= load->position.data != NULL;
     r->sent_at = fr_monotonic();
     r->sent_complete_at = FR_MAX(r->sent_complete_at, load->complete_at);
     r->host.load = r->other;
@@ -146,7 +151,8 @@ static fr_code poll_source(reading *r, fr_micros wait, fr_error *err) {
     size_t before = fr_load_count(load);
     bool was_in_transaction = r->poll.in_transaction;
     r->poll = (fr_poll){.longest_wait = wait,
-                        .most_messages = FR_MAX(FR_MIN(fr_load_room(load), MESSAGES_A_POLL), 1),
+                        .most_messages = FR_MAX(
+                            FR_MIN(fr_load_room(load, r->runner->most_rows), MESSAGES_A_POLL), 1),
                         .probe_interval = r->runner->probe_interval,
                         .wanted_at = r->runner->wanted_at,
                         .complete_at = FR_UNKNOWN};
@@ -178,6 +184,13 @@ static fr_code fail_after_storing(reading *r, fr_error *err) {
     return cause.code;
 }
 
+/* Where a new table starts is stored at once, since the script that made it waits for that. */
+static bool found_first_position(reading *r) {
+    if (r->has_position) return false;
+    fr_source_host_checkpoint(&r->host);
+    return r->host.load->position.data != NULL;
+}
+
 static fr_code read_until_end(reading *r, fr_error *err) {
     for (fr_micros wait = 0;;) {
         FR_TRY(check_running(r->runner, err));
@@ -189,8 +202,9 @@ static fr_code read_until_end(reading *r, fr_error *err) {
         if (r->poll.ended) return store_rest(r, err);
         wait = LINGER;
         if (r->poll.in_transaction) continue;
-        bool full = fr_load_room(r->host.load) == 0;
-        bool due = full || (wait = time_left(r)) == 0;
+        bool full = fr_load_room(r->host.load, r->runner->most_rows) == 0;
+        wait = found_first_position(r) ? 0 : time_left(r);
+        bool due = full || wait == 0;
         FR_TRY(full ? wait_for_writer(r, err)
                     : reclaim(r, due && r->polled == 0 ? WRITER_WAIT : 0, err));
         if (!due || r->lent) continue;
@@ -212,6 +226,7 @@ static fr_code open_and_read(reading *r, fr_arena *arena, fr_error *err) {
     FR_TRY(fr_source_prepare(runner->config, object, arena, &r->plan, err));
     fr_source_record record = fr_source_record_get(runner->store, object, arena);
     FR_TRY(fr_writer_start(runner->store, &r->plan, &record, runner->report, &r->writer, err));
+    r->has_position = record.position.data != NULL;
     r->other = fr_load_new(&r->plan);
     r->host = (fr_source_host){.store = runner->store,
                                .plan = &r->plan,
@@ -246,10 +261,12 @@ static void *run(void *argument) {
          pause = FR_MIN(pause * 2, LONGEST_PAUSE)) {
         fr_error err = {0};
         fr_micros began = fr_monotonic();
+        size_t barriers = runner->barriers.count;
         fr_code rc = read_once(runner, &err);
-        if (rc == FR_OK || runner->stopping) break;
-        /* A changed definition, which is about to stop us, or a new barrier: neither is news. */
-        if (rc != FR_E_CONFLICT) {
+        /* A changed definition gets a runner of its own. */
+        if (rc == FR_OK || runner->stopping || !fr_object_is_current(runner->store, runner->object))
+            break;
+        if (runner->barriers.count == barriers) {
             fr_report_state(runner->report, err.retryable ? FR_SOURCE_RETRYING : FR_SOURCE_FAILED,
                             &err);
             if (!err.retryable) break;
@@ -270,6 +287,7 @@ fr_runner *fr_runner_start(fr_store *store, const fr_ingestor_config *config,
     runner->report = report;
     runner->probe_interval = FR_SECOND;
     runner->wanted_at = FR_UNKNOWN;
+    runner->most_rows = FR_MOST_LOAD_ROWS;
     runner->arena = fr_arena_new();
     runner->object = fr_object_copy(runner->arena, object);
     fr_report_begin(report, fr_object_label(runner->arena, object));

@@ -26,6 +26,11 @@ uint64_t fr_kafka_bound_of(const fr_kafka_config *config) {
     const fr_kafka_edge *end = &config->end;
     if (end->mode == FR_KAFKA_WHOLE_LOG) return 0;
     uint64_t hash = FR_HASH_START + (uint64_t)end->mode;
+    for (size_t i = 0; i < config->topics.count; i++) {
+        hash = fr_hash(hash, config->topics.items[i], strlen(config->topics.items[i]) + 1);
+    }
+    if (config->topic_pattern)
+        hash = fr_hash(hash, config->topic_pattern, strlen(config->topic_pattern));
     if (end->mode == FR_KAFKA_TIMESTAMP) hash ^= (uint64_t)end->timestamp_millis << 8;
     if (end->mode == FR_KAFKA_SPECIFIC) hash = fr_hash(hash, end->offsets, strlen(end->offsets));
     return hash;

@@ -278,3 +278,34 @@ def test_key_fields(agent, kafka, topic):
     agent.wait_for_rows(
         "SELECT count(*) FROM freshet.dead_letters WHERE reason LIKE 'the key%pear%'", [[2]]
     )
+
+
+def test_every_codec_and_a_message_larger_than_a_fetch(agent, kafka, topic):
+    for n, codec in enumerate(["gzip", "snappy", "lz4", "zstd"]):
+        kafka.produce(topic, [{"n": n, "s": "a" * 1000}], {"compression.type": codec})
+    kafka.produce(topic, [{"n": 4, "s": "b" * (12 << 20)}, {"n": 5, "s": ""}])
+    agent.catch_up(kafka_table(kafka, topic, columns="n INT, s STRING"))
+    assert stored(agent, "SELECT length(s) FROM t ORDER BY n") == [
+        *["1000"] * 4,
+        str(12 << 20),
+        "0",
+    ]
+
+
+def test_a_position_follows_its_table_through_rename_undrop_and_replace(agent, kafka, topic):
+    kafka.produce(topic, [{"n": 1}, "bad"])
+    agent.start(kafka_table(kafka, topic))
+    letters = "SELECT table_name FROM freshet.dead_letters"
+    agent.wait_for_rows(letters, [["t"]])
+    agent.sql("ALTER TABLE t RENAME TO u")
+    agent.sql("DROP TABLE u")
+    assert agent.sql(letters) == agent.sql("SELECT * FROM freshet.sources") == []
+    kafka.produce(topic, numbered([2]))
+    agent.sql("UNDROP TABLE u")
+    wait_for_numbers(agent, [1, 2], "u")
+    assert agent.sql(letters) == [["u"]]
+    agent.sql("DELETE FROM u WHERE n = 1")
+    again = kafka_table(kafka, topic, columns="n BIGINT", name="u")
+    agent.sql(again.replace("CREATE", "CREATE OR REPLACE").replace(";", " FORCE"))
+    wait_for_numbers(agent, [1, 2], "u")
+    agent.wait_for_rows(letters, [["u"]])
