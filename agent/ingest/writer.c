@@ -6,6 +6,7 @@
 #include "ingest/commit.h"
 
 #define ROOM_WAIT (100 * FR_MILLISECOND)
+#define STOP_PATIENCE (2 * FR_SECOND)
 #define BUSY_PAUSE (500 * FR_MILLISECOND)
 /* A source that has had no trouble for this long is up, even with nothing to show for it. */
 #define CALM_TIME (5 * FR_SECOND)
@@ -130,7 +131,7 @@ static fr_code store_load(fr_writer *writer, fr_load *load, fr_error *err) {
 static void *write_loads(void *argument) {
     fr_writer *writer = argument;
     pthread_mutex_lock(&writer->lock);
-    while (!writer->stopping) {
+    while (!writer->stopping || writer->load) {
         fr_load *load = writer->load;
         if (!load) {
             pthread_cond_wait(&writer->changed, &writer->lock);
@@ -172,6 +173,8 @@ void fr_writer_stop(fr_writer *writer) {
     writer->stopping = true;
     pthread_cond_broadcast(&writer->changed);
     pthread_mutex_unlock(&writer->lock);
+    /* Sifting many bad rows can take minutes, and a stop must not. */
+    if (!fr_writer_wait(writer, STOP_PATIENCE)) fr_conn_cancel(writer->conn);
     pthread_join(writer->thread, NULL);
     fr_conn_close(writer->conn);
     fr_arena_free(writer->arena);

@@ -10,7 +10,8 @@ typedef struct fr_writer fr_writer;
 FR_NODISCARD fr_code fr_writer_start(fr_store *store, const fr_source_plan *plan,
                                      const fr_source_record *record, fr_report *report,
                                      fr_writer **out, fr_error *err);
-/* Lets a commit that has begun end, and gives up on one that is waiting. Accepts NULL. */
+/* Gives a commit that has begun a moment to end, and gives up on one that is waiting. Accepts NULL.
+ */
 void fr_writer_stop(fr_writer *writer);
 
 /* Lends a load to a writer that has none. */

@@ -11,21 +11,29 @@ static bool is_key(const fr_upsert *upsert, const char *name) {
     return false;
 }
 
-/* Keys are compared after the cast, since '1' and '01' are one INTEGER. */
-static fr_sql *select_typed(fr_arena *arena, const fr_fields *columns, const fr_upsert *upsert) {
-    fr_sql *sql = FR_SQL_NEW(arena, "SELECT "), names = fr_sql_start(arena);
+/* *given is the rows with their own names, DELETES, and their order as FR_ROW_ID. They are staged
+ * under numbers, since a column called rowid would hide the order. Keys are compared after the
+ * cast, since '1' and '01' are one INTEGER. */
+static fr_code stage_rows(fr_conn *conn, fr_arena *arena, const fr_fields *columns,
+                          fr_upsert *upsert, const fr_sql **given, fr_error *err) {
+    fr_sql *typed = FR_SQL_NEW(arena, "SELECT "), *named = FR_SQL_NEW(arena, "(SELECT ");
+    fr_sql numbers = fr_sql_start(arena);
     for (size_t i = 0; i < columns->count; i++) {
-        const fr_field *column = &columns->items[i];
-        FR_SQL(sql, "CAST(%I AS %V) AS %I, ", column->name, column->type, column->name);
-        fr_sql_comma(&names, i);
-        FR_SQL(&names, "%I", column->name);
+        FR_SQL(typed, "CAST(c%z AS %V) AS c%z, ", i, columns->items[i].type, i);
+        FR_SQL(named, "c%z AS %I, ", i, columns->items[i].name);
+        fr_sql_comma(&numbers, i);
+        FR_SQL(&numbers, "c%z", i);
     }
     if (upsert->has_deletes) {
-        FR_SQL(sql, "%I FROM (%S) AS given(%S, %I)", DELETES, upsert->select, &names, DELETES);
+        FR_SQL(typed, "deletes FROM (%S) AS given(%S, deletes)", upsert->select, &numbers);
     } else {
-        FR_SQL(sql, "false AS %I FROM (%S) AS given(%S)", DELETES, upsert->select, &names);
+        FR_SQL(typed, "false AS deletes FROM (%S) AS given(%S)", upsert->select, &numbers);
     }
-    return sql;
+    const fr_sql *staged = NULL;
+    FR_TRY(fr_conn_stage(conn, typed, &staged, &upsert->given, err));
+    FR_SQL(named, "deletes AS %I, rowid AS %I FROM %S)", DELETES, FR_ROW_ID, staged);
+    *given = named;
+    return FR_OK;
 }
 
 /* Refuses NULL keys, and says whether any key comes twice. */
@@ -101,20 +109,18 @@ static fr_code write_latest(fr_conn *conn, fr_arena *arena, fr_table *table, con
 
 static fr_code run_upsert(fr_conn *conn, fr_arena *arena, fr_table *table, fr_upsert *upsert,
                           fr_error *err) {
-    const fr_sql *typed = select_typed(arena, &fr_table_get_spec(table)->columns, upsert);
     const fr_sql *given = NULL;
     bool repeats = false;
-    FR_TRY(fr_conn_stage(conn, typed, &given, &upsert->given, err));
+    FR_TRY(stage_rows(conn, arena, &fr_table_get_spec(table)->columns, upsert, &given, err));
     if (upsert->given == 0) return FR_OK;
     FR_TRY(inspect_keys(conn, arena, given, upsert, &repeats, err));
 
-    fr_sql *latest = FR_SQL_NEW(arena, "(SELECT *, rowid AS %I FROM %S", FR_ROW_ID, given);
-    if (repeats) {
-        FR_SQL(latest, " WHERE rowid IN (SELECT max(rowid) FROM %S GROUP BY ", given);
-        fr_sql_names(latest, &upsert->key);
-        FR_SQL(latest, ")");
-    }
-    FR_SQL(latest, ")");
+    if (!repeats) return write_latest(conn, arena, table, given, upsert, err);
+    fr_sql *latest =
+        FR_SQL_NEW(arena, "(SELECT * FROM %S WHERE %I IN (SELECT max(%I) FROM %S GROUP BY ", given,
+                   FR_ROW_ID, FR_ROW_ID, given);
+    fr_sql_names(latest, &upsert->key);
+    FR_SQL(latest, "))");
     return write_latest(conn, arena, table, latest, upsert, err);
 }
 

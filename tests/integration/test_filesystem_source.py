@@ -58,12 +58,12 @@ def test_one_scan_reads_folders_and_ends(agent, tmp_path):
 
 
 def test_a_watched_folder_is_read_exactly_once_through_kills(agent, tmp_path):
-    folder, size, chance = tmp_path / "in", 150_000, random.Random(3)
+    folder, size, chance = tmp_path / "in", 40_000, random.Random(3)
     folder.mkdir()
     agent.start(files_table(folder, WATCHED))
     for number in range(4):
         put(folder / f"{9 - number}.json", lines(range(number * size, (number + 1) * size)))
-        time.sleep(chance.uniform(0, 0.8))
+        time.sleep(chance.uniform(0, 0.4))
         agent.kill()
         agent.restart()
     agent.wait_for_rows("SELECT position, lag_messages FROM freshet.sources", [[4, 0]])

@@ -43,6 +43,18 @@ static void order_holds_across_row_groups(void **state) {
     EXPECT_ROWS(f, "0,399998;1,399999", "SELECT * FROM t ORDER BY k");
 }
 
+static void columns_may_have_the_names_that_the_write_uses(void **state) {
+    store_fixture *f = *state;
+    fr_table *table = store_make_table(
+        f, "t", "SELECT 1 AS k, 1 AS rowid, 1 AS c0, {'k': 1} AS latest, 1 AS same");
+    for (int round = 0; round < 2; round++) {
+        const char *rows = fr_arena_printf(
+            f->arena, "VALUES (1, 5, 0, {'k': 2}, 0), (1, 4, %d, {'k': 3}, 0)", round);
+        EXPECT_OK(write_rows(f, table, rows, &(fr_upsert){0}));
+    }
+    EXPECT_ROWS(f, "1,4,1", "SELECT k, rowid, c0 FROM t");
+}
+
 static void a_null_key_is_refused(void **state) {
     store_fixture *f = *state;
     fr_table *table = store_make_table(f, "t", "SELECT 1 AS k");
@@ -54,6 +66,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         STORE_TEST(the_last_row_for_a_key_wins),
         STORE_TEST(order_holds_across_row_groups),
+        STORE_TEST(columns_may_have_the_names_that_the_write_uses),
         STORE_TEST(a_null_key_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
