@@ -17,7 +17,7 @@ configure = if [ ! -f $(1)/build.ninja ] || [ -n '$(CMAKE_FLAGS)' ]; then \
 
 .NOTPARALLEL:
 .PHONY: all program configured test-tools demo test test-plain test-sanitized test-acceptance \
-	lint format bench fuzz-queries fuzz-mutants clean help
+	lint format bench fuzz-parsers fuzz-queries fuzz-mutants clean help
 
 all: configured ## Build everything into build/
 	cmake --build build --parallel $(JOBS)
@@ -62,6 +62,10 @@ format: ## Format the C and Python sources
 bench: all test-tools ## Run the benchmark NAME=x; ARGS=--help lists its options
 	PYTHONPATH=tests:tests/integration $(PYTHON) -m bench $(NAME) $(ARGS)
 
+fuzz-parsers: ## Run libFuzzer briefly on each parser; ARGS=600 for ten minutes each
+	@scripts/install.sh build fuzz
+	scripts/fuzz_parsers.sh $(ARGS)
+
 fuzz-queries: program test-tools ## Compare random dynamic tables with DuckDB; ARGS=--help lists its options
 	PYTHONPATH=tests:tests/integration $(PYTHON) -m fuzz.differential $(ARGS)
 
@@ -69,7 +73,7 @@ fuzz-mutants: configured test-tools ## Break five delta rules in turn, and see t
 	PYTHONPATH=tests:tests/integration $(PYTHON) -m fuzz.differential.mutants $(ARGS)
 
 clean: ## Remove the builds, but not the cache of downloads
-	rm -rf build build-asan
+	rm -rf build build-asan build-fuzz
 
 help: ## List the targets
 	@sed -nE 's/^([a-z-]+):.*## (.*)/\1|\2/p' Makefile | awk -F'|' '{printf "%-16s %s\n", $$1, $$2}'

@@ -257,7 +257,7 @@ paths:
       parameters:
         - $ref: "#/components/parameters/Offset"
       requestBody:
-        content: { application/octet-stream: {} }
+        content: { application/octet-stream: { schema: { type: string } } }
       responses:
         "200":
           description: The file's size now.
@@ -273,7 +273,7 @@ paths:
       responses:
         "200":
           description: The bytes; none at the end.
-          content: { application/octet-stream: {} }
+          content: { application/octet-stream: { schema: { type: string } } }
         default: { $ref: "#/components/responses/Failure" }
     delete:
       operationId: deleteFile

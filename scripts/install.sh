@@ -9,6 +9,7 @@ found() {
     duckdb) have "$2" || [ -n "${DuckDB_ROOT:-}" ] ;;
     library) pkg-config --exists "$2" ;;
     header) c++ -E -x c++ - <<<"#if !__has_include(<$2>)"$'\n#error\n#endif' ;;
+    runtime) clang -fsanitize="$2" -x c -o /dev/null - <<<"int LLVMFuzzerTestOneInput() { return 0; }" ;;
     module) python3 -c "import $2" ;;
     java) [ "$(javac -version | grep -oE '[0-9]+' | sed -n 1p)" -ge "$2" ] ;;
     *) return 1 ;;

@@ -152,7 +152,7 @@ const fr_command fr_command_export = {
     .summary = "Write the result of a query to a file",
     .details = "Writes Parquet, CSV or JSON Lines; a name that ends in .gz gives gzip, and - is\n"
                "standard output. QUERY may be just a table's name. The file appears only once it\n"
-               "is whole, and `freshet load` reads it back unchanged.\n",
+               "is whole.\n",
     .examples = "freshet export behavior_by_minute minutes.parquet\n"
                 "freshet export \"SELECT * FROM raw_events WHERE user_id = 7\" user7.csv.gz",
     .flags = flags,

@@ -12,8 +12,8 @@ typedef struct fr_export_target {
     bool gzip; /* for CSV and JSON */
 } fr_export_target;
 
-/* Inside a transaction. The rows stream, so memory does not grow with them. What it writes, the
- * formats of the same names read back unchanged. err->sql_pos is an offset in `select`. */
+/* Inside a transaction. The rows stream, so memory does not grow with them. Values are written
+ * as the formats of the same names read them. err->sql_pos is an offset in `select`. */
 FR_NODISCARD fr_code fr_conn_export(fr_conn *conn, const fr_sql *select,
                                     const fr_export_target *target, int64_t *rows, fr_error *err);
 

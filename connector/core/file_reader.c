@@ -160,7 +160,7 @@ static fr_code next_message(fr_file_reader *reader, fr_bytes *message, fr_error 
                              "the data ends in the middle of a record");
         }
         if (rc == FR_OK) continue;
-        if (reader->records == 0 && reader->start == 0) return rc;
+        if (reader->total == reader->window.size - reader->start) return rc; /* none is used yet */
         return fr_error_context(err, "%s", position_of(reader, reader->records + 1).text);
     }
 }

@@ -69,7 +69,7 @@ typedef struct csv_decoder {
     fr_arena *arena;
     fr_json_rows *rows; /* has the targets and the rules, and reads cells that hold JSON */
     fr_csv_layout layout;
-    bool laid_out, empty_is_null, told_of_blanks;
+    bool laid_out, empty_is_null, told_of_blanks, told_of_headers;
     uint64_t records;
     fr_csv_cells cells;
     fr_shape shape;
@@ -309,8 +309,12 @@ static fr_code split(void *state, fr_bytes input, bool at_end, fr_bytes *message
     }
     /* Files that were joined end to end repeat their header. In one column it could be data. */
     if (layout->cell_count > 1 && record.size == layout->header_text.size &&
-        memcmp(record.data, layout->header_text.data, record.size) == 0)
+        memcmp(record.data, layout->header_text.data, record.size) == 0) {
+        if (!decoder->told_of_headers)
+            fr_format_notice(&decoder->setup, "lines that repeat the header are not read");
+        decoder->told_of_headers = true;
         return FR_OK;
+    }
     decoder->records++;
     *message = record;
     return FR_OK;

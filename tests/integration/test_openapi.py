@@ -1,7 +1,9 @@
 """Holds the server to schemas/openapi.yaml, in both directions."""
 
 import json
+import os
 import re
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlencode
 
 import jsonschema
@@ -91,6 +93,22 @@ def test_every_operation_answers_as_described(agent, kafka, topic):
     call("POST", rows, 404, body, "missing")
     call("GET", channel, 200, name="c", table="t")
     call("DELETE", channel, 200, name="c")
+
+    files, loads = "/v1/files/{name}", "/v1/loads/{name}"
+    query = {"sql": "SELECT 5 AS id"}
+    call("POST", "/v1/exports/{name}", 200, query, "out", format="csv", gzip="false")
+    assert call("GET", files, 200, name="out", offset=3) == "5\n"
+    call("DELETE", files, 200, name="out")
+    call("PUT", files, 200, "id\n5\n", "in", offset=0)
+    call("PUT", files, 409, "id\n5\n", "in", offset=0)
+    # A load can be asked about only while it runs, so this one waits on a pipe.
+    os.mkfifo(agent.data / "transfers/slow")
+    load = {"table": "t", "files": [{"staged": name, "format": "csv"} for name in ("in", "slow")]}
+    with ThreadPoolExecutor() as pool:
+        loading = pool.submit(call, "POST", loads, 200, load, "l")
+        with (agent.data / "transfers/slow").open("w"):
+            assert call("GET", loads, 200, name="l")["rows_read"] == 1
+        assert loading.result()["rows"] == 1
 
     def every_kind_of_status():
         tables = {table["name"]: table for table in call("GET", "/v1/status", 200)["tables"]}

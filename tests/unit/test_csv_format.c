@@ -25,7 +25,7 @@ static void saved_files_give_the_clean_table(void **state) {
          "Sales, 2026,,\n\nid,city,amount,\n1,Bern,1234.5,\n\n,,,\n2,Köln,-7\n",
          CLEAN " ? the header is on line 3 ? rows whose cells are all empty"},
         {"joined files", SALES, "id,city,amount\n1,Bern,1234.5\nid,city,amount\n2,Köln,-7\n",
-         CLEAN},
+         CLEAN " ? lines that repeat the header"},
         {"no header", SALES, "1;Bern;1234,5\n2;Köln;-7\n", CLEAN " ? no line names"},
         {"an extra column", SALES, "id,note,city,amount\n1,x,Bern,1234.5\n2,y,Köln,-7\n",
          CLEAN " ? its column \"note\" is not in the table"},

@@ -1,0 +1,15 @@
+add_library(fuzz_harness STATIC harness.c)
+target_link_libraries(fuzz_harness PUBLIC freshet_format)
+target_include_directories(fuzz_harness PUBLIC "${PROJECT_SOURCE_DIR}/agent")
+
+# Every build compiles the targets, so that they keep up with the code. Only FRESHET_FUZZ links them.
+add_custom_target(fuzzers)
+foreach(name json csv avro lexer)
+  add_library(fuzz_${name}_object OBJECT fuzz_${name}.c)
+  target_link_libraries(fuzz_${name}_object PUBLIC fuzz_harness)
+  if(FRESHET_FUZZ)
+    add_executable(fuzz_${name} "${PROJECT_SOURCE_DIR}/agent/language/lexer.c")
+    target_link_libraries(fuzz_${name} PRIVATE fuzz_${name}_object -fsanitize=fuzzer)
+    add_dependencies(fuzzers fuzz_${name})
+  endif()
+endforeach()
