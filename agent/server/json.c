@@ -5,7 +5,8 @@
 enum { REAL_DIGITS = 15 };
 
 json_t *fr_json_of_text(const char *text) {
-    json_t *value = text ? json_string(text) : json_null();
+    if (!text) return json_null();
+    json_t *value = json_string(text);
     if (value) return value;
     fr_buffer mended = {0};
     fr_buffer_json_string(&mended, text, strlen(text));

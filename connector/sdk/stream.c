@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A full bundle and one more row of this size fit in the agent's limit on a body. */
+/* Of a bundle, or of the one row in it: well within the agent's limit on a body. */
 #define MOST_BYTES ((int64_t)32 << 20)
 enum { MOST_ROWS = 100000 };
 
@@ -147,7 +147,9 @@ static void add_line(fr_buffer *lines, fr_row_action action, const char *start, 
 
 static void add_row(fr_stream *stream, fr_row_action action, const char *start, const char *end,
                     int64_t sequence) {
-    if (end - start > stream->options.flush_bytes) seal(stream);
+    if (stream->last &&
+        (int64_t)stream->last->lines.size + (end - start) > stream->options.flush_bytes)
+        seal(stream);
     fr_bundle *bundle = open_bundle(stream);
     size_t before = bundle->lines.size;
     add_line(&bundle->lines, action, start, end);

@@ -3,15 +3,17 @@
 import gzip
 import io
 import json
+import os
+import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from decimal import Decimal
 from http.client import HTTPConnection
 from itertools import count
+from pathlib import Path
 from urllib.parse import quote, urlencode, urlsplit
 
 import fastavro
-import psutil
 import pytest
 
 from support.agent import Agent
@@ -241,12 +243,18 @@ def test_rows_arrive_while_their_table_is_altered(shared):
     assert [row[0] for row in table.rows()] == list(range(120))
 
 
-def test_limits_refuse_the_whole_body(shared):
-    table = Table(shared, "id INT")
-    bomb = gzip.compress(b'{"id": 1}\n') + gzip.compress((b" " * 1023 + b"\n") * 1024) * 300
-    before = psutil.Process(shared.pid).memory_info().rss
-    table.post(bomb, 413, {"Content-Encoding": "gzip"})
-    assert psutil.Process(shared.pid).memory_info().rss - before < 128 << 20
+def peak_memory(agent):
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{agent.pid}/status").read_text())[1]) << 10
+
+
+def test_limits_refuse_the_whole_body(agent):
+    # A sanitizer would otherwise hold on to freed memory.
+    agent.start(env={"ASAN_OPTIONS": os.environ["ASAN_OPTIONS"] + ":quarantine_size_mb=1"})
+    table = Table(agent, "id INT")
+    bomb = gzip.compress(b'{"id": 1}\n' * 2) + gzip.compress((b" " * 1023 + b"\n") * 1024) * 300
+    before = peak_memory(agent)
+    assert "decompressed" in table.post(bomb, 413, {"Content-Encoding": "gzip"})["error"]["message"]
+    assert peak_memory(agent) - before < 32 << 20
     table.post(gzip.compress(LINES.encode() * 100)[:-12], 400, {"Content-Encoding": "gzip"})
     assert "none was stored" in table.post('{"id": 1}\n' + "x\n" * 100_001, 400)["error"]["message"]
     assert table.rows() == []

@@ -94,8 +94,8 @@ def test_data_frames(agent, sdk):
     with sdk.connect(
         agent.start("CREATE TABLE t (id BIGINT, x DOUBLE, moment TIMESTAMP)").url
     ) as db:
-        with db.stream("t") as stream:
-            stream.append(frame)
+        db.stream("t").append(frame)
+        db.close()
         result = db.query("FROM t ORDER BY id NULLS LAST")
     assert result.rows == [(2**62 + 1, 1 / 3, dt.datetime(2026, 1, 2, 3, 4, 5, 6)), (None,) * 3]
     assert list(result.to_pandas().columns) == ["id", "x", "moment"]

@@ -18,7 +18,7 @@ class Client:
     def __init__(self, url: str | None, token: str | None, ca_file: str | None) -> None:
         options = ClientOptions(sizeof(ClientOptions), c_text(url), c_text(token), c_text(ca_file))
         self._handle = c_void_p()
-        self._streams: weakref.WeakSet[Stream] = weakref.WeakSet()
+        self._streams: set[Stream] = set()
         call(library.fr_client_open, byref(options), byref(self._handle))
         weakref.finalize(self, library.fr_client_close, self._handle).atexit = False
 
@@ -65,6 +65,7 @@ class Client:
             on_error=native_callback(on_error),
         )
         stream = Stream(self._handle, options, block_seconds)
+        self._streams.difference_update([old for old in list(self._streams) if old.closed])
         self._streams.add(stream)
         return stream
 

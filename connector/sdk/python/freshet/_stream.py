@@ -75,7 +75,7 @@ class Stream:
     @contextmanager
     def _in_use(self) -> Iterator[c_void_p]:
         with self._idle:
-            if self._closed_at is not None or not self._finalizer.alive:
+            if self.closed:
                 raise Error("invalid", "the stream is closed")
             self._calls += 1
         try:
@@ -122,6 +122,10 @@ class Stream:
         self._patiently(timeout, library.fr_stream_flush, WAIT_SLICE_MS)
 
     @property
+    def closed(self) -> bool:
+        return not self._finalizer.alive
+
+    @property
     def durable_sequence(self) -> int:
         """Every row up to this number is stored or was rejected; 0 for a new channel."""
         if self._closed_at is not None:
@@ -140,7 +144,7 @@ class Stream:
 
     def close(self, timeout: float | None = None) -> None:
         """Flushes, and ends the stream whether that worked or not."""
-        if not self._finalizer.alive:
+        if self.closed:
             return
         try:
             self.flush(timeout)
