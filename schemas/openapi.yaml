@@ -255,7 +255,7 @@ paths:
       operationId: putFile
       summary: Append a piece of up to 8 MB to a staged file, for a load
       parameters:
-        - $ref: "#/components/parameters/Offset"
+        - { name: offset, in: query, schema: { type: integer, minimum: 0, default: 0 } }
       requestBody:
         content: { application/octet-stream: { schema: { type: string } } }
       responses:
@@ -269,7 +269,7 @@ paths:
       operationId: getFile
       summary: Read a piece of up to 8 MB of a staged file, after an export
       parameters:
-        - $ref: "#/components/parameters/Offset"
+        - { name: offset, in: query, schema: { type: integer, minimum: 0, default: 0 } }
       responses:
         "200":
           description: The bytes; none at the end.
@@ -382,7 +382,6 @@ components:
       required: true
       description: Of the caller's choosing; a random one keeps callers apart.
       schema: { type: string, pattern: "^[A-Za-z0-9-]{1,100}$" }
-    Offset: { name: offset, in: query, schema: { type: integer, minimum: 0, default: 0 } }
     Channel:
       name: name
       in: path

@@ -121,7 +121,7 @@ def _handler_for(registry: Registry) -> type[BaseHTTPRequestHandler]:
             self.end_headers()
             self.wfile.write(text)
 
-        do_GET = do_POST = respond  # noqa: N815
+        do_GET = do_POST = respond
 
         def log_message(self, *_arguments: object, **_named: object) -> None:
             pass
