@@ -208,6 +208,30 @@ def test_a_port_in_use_applies_nothing(agent):
     assert not agent.data.exists()
 
 
+def test_while_scripts_are_applied_it_is_alive_but_not_ready_and_a_signal_undoes_them(agent):
+    agent.spawn([BINARY, *agent.run_arguments([PIPELINE, f"CREATE TABLE slow AS {ENDLESS}"])])
+    address = agent.data / "agent.url"
+    agent.wait_until(address.exists, "its address")
+    agent.url = address.read_text().strip()
+    agent.wait_until(lambda: agent.http("GET", "/v1/status").json()["tables"], "the first table")
+    assert [agent.http("GET", path).status for path in ("/healthz", "/readyz")] == [200, 503]
+    assert agent.http("POST", "/v1/sql", "SELECT 1").status == 503
+    agent.cli("status", "--ready", code=1)
+    with Terminal("sql", "--data", agent.data, "-c", "SELECT 1") as waiting:
+        waiting.expect("waiting for the agent to finish starting")
+        assert agent.end(signal.SIGTERM) == 1
+    assert waiting.code == 1
+    assert agent.cli("sql", "--format=json", "-c", "SHOW TABLES").stdout == ""
+
+
+def test_an_agent_without_http_is_named_as_the_cause(agent):
+    agent.spawn([BINARY, *agent.run_arguments([], flags=["--http", "off"])])
+    agent.wait_until(lambda: "ready" in agent.log(), "the agent")
+    refusal = agent.cli("sql", "-c", "SELECT 1", code=1).stderr
+    assert str(agent.pid) in refusal
+    assert "--http off" in refusal
+
+
 def test_a_killed_agents_address_is_not_used(agent, new_agent):
     address = f"127.0.0.1:{free_port()}"
     agent.start(PIPELINE, flags=["--http", address]).kill()
