@@ -13,6 +13,9 @@
 /* Raise it when a step's table comes to mean something else though its SQL is the same. */
 enum { STATE_LAYOUT = 1 };
 
+/* What the printer puts before the id of a lambda's parameter. */
+#define PARAMETER FR_HIDDEN_PREFIX "p"
+
 static bool print_source(void *context, const fr_rel *scan, fr_sql *sql) {
     (void)context;
     FR_SQL(sql, "source%z(", fr_scan_source(scan));
@@ -43,8 +46,10 @@ static const char *renumber(const fr_plan *plan, const char *text) {
     fr_buffer out = {0};
     for (size_t size = 0; *text; text += size) {
         size = token_size(text);
-        bool is_column = text[0] == 'c' && size > 1 && strspn(text + 1, "0123456789") == size - 1;
-        long id = is_column ? strtol(text + 1, NULL, 10) : -1;
+        size_t prefix = fr_text_starts(text, PARAMETER) ? strlen(PARAMETER) : text[0] == 'c';
+        bool is_column =
+            prefix > 0 && size > prefix && strspn(text + prefix, "0123456789") == size - prefix;
+        long id = is_column ? strtol(text + prefix, NULL, 10) : -1;
         if (id < 0 || id >= plan->algebra->columns) {
             fr_buffer_add(&out, text, size);
             continue;

@@ -26,20 +26,22 @@ static bool same_partition(const fr_window *a, const fr_window *b) {
 }
 
 /* Leaves `rel` the functions of one partitioning, and moves the rest to a node under it. Those
- * over all rows stay on top, so that the steps below them are not rewritten by every change. */
-static void separate_partitions(fr_cutter *cutter, fr_rel *rel) {
-    const fr_window *chosen = rel->defs.items[0].expr->window;
+ * over all rows stay on top, so that the steps below them are not rewritten by every change.
+ * Returns the first function that stays. */
+static const fr_expr *separate_partitions(fr_cutter *cutter, fr_rel *rel) {
+    const fr_expr *chosen = rel->defs.items[0].expr;
     FR_EACH (def, rel->defs)
-        if (def->expr->window->partition.count < chosen->partition.count)
-            chosen = def->expr->window;
+        if (def->expr->window->partition.count < chosen->window->partition.count)
+            chosen = def->expr;
     fr_rel *lower = fr_rel_new(cutter->algebra, FR_REL_WINDOW, rel->inputs.items[0], NULL);
     fr_defs own = {0};
     FR_EACH (def, rel->defs) {
-        fr_defs *list = same_partition(def->expr->window, chosen) ? &own : &lower->defs;
+        fr_defs *list = same_partition(def->expr->window, chosen->window) ? &own : &lower->defs;
         FR_PUSH(cutter->arena, *list, *def);
     }
     rel->defs = own;
     if (lower->defs.count > 0) rel->inputs.items[0] = lower;
+    return chosen;
 }
 
 static fr_expr *keep_as_it_is(void *context, fr_expr *expr) {
@@ -50,7 +52,7 @@ static fr_expr *keep_as_it_is(void *context, fr_expr *expr) {
 
 fr_rel *fr_cut_window(fr_cutter *cutter, fr_rel *rel, const fr_cols *needed) {
     if (rel->defs.count == 0) return fr_cut(cutter, rel->inputs.items[0], needed);
-    separate_partitions(cutter, rel);
+    const fr_expr *first = separate_partitions(cutter, rel);
     fr_cols key = {0};
     FR_EACH (def, rel->defs) {
         /* Functions may share a named window, which is about to be edited. */
@@ -63,7 +65,6 @@ fr_rel *fr_cut_window(fr_cutter *cutter, fr_rel *rel, const fr_cols *needed) {
         fr_expr_slots parts = fr_expr_parts(cutter->arena, def->expr);
         fr_hoist_special(cutter, rel, &parts);
     }
-    const fr_expr *first = rel->defs.items[0].expr;
     rel->pos = first->pos;
     const char *name = strcmp(first->text, "count_star") == 0 ? "count" : first->text;
     if (key.count > 0)

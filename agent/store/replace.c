@@ -154,7 +154,7 @@ const fr_sql *fr_keys_match(fr_arena *arena, const fr_keys *keys, const fr_sql *
     fr_sql list = fr_sql_start(arena);
     fr_sql *condition = FR_SQL_NEW(arena, "true");
     size_t used = 0;
-    for (size_t i = 0; i < keys->parts.count; i++) {
+    for (size_t i = 0; i < values->count; i++) {
         const fr_key_part *part = &keys->parts.items[i];
         if (!values->items[i]) continue;
         FR_SQL(condition, " AND %V %V ", values->items[i], part->compare);

@@ -272,6 +272,17 @@ static void repeated_values_come_to_be_counted(void **state) {
     plan_stop(kept);
 }
 
+static void counting_stops_once_values_seldom_repeat(void **state) {
+    fr_table *t = table_of(*state, "t", "SELECT 1 k, 0::BIGINT v FROM range(500)");
+    kept_query *kept = plan_start(*state, "SELECT count(DISTINCT v) FROM t GROUP BY k");
+    assert_string_equal(after(kept, t, NULL, "SELECT 1, i FROM range(20000) r(i)"), "20000");
+    assert_string_equal(plan_explained(kept, "stored_rows"), "20001 1");
+    assert_string_equal(after(kept, t, NULL, "SELECT 1, i FROM range(15000, 25000) r(i)"), "25000");
+    assert_string_equal(plan_explained(kept, "stored_rows"), "1 1");
+    assert_string_equal(after(kept, t, "v IN (0, 24999)", NULL), "24998");
+    plan_stop(kept);
+}
+
 static void a_limit_looks_again_only_when_it_runs_out(void **state) {
     fr_table *t = table_of(*state, "t", "FROM range(1000) r(i)");
     kept_query *kept = plan_start(*state, "SELECT i FROM t ORDER BY i LIMIT 2");
@@ -303,6 +314,16 @@ static void reading_everything_is_announced(void **state) {
         if (!said || !strstr(said, cases[i].reason)) fail_msg("%s: %s", cases[i].query, said);
         plan_stop(kept);
     }
+}
+
+static void touching_every_group_of_a_median_is_announced(void **state) {
+    fr_table *t = table_of(*state, "t", "FROM range(30000) r(i)");
+    kept_query *kept = plan_start(*state, "SELECT median(i) FROM t GROUP BY i % 2");
+    after(kept, t, "i = 1", NULL);
+    assert_null(kept->report.recomputed);
+    after(kept, t, "i IN (2, 3)", NULL);
+    assert_non_null(kept->report.recomputed);
+    plan_stop(kept);
 }
 
 static void a_change_of_most_rows_starts_a_join_again(void **state) {
@@ -363,6 +384,8 @@ int main(void) {
         STORE_TEST(repeated_values_come_to_be_counted),
         STORE_TEST(a_limit_looks_again_only_when_it_runs_out),
         STORE_TEST(reading_everything_is_announced),
+        STORE_TEST(touching_every_group_of_a_median_is_announced),
+        STORE_TEST(counting_stops_once_values_seldom_repeat),
         STORE_TEST(a_change_of_most_rows_starts_a_join_again),
         STORE_TEST(a_missing_stored_row_is_healed_and_announced),
         STORE_TEST(a_rebuild_writes_only_the_difference),

@@ -5,6 +5,14 @@
 
 #include "core/text.h"
 
+/* The sanitizers make each of DuckDB's allocations slow. The first round changes every table in
+ * every way, and so reaches the same code. */
+#ifdef __SANITIZE_ADDRESS__
+enum { ROUNDS = 1 };
+#else
+enum { ROUNDS = 4 };
+#endif
+
 static const char *const linear[] = {
     "SELECT k, v + 1 AS w, upper(s) AS s FROM a WHERE v > 1",
     "SELECT f, [f] AS l, {'s': s, 'v': v} AS r FROM a",
@@ -61,8 +69,8 @@ static const char *const keyed[] = {
     "SELECT DISTINCT ON (k) k, v, s FROM a ORDER BY k, v DESC, s",
     "SELECT k, v, sum(d) OVER (PARTITION BY k ORDER BY v) r FROM a",
     "SELECT v, rank() OVER (PARTITION BY k ORDER BY v) r, count(*) OVER (PARTITION BY s) n FROM a",
-    "SELECT k, v, lag(v) OVER w p, lead(v) OVER w n FROM a WINDOW w AS (PARTITION BY k % 2 ORDER "
-    "BY k, v)",
+    ("SELECT k, v, lag(v) OVER w p, lead(v) OVER w n FROM a WINDOW w AS (PARTITION BY k % 2 ORDER "
+     "BY k, v)"),
     "SELECT k, v, s FROM a QUALIFY row_number() OVER (PARTITION BY k ORDER BY v DESC, s) <= 2",
     "SELECT k, v FROM a QUALIFY row_number() OVER (ORDER BY v, k) <= 3",
     "SELECT k, v, s FROM a ORDER BY v DESC NULLS FIRST, k, s LIMIT 3 OFFSET 1",
@@ -90,30 +98,31 @@ static const char *const looked_up[] = {
     "SELECT k, v FROM a WHERE (k, v) IN (SELECT k, v FROM b) OR s = 'x'",
     "SELECT k, v > ALL (SELECT v FROM b WHERE k = 2) AS above FROM a",
     "SELECT k, v FROM a WHERE v NOT IN (SELECT v FROM b WHERE b.k = a.k)",
-    "SELECT k, v FROM a WHERE EXISTS (FROM b WHERE b.k = a.k AND b.v <> a.v) AND NOT EXISTS "
-    "(FROM c WHERE c.v = a.v AND c.s = 'y')",
+    ("SELECT k, v FROM a WHERE EXISTS (FROM b WHERE b.k = a.k AND b.v <> a.v) AND NOT EXISTS "
+     "(FROM c WHERE c.v = a.v AND c.s = 'y')"),
     "SELECT k FROM a WHERE EXISTS (FROM b WHERE v = 1 AND s = 'x')",
     "SELECT k, (SELECT count(*) FROM b WHERE b.k = a.k) n, (SELECT max(v) FROM c) m FROM a",
     "SELECT k, v FROM a WHERE v >= (SELECT avg(v) FROM a i WHERE i.k = a.k)",
     "SELECT k, v FROM a WHERE v < (SELECT max(v) - 1 FROM b WHERE k = 1)",
     "SELECT k FROM a WHERE EXISTS (FROM b, c WHERE b.k = a.k AND c.v = b.v AND c.s = a.s)",
-    "SELECT k FROM a WHERE EXISTS (FROM b WHERE b.k = a.k AND b.v IN (SELECT v FROM c WHERE c.s = "
-    "a.s))",
+    ("SELECT k FROM a WHERE EXISTS (FROM b WHERE b.k = a.k AND b.v IN (SELECT v FROM c WHERE c.s = "
+     "a.s))"),
     "SELECT a.k, t.v FROM a, LATERAL (SELECT v FROM b WHERE b.k = a.k ORDER BY v LIMIT 2) t",
-    "SELECT a.k, t.n FROM a LEFT JOIN LATERAL (SELECT s, sum(v) n FROM b WHERE b.k = a.v GROUP BY "
-    "s) t ON true",
+    ("SELECT a.k, t.n FROM a LEFT JOIN LATERAL (SELECT s, sum(v) n FROM b WHERE b.k = a.v GROUP BY "
+     "s) t ON true"),
     "SELECT k, sum((SELECT count(*) FROM b WHERE b.v = a.v)) n FROM a GROUP BY k",
     "SELECT k, sum(v) t FROM a GROUP BY k HAVING sum(v) > (SELECT count(*) / 3 FROM b)",
     "SELECT (SELECT count(*) FROM a) n, (SELECT min(s) FROM b) s",
-    "WITH t AS (SELECT k, sum(v) n FROM a GROUP BY k) SELECT k FROM t WHERE n = (SELECT max(n) "
-    "FROM t)",
+    ("WITH t AS (SELECT k, sum(v) n FROM a GROUP BY k) SELECT k FROM t WHERE n = (SELECT max(n) "
+     "FROM t)"),
     "SELECT k, (SELECT sum(u) FROM unnest([k, v]) t(u)) n FROM a",
 };
 
 static const char *const clocked[] = {
     "SELECT k, ts FROM a WHERE ts > now() - INTERVAL 40 SECOND",
-    "SELECT k, count(DISTINCT v) n, max(v) m FROM a WHERE ts BETWEEN now() - INTERVAL 1 MINUTE AND "
-    "now() + INTERVAL 10 SECOND GROUP BY k",
+    ("SELECT k, count(DISTINCT v) n, max(v) m FROM a WHERE ts BETWEEN now() - INTERVAL 1 MINUTE "
+     "AND "
+     "now() + INTERVAL 10 SECOND GROUP BY k"),
     "SELECT s, count(*) FILTER (ts < now()) past, count(*) n FROM a GROUP BY s",
     "SELECT k, CASE WHEN ts < now() THEN 'past' ELSE 'future' END AS era FROM a",
     "SELECT k FROM a WHERE now() - ts::TIMESTAMPTZ < INTERVAL 30 SECOND OR v = 1",
@@ -130,8 +139,8 @@ static const char *const clocked[] = {
 static const char *const partly_recomputed[] = {
     "SELECT k, n, rank() OVER (ORDER BY n) r FROM (SELECT k, count(*) n FROM a GROUP BY k)",
     "SELECT k FROM a WHERE v > (SELECT median(v) FROM b)",
-    "WITH RECURSIVE r(n) AS (SELECT 1 UNION SELECT v FROM b JOIN r ON k = n) SELECT n, count(*) c "
-    "FROM r JOIN a ON k = n GROUP BY n",
+    ("WITH RECURSIVE r(n) AS (SELECT 1 UNION SELECT v FROM b JOIN r ON k = n) SELECT n, count(*) c "
+     "FROM r JOIN a ON k = n GROUP BY n"),
 };
 
 static const char *const fully_recomputed[] = {
@@ -202,7 +211,7 @@ static void keep_fresh(store_fixture *f, const char *const *queries, size_t coun
             fail_msg("%s\nhas the steps: %s", queries[i], plan_explained(kept[i], "computes"));
         assert_int_equal(facts->uses_clock, strstr(queries[i], "now()") != NULL);
     }
-    for (int64_t round = 0; round < setting("FRESHET_TEST_ROUNDS", 4); round++) {
+    for (int64_t round = 0; round < setting("FRESHET_TEST_ROUNDS", ROUNDS); round++) {
         for (size_t i = 0; i < FR_COUNT(names); i++)
             change(f, tables[i], names[i], seed++, round + round / 2 * (int64_t)i + round / 7);
         for (size_t i = 0; i < count; i++) {

@@ -44,8 +44,10 @@ static void the_fingerprint_follows_the_meaning(void **state) {
 
 static void columns_that_are_not_read_leave_the_fingerprint_alone(void **state) {
     store_make_table(*state, "wider", "SELECT 0 extra, 1 k, 1 v, 'x' s, now() z");
-    assert_string_equal(fingerprint(*state, "SELECT k, max(v) v FROM t GROUP BY k", NULL),
-                        fingerprint(*state, "SELECT k, max(v) v FROM wider GROUP BY k", NULL));
+    assert_string_equal(
+        fingerprint(*state, "SELECT k, max(apply([v], lambda x: x + 1)) v FROM t GROUP BY k", NULL),
+        fingerprint(*state, "SELECT k, max(apply([v], lambda x: x + 1)) v FROM wider GROUP BY k",
+                    NULL));
 }
 
 static void a_full_plan_names_its_construct(void **state) {

@@ -183,7 +183,7 @@ static bool recompute_touched_groups(fr_run *run, fr_run_delta delta) {
         !is_chain(step->input))
         return false;
     FR_EACH (distinct, step->distincts)
-        if (fr_run_counts_values(run, distinct)) return false;
+        if (fr_run_keeps_counting(run, distinct)) return false;
 
     /* A time among the keys divides the groups well enough, and costs far less to compute and
      * to match than all the keys do. */

@@ -15,8 +15,8 @@ static fr_table *table_of(const fr_run *run, const fr_distinct *distinct) {
     return run->job->state.steps.items[distinct->table];
 }
 
-bool fr_run_counts_values(const fr_run *run, const fr_distinct *distinct) {
-    return fr_point_rows(fr_table_point_in(run->conn, table_of(run, distinct))) > 0;
+static int64_t counted_values(const fr_run *run, const fr_distinct *distinct) {
+    return fr_point_rows(fr_table_point_in(run->conn, table_of(run, distinct)));
 }
 
 /* "c1 AS s0, " for each key, or the other way round. */
@@ -61,7 +61,7 @@ const fr_sql *fr_run_distinct_changes(fr_run *run, const fr_distinct *distinct, 
                    fr_render_group_by(arena, &pair, false)));
 
     /* How many rows each changed value had, and has. */
-    bool counted = fr_run_counts_values(run, distinct);
+    bool counted = counted_values(run, distinct) > 0;
     fr_sql *parts = FR_SQL_NEW(
         arena, "SELECT %S%V AS " FR_VALUE ", %V FROM %S", keys, value,
         counted ? "0 AS had, came - went AS has" : "went AS had, came AS has", changed.relation);
@@ -117,7 +117,14 @@ void fr_run_consider_counting(fr_run *run, const fr_distinct *distinct) {
 }
 
 void fr_run_forget_counts(fr_run *run, const fr_distinct *distinct) {
-    if (run->rc == FR_OK && fr_run_counts_values(run, distinct))
+    if (run->rc == FR_OK && counted_values(run, distinct) > 0)
         run->rc = fr_table_remove(run->conn, table_of(run, distinct),
                                   FR_SQL_NEW(run->arena, "true"), FR_CAUSE_CHANGE, NULL, run->err);
+}
+
+bool fr_run_keeps_counting(fr_run *run, const fr_distinct *distinct) {
+    /* Half the ratio at which it starts, so that it does not go back and forth. */
+    int64_t worthwhile = fr_run_largest_table(run, run->step->input) / (ROWS_FOR_EACH_VALUE / 2);
+    if (counted_values(run, distinct) > worthwhile) fr_run_forget_counts(run, distinct);
+    return counted_values(run, distinct) > 0;
 }

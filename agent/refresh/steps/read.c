@@ -2,6 +2,9 @@
 #include "core/text.h"
 #include "refresh/steps/run.h"
 
+/* In a smaller table, a few keys are bound to be most of it. */
+enum { MANY_ROWS = 10000 };
+
 static fr_keys *new_keys(fr_run *run, const fr_sql *source) {
     fr_keys *keys = FR_ARENA_NEW(run->arena, fr_keys);
     keys->source = source;
@@ -121,6 +124,15 @@ static void count_whole_table(fr_run *run, const fr_rel *scan, fr_phase phase) {
                                     is_input ? scan->label : "an earlier step"));
 }
 
+/* Nor has one whose few changed rows share their keys with nearly all the others. */
+static void count_matches(fr_run *run, const fr_rel *rel, int64_t rows) {
+    int64_t so_far = run->step_report->rows_read;
+    run->step_report->rows_read += rows;
+    if (rows >= MANY_ROWS && rows > 10 * so_far &&
+        rows * 10 >= 9 * fr_run_largest_table(run, run->step->rel))
+        fr_run_announce(run, rel, "nearly every row shares a key with the changed ones");
+}
+
 static fr_run_note note_for(const fr_run *run, const fr_rel *rel, fr_phase phase) {
     fr_run_note found = {rel};
     if (phase != FR_PHASE_KEPT) return found;
@@ -180,7 +192,7 @@ fr_staged fr_run_read(fr_run *run, const fr_rel *rel, fr_phase phase,
     if (narrowings->count == 0) return (fr_staged){rows, -1};
     fr_staged staged = fr_run_stage(run, FR_SQL_NEW(run->arena, "SELECT %S FROM %S",
                                                     fr_render_list(run->arena, &columns), rows));
-    if (uncounted) run->step_report->rows_read += staged.count;
+    if (uncounted) count_matches(run, rel, staged.count);
     return staged;
 }
 

@@ -143,7 +143,9 @@ void fr_run_refill_top(fr_run *run);
 #define FR_VALUE "__fr_value"
 const fr_sql *fr_run_distinct_changes(fr_run *run, const fr_distinct *distinct, fr_run_delta delta,
                                       bool *costly);
-bool fr_run_counts_values(const fr_run *run, const fr_distinct *distinct);
+/* Whether it counts each value's rows. It stops if that table has grown nearly as large as the one
+ * that the step's input filters and projects. */
+bool fr_run_keeps_counting(fr_run *run, const fr_distinct *distinct);
 /* After the step is written: starts counting each value's rows, if that makes a much smaller table
  * than the input is. */
 void fr_run_consider_counting(fr_run *run, const fr_distinct *distinct);
