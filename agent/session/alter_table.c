@@ -115,7 +115,7 @@ static fr_code read_column(alteration *a, fr_fragment *name, fr_column **column)
     size_t index = 0;
     name->pos = a->parser->at->pos;
     name->text = fr_parse_name(a->parser, "a column's name");
-    if (a->parser->failed) return a->run->err->code;
+    if (a->parser->failed) return FR_E_SYNTAX;
     FR_TRY(fr_run_find_column(a->run, a->table, *name, &index));
     *column = &a->table->columns.items[index];
     return FR_OK;

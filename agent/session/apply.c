@@ -7,14 +7,14 @@
 #include "session/deployment.h"
 
 /* A statement is known by its tokens, and by how many like it came before. */
-static fr_strings ledger_keys(const fr_statements *statements, fr_arena *arena) {
-    fr_strings keys = {0};
+static const char **ledger_keys(const fr_statements *statements, fr_arena *arena) {
+    const char **keys = fr_arena_alloc(arena, statements->count, sizeof *keys);
     FR_EACH (statement, *statements) {
         size_t earlier = 0;
         for (const fr_statement *other = statements->items; other < statement; other++)
             earlier += other->hash == statement->hash;
-        FR_PUSH(arena, keys,
-                fr_arena_printf(arena, "ran:%016" PRIx64 ":%zu", statement->hash, earlier));
+        keys[statement - statements->items] =
+            fr_arena_printf(arena, "ran:%016" PRIx64 ":%zu", statement->hash, earlier);
     }
     return keys;
 }
@@ -92,22 +92,24 @@ static fr_rows plan_rows(fr_session *session, fr_deployment *deployment, fr_aren
 static fr_code run_all(fr_session *session, fr_deployment *deployment, fr_arena *out,
                        fr_apply_report *report) {
     fr_session_settings settings = session->settings;
+    const fr_script *script = NULL;
     fr_error *err = &report->failure.error;
     fr_code rc = FR_OK;
-    for (size_t i = 0; rc == FR_OK && i < deployment->statements.count; i++) {
-        const fr_statement *statement = &deployment->statements.items[i];
-        if (i > 0 && statement->script != statement[-1].script) session->settings = settings;
+    FR_EACH (statement, deployment->statements) {
+        size_t i = (size_t)(statement - deployment->statements.items);
+        if (statement->script != script) session->settings = settings;
+        script = statement->script;
         deployment->current = i;
         fr_run run = {.session = session,
                       .statement = statement,
                       .out = out,
                       .deployment = deployment,
-                      .ledger_key = deployment->ledger_keys.items[i]};
+                      .ledger_key = deployment->ledger_keys[i]};
         rc = fr_run_statement(&run, err);
         if (rc != FR_OK) {
             explain_missing(deployment, err);
             fr_statement_locate(statement, out, &report->failure);
-            continue;
+            break;
         }
         FR_EACH (notice, run.result.notices)
             FR_PUSH(out, report->notices,

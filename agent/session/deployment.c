@@ -56,7 +56,7 @@ void fr_deployment_retire(fr_run *run, const fr_object *object) {
     const fr_deployment *deployment = run->deployment;
     const struct fr_plan_entry *entry = deployment ? find_entry(deployment, object->id) : NULL;
     if (!entry || !entry->named) return;
-    const char *by = deployment->ledger_keys.items[deployment->current];
+    const char *by = deployment->ledger_keys[deployment->current];
     fr_mark_put(run->conn, FR_OWNER_STORE, retirement_key(run, object), by, strlen(by));
     fr_journal_mark(run, retirement_key(run, object));
 }
@@ -66,8 +66,8 @@ bool fr_deployment_is_retired(const fr_run *run, const fr_object *definition) {
     if (!deployment) return false;
     fr_cell by =
         fr_mark_get(run->agent->store, FR_OWNER_STORE, retirement_key(run, definition), run->arena);
-    for (size_t i = deployment->current + 1; by.text && i < deployment->ledger_keys.count; i++)
-        if (fr_text_equal(deployment->ledger_keys.items[i], by.text)) return true;
+    for (size_t i = deployment->current + 1; by.text && i < deployment->statements.count; i++)
+        if (fr_text_equal(deployment->ledger_keys[i], by.text)) return true;
     return false;
 }
 

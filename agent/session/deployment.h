@@ -15,7 +15,7 @@ struct fr_plan_entry {
 struct fr_deployment {
     fr_arena *arena;
     fr_statements statements;
-    fr_strings ledger_keys; /* one for each statement */
+    const char **ledger_keys; /* one for each statement */
     size_t current;
     FR_LIST(struct fr_plan_entry) plan;
     fr_journal journal;

@@ -279,11 +279,13 @@ static bool same_columns(const fr_object *a, const fr_object *b) {
 static fr_code try_readers(trial *t, const fr_objects *readers, fr_catalog_change *change,
                            bool new_rows) {
     fr_run *run = t->run;
-    fr_strings fingerprints = {0}; /* NULL for a reader that does not bind even now */
-    FR_EACH (reader, *readers) {
-        const char *fingerprint = "";
-        fr_code rc = bind_reader(t, fr_object_copy(run->arena, *reader), &fingerprint);
-        FR_PUSH(run->arena, fingerprints, rc == FR_OK ? fingerprint : NULL);
+    /* NULL for a reader that does not bind even now. */
+    const char **fingerprints = fr_arena_alloc(run->arena, readers->count, sizeof *fingerprints);
+    for (size_t i = 0; i < readers->count; i++) {
+        fingerprints[i] = "";
+        if (bind_reader(t, fr_object_copy(run->arena, readers->items[i]), &fingerprints[i]) !=
+            FR_OK)
+            fingerprints[i] = NULL;
     }
     FR_TRY(try_change(t, t->after, *change, new_rows, run->err));
 
@@ -292,7 +294,7 @@ static fr_code try_readers(trial *t, const fr_objects *readers, fr_catalog_chang
     for (size_t i = 0; i < readers->count; i++) {
         fr_object *reader = fr_object_copy(run->arena, readers->items[i]);
         const char *fingerprint = "";
-        if (!fingerprints.items[i] || reader->kind == FR_OBJECT_TABLE) continue;
+        if (!fingerprints[i] || reader->kind == FR_OBJECT_TABLE) continue;
         fr_code rc = rebind_reader(t, reader, &fingerprint);
         bool rewritten = !fr_text_equal(reader->body, readers->items[i]->body);
         bool reshaped = !same_columns(reader, readers->items[i]); /* as its rebuild will leave it */
@@ -307,7 +309,7 @@ static fr_code try_readers(trial *t, const fr_objects *readers, fr_catalog_chang
         if (rewritten) FR_PUSH(run->arena, change->put, reader);
         bool new_input = new_rows && t->before->kind == FR_OBJECT_TABLE && reads(reader, t->before);
         if (reader->kind == FR_OBJECT_DYNAMIC_TABLE &&
-            (new_input || !fr_text_equal(fingerprint, fingerprints.items[i]))) {
+            (new_input || !fr_text_equal(fingerprint, fingerprints[i]))) {
             const char *why =
                 fr_arena_printf(run->arena, "%s changes", fr_run_label(run, t->after));
             fr_run_notice(run, "dynamic table %s will be rebuilt, since %s",
