@@ -162,7 +162,8 @@ static void audit(fr_kafka_surveyor *surveyor, fr_micros patience, fr_kafka_surv
     if (surveyor->floors) {
         rd_kafka_topic_partition_list_t *now =
             offsets_at(surveyor, ends, surveyor->audited_at, patience);
-        for (int i = 0; now && i < FR_MIN(now->cnt, surveyor->floors->cnt); i++) {
+        if (!now) return;
+        for (int i = 0; i < FR_MIN(now->cnt, surveyor->floors->cnt); i++) {
             const rd_kafka_topic_partition_t *found = &now->elems[i],
                                              *floor = &surveyor->floors->elems[i];
             if (same_partition(found, floor) && found->offset >= 0 &&

@@ -4,6 +4,7 @@ import shutil
 import time
 import uuid
 
+import psutil
 import pytest
 from confluent_kafka import Consumer, Producer, TopicPartition
 
@@ -90,13 +91,18 @@ def test_a_topic_recreated_while_stopped_is_noticed(agent, kafka, topic, count):
     wait_for_numbers(agent, [*range(10), *range(100, 100 + count)])
 
 
-def test_a_topic_recreated_under_a_running_source_is_noticed(agent, kafka, topic):
+@pytest.mark.parametrize("between_two_looks", [False, True])
+def test_a_topic_recreated_under_a_running_source_is_noticed(agent, kafka, topic, between_two_looks):
     kafka.produce(topic, numbered(range(10)))
     agent.start(kafka_table(kafka, topic))
     wait_for_numbers(agent, range(10))
+    process = psutil.Process(agent.pid)
+    if between_two_looks:
+        process.suspend()
     kafka.delete_topic(topic)
     kafka.create_topic(topic)
     kafka.produce(topic, numbered(range(100, 115)))
+    process.resume()
     assert "re-created" in wait_for_state(agent, "FAILED")
     agent.restart()
     assert "re-created" in wait_for_state(agent, "FAILED")
