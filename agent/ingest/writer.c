@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/log.h"
 #include "ingest/commit.h"
 
 #define ROOM_WAIT (100 * FR_MILLISECOND)
@@ -21,6 +22,7 @@ struct fr_writer {
     fr_source_record record, next; /* as stored, and as it will be after the load */
     fr_arena *arena, *next_arena;
     fr_micros troubled_at;
+    fr_micros quiet_until; /* about dead letters */
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -108,12 +110,22 @@ static void report_state(fr_writer *writer, const fr_load *load) {
     }
 }
 
+static void log_dead_letters(fr_writer *writer, const fr_load *load) {
+    if (load->dead->rows == 0 || fr_monotonic() < writer->quiet_until) return;
+    writer->quiet_until = fr_monotonic() + FR_MINUTE;
+    fr_log(FR_LOG_WARNING, writer->plan->table.name,
+           "messages are going to freshet.dead_letters, such as %s: %s",
+           fr_letter_text(load->dead, 0, FR_LETTER_POSITION, load->arena),
+           fr_letter_text(load->dead, 0, FR_LETTER_REASON, load->arena));
+}
+
 static fr_code store_load(fr_writer *writer, fr_load *load, fr_error *err) {
     fr_arena_reset(writer->next_arena);
     writer->next = fr_source_record_after(&writer->record, load, writer->next_arena);
     if (needs_commit(writer, load)) {
         FR_TRY(commit_when_able(writer, load, err));
         load->written = true;
+        log_dead_letters(writer, load);
         fr_report_count(writer->report, load->rows->rows, load->dead->rows);
     } else if (load->complete_at != FR_UNKNOWN) {
         fr_table_set_progress(writer->conn, writer->plan->object->table,

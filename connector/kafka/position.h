@@ -24,6 +24,7 @@ typedef struct fr_kafka_partition {
     /* Not stored. */
     int64_t earliest, end;    /* of the log, when it was last asked; or FR_UNKNOWN */
     rd_kafka_topic_t *handle; /* NULL unless it is being fetched */
+    bool is_done;             /* it has reached its stop, and fetching has ended */
     bool verifying;           /* the anchor has been asked for, and has not come yet */
 } fr_kafka_partition;
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "kafka/emit.h"
 #include "kafka/placement.h"
 #include "kafka/topics.h"
 #include "kafka/watcher.h"
@@ -15,31 +16,6 @@
 #define MOST_GOALS 32
 #define SEEK_PATIENCE (10 * FR_SECOND)
 
-enum {
-    TOPIC,
-    PARTITION,
-    OFFSET,
-    TIMESTAMP,
-    TIMESTAMP_TYPE,
-    LEADER_EPOCH,
-    HEADERS,
-    HEADER_LIST,
-    KEYS
-};
-static const fr_metadata_key metadata_keys[] = {
-    [TOPIC] = {"topic", FR_METADATA_TEXT, "The message's topic."},
-    [PARTITION] = {"partition", FR_METADATA_INTEGER, "Its partition."},
-    [OFFSET] = {"offset", FR_METADATA_INTEGER, "Its offset in the partition."},
-    [TIMESTAMP] = {"timestamp", FR_METADATA_INSTANT, "Its timestamp."},
-    [TIMESTAMP_TYPE] = {"timestamp-type", FR_METADATA_TEXT,
-                        "`CreateTime`, `LogAppendTime` or `NoTimestampType`."},
-    [LEADER_EPOCH] = {"leader-epoch", FR_METADATA_INTEGER,
-                      "Its leader epoch; NULL with a librdkafka before 2.1."},
-    [HEADERS] = {"headers", FR_METADATA_HEADER_MAP, "Its headers; the last of a name wins."},
-    [HEADER_LIST] = {"header-list", FR_METADATA_HEADER_LIST, "All of its headers, in order."},
-    [KEYS] = {0},
-};
-
 /* Once every partition has reached its end here, the table is complete at `at`. */
 typedef struct goal {
     fr_micros at;
@@ -48,7 +24,7 @@ typedef struct goal {
 } goal;
 
 typedef struct kafka_source {
-    fr_source_host *host;
+    fr_kafka_emitter emitter;
     const fr_kafka_config *config;
     fr_kafka_topics topics;
     fr_kafka_position position;
@@ -68,8 +44,6 @@ typedef struct kafka_source {
 
     fr_arena *scratch; /* what the last checkpoint or seek handed out */
     fr_buffer stored;
-    fr_message_header *headers;
-    size_t header_capacity;
 } kafka_source;
 
 static fr_code start_over(fr_error *err, const char *topic, const char *reason) {
@@ -195,6 +169,19 @@ static fr_micros pass_goals(kafka_source *source) {
     return complete_at;
 }
 
+/* Or all that lies past a bound would be fetched, and thrown away, until the last partition ends.
+ */
+static void stop_finished(kafka_source *source) {
+    FR_EACH (item, source->position.partitions) {
+        fr_kafka_partition *partition = *item;
+        if (!partition->handle || partition->is_done || partition->verifying ||
+            partition->next < partition->stop)
+            continue;
+        rd_kafka_consume_stop(partition->handle, partition->id);
+        partition->is_done = true;
+    }
+}
+
 static bool has_ended(const kafka_source *source) {
     const fr_kafka_position *position = &source->position;
     if (!position->bound || position->bound != fr_kafka_bound_of(source->config)) return false;
@@ -205,59 +192,6 @@ static bool has_ended(const kafka_source *source) {
 }
 
 /* ---- Messages ---- */
-
-static size_t read_headers(kafka_source *source, const rd_kafka_message_t *message) {
-    rd_kafka_headers_t *headers = NULL;
-    if (rd_kafka_message_headers(message, &headers) != RD_KAFKA_RESP_ERR_NO_ERROR) return 0;
-    size_t count = rd_kafka_header_cnt(headers);
-    if (count > source->header_capacity) {
-        source->headers = fr_realloc(source->headers, count, sizeof *source->headers);
-        source->header_capacity = count;
-    }
-    for (size_t i = 0; i < count; i++) {
-        fr_message_header *header = &source->headers[i];
-        const void *value = NULL;
-        rd_kafka_header_get_all(headers, i, &header->name, &value, &header->value.size);
-        header->value.data = value;
-    }
-    return count;
-}
-
-static int64_t leader_epoch(const rd_kafka_message_t *message) {
-#if RD_KAFKA_VERSION >= 0x02010000
-    int32_t epoch = rd_kafka_message_leader_epoch(message);
-    if (epoch >= 0) return epoch;
-#endif
-    (void)message;
-    return FR_UNKNOWN;
-}
-
-static fr_code emit(kafka_source *source, const fr_kafka_partition *partition,
-                    const rd_kafka_message_t *message, fr_error *err) {
-    static const char *const timestamp_types[] = {"NoTimestampType", "CreateTime", "LogAppendTime"};
-    rd_kafka_timestamp_type_t type = RD_KAFKA_TIMESTAMP_NOT_AVAILABLE;
-    int64_t millis = rd_kafka_message_timestamp(message, &type);
-    bool has_time = millis >= 0 && millis <= INT64_MAX / FR_MILLISECOND;
-    const fr_metadata_value metadata[KEYS] = {
-        [TOPIC].text = partition->topic,
-        [PARTITION].number = partition->id,
-        [OFFSET].number = message->offset,
-        [TIMESTAMP].number = has_time ? millis * FR_MILLISECOND : FR_UNKNOWN,
-        [TIMESTAMP_TYPE].text = timestamp_types[type],
-        [LEADER_EPOCH].number = leader_epoch(message),
-    };
-    size_t header_count = read_headers(source, message);
-    const fr_message emitted = {
-        .key = {message->key, message->key_len},
-        .value = {message->payload, message->len},
-        .headers = source->headers,
-        .header_count = header_count,
-        .metadata = metadata,
-        .partition = partition->name,
-        .offset = message->offset,
-    };
-    return fr_source_emit(source->host, 0, &emitted, err);
-}
 
 static fr_kafka_partition *partition_of(kafka_source *source, const rd_kafka_message_t *message) {
     if (!message->rkt) return NULL;
@@ -285,7 +219,7 @@ static fr_code take_message(kafka_source *source, const rd_kafka_message_t *mess
         partition->next = FR_MAX(partition->next, FR_MIN(message->offset, partition->stop));
         return FR_OK;
     }
-    FR_TRY(emit(source, partition, message, err));
+    FR_TRY(fr_kafka_emit(&source->emitter, partition, message, err));
     partition->next = message->offset + 1;
     if (last_of_run) {
         partition->anchor = message->offset;
@@ -349,6 +283,7 @@ static fr_code kafka_poll(void *state, fr_poll *poll, fr_error *err) {
     fr_kafka_survey_free(survey);
     if (rc == FR_OK) rc = drain_queue(source, poll, wait, err);
     if (rc != FR_OK) return rc;
+    if (source->position.bound) stop_finished(source);
     poll->complete_at = pass_goals(source);
     poll->trouble = source->trouble.code ? &source->trouble : NULL;
     return FR_OK;
@@ -420,7 +355,7 @@ static void kafka_close(void *state) {
     fr_kafka_watcher_stop(source->watcher);
     FR_EACH (item, source->position.partitions) {
         if (!(*item)->handle) continue;
-        rd_kafka_consume_stop((*item)->handle, (*item)->id);
+        if (!(*item)->is_done) rd_kafka_consume_stop((*item)->handle, (*item)->id);
         rd_kafka_topic_destroy((*item)->handle);
     }
     if (source->queue) rd_kafka_queue_destroy(source->queue);
@@ -432,7 +367,7 @@ static void kafka_close(void *state) {
     fr_kafka_position_free(&source->position);
     fr_buffer_free(&source->stored);
     fr_arena_free(source->scratch);
-    free(source->headers);
+    free(source->emitter.headers);
     free(source);
 }
 
@@ -449,7 +384,7 @@ static fr_code open_parts(kafka_source *source, fr_bytes position, fr_error *err
 
 static fr_code kafka_open(const fr_source_setup *setup, void **out, fr_error *err) {
     kafka_source *source = FR_NEW(kafka_source);
-    source->host = setup->host;
+    source->emitter.host = setup->host;
     source->config = setup->tables[0].config;
     source->scratch = fr_arena_new();
     fr_code rc = open_parts(source, setup->position, err);
@@ -465,10 +400,10 @@ static bool kafka_is_bounded(const fr_connector_table *table) {
 #define KAFKA_SOURCE(more_flags)                                                                   \
     {                                                                                              \
         .struct_size = sizeof(fr_source),                                                          \
-        .flags = FR_SOURCE_MESSAGES | FR_SOURCE_KEYS | (more_flags), .metadata = metadata_keys,    \
-        .open = kafka_open, .poll = kafka_poll, .checkpoint = kafka_checkpoint,                    \
-        .close = kafka_close, .wake = kafka_wake, .committed = kafka_committed,                    \
-        .seek = kafka_seek, .is_bounded = kafka_is_bounded,                                        \
+        .flags = FR_SOURCE_MESSAGES | FR_SOURCE_KEYS | (more_flags),                               \
+        .metadata = fr_kafka_metadata, .open = kafka_open, .poll = kafka_poll,                     \
+        .checkpoint = kafka_checkpoint, .close = kafka_close, .wake = kafka_wake,                  \
+        .committed = kafka_committed, .seek = kafka_seek, .is_bounded = kafka_is_bounded,          \
     }
 static const fr_source log_source = KAFKA_SOURCE(0),
                        upsert_source = KAFKA_SOURCE(FR_SOURCE_UPSERTS);

@@ -92,7 +92,9 @@ def test_a_topic_recreated_while_stopped_is_noticed(agent, kafka, topic, count):
 
 
 @pytest.mark.parametrize("between_two_looks", [False, True])
-def test_a_topic_recreated_under_a_running_source_is_noticed(agent, kafka, topic, between_two_looks):
+def test_a_topic_recreated_under_a_running_source_is_noticed(
+    agent, kafka, topic, between_two_looks
+):
     kafka.produce(topic, numbered(range(10)))
     agent.start(kafka_table(kafka, topic))
     wait_for_numbers(agent, range(10))
