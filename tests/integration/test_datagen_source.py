@@ -29,7 +29,8 @@ def test_values_keep_to_their_options(agent):
         "min(ratio) BETWEEN -1 AND -0.9 AND max(ratio) BETWEEN 0.9 AND 1",
         "bool_and(length(code) = 4) AND min(length(note)) = 1 AND max(length(note)) = 3",
         "count(maybe) BETWEEN 800 AND 1200 AND count(DISTINCT maybe) = 2",
-        "max(seen) <= now() AND min(seen) BETWEEN now() - INTERVAL 70 MINUTE AND now() - INTERVAL 50 MINUTE",
+        "max(seen) <= now()",
+        "min(seen) BETWEEN now() - INTERVAL 70 MINUTE AND now() - INTERVAL 50 MINUTE",
         "bool_and(tags = [7, 7] AND cardinality(counts) = 3)",
         "min(place.x) = 1 AND max(place.x) = 3 AND min(place.day) >= current_date - 1",
     ]

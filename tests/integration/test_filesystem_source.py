@@ -99,14 +99,13 @@ def test_a_bad_record_stops_a_strict_table_and_a_mended_file_goes_on(agent, tmp_
 
 
 def test_partition_folders_parquet_and_avro(agent, tmp_path):
-    rows = "VALUES (1, 'a/b', DATE '2024-01-02'), (2, NULL, DATE '2024-01-03'), (0, 'c', DATE '2024-01-03')"
-    duckdb.sql(
-        f"COPY (FROM ({rows}) v(n, region, day)) TO '{tmp_path}/p' (FORMAT parquet, PARTITION_BY (region, day))"
-    )
+    rows = "VALUES (1, 'a/b', '2024-01-02'), (2, NULL, '2024-01-03'), (0, 'c', '2024-01-03')"
+    layout = "FORMAT parquet, PARTITION_BY (region, day)"
+    duckdb.sql(f"COPY (FROM ({rows}) v(n, region, day)) TO '{tmp_path}/p' ({layout})")
     with (tmp_path / "a.avro").open("wb") as file:
         schema = {"type": "record", "name": "r", "fields": [{"name": "n", "type": "int"}]}
         fastavro.writer(file, schema, [{"n": 5}, {"n": 6}], codec="deflate")
-    columns = "n INT, region STRING, day DATE, share AS CASE WHEN n = 0 THEN error('no share') ELSE 2 // n END"
+    columns = "n INT, region STRING, day DATE, share AS if(n = 0, error('none'), 2 // n)"
     agent.catch_up(
         files_table(
             tmp_path / "p", {"format": "parquet"}, columns, clauses="PARTITIONED BY (region, day)"

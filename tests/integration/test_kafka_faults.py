@@ -209,7 +209,8 @@ def test_bad_messages_become_dead_letters_with_the_offset(agent, kafka, topic):
         ["t", f"{topic}-0@5", None],
     ]
     [[reason, *rest]] = agent.sql(
-        'SELECT reason, decode(key), headers[1].name, hex(headers[1].value) FROM freshet.dead_letters WHERE "offset" = 1'
+        """SELECT reason, decode(key), headers[1].name, hex(headers[1].value)
+           FROM freshet.dead_letters WHERE "offset" = 1"""
     )
     assert "pear" in reason
     assert rest == ["k", "h", "FF"]

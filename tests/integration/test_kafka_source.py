@@ -1,6 +1,7 @@
 """The options, columns and statements of a Kafka table, against a real broker."""
 
 import json
+import threading
 import time
 import uuid
 
@@ -90,8 +91,10 @@ def test_metadata_columns(agent, kafka):
     kafka.produce(
         topic, numbered([1, 2]), partition=1, headers=headers, timestamp=BASE_MILLIS + 123
     )
-    columns = """n INT, part INT METADATA FROM 'partition' VIRTUAL, `offset` BIGINT METADATA VIRTUAL,
-        sent TIMESTAMP_LTZ(3) METADATA FROM 'timestamp', kind STRING METADATA FROM 'timestamp-type',
+    columns = """n INT, part INT METADATA FROM 'partition' VIRTUAL,
+        `offset` BIGINT METADATA VIRTUAL,
+        sent TIMESTAMP_LTZ(3) METADATA FROM 'timestamp',
+        kind STRING METADATA FROM 'timestamp-type',
         headers MAP<STRING, BYTES> METADATA,
         listed ARRAY<ROW<`key` STRING, `value` BYTES>> METADATA FROM 'header-list'"""
     agent.start(kafka_table(kafka, topic, columns=columns))
@@ -146,9 +149,9 @@ def test_suspend_resume_and_seek(agent, kafka, topic, tmp_path):
     wait_for_numbers(agent, range(10))
     (tmp_path / "extra.json").write_text('{"n": -1}')
     agent.cli("load", "t", tmp_path / "extra.json")
-    with pytest.raises(SqlError, match="REPLACE ROWS.*KEEP ROWS"):
+    with pytest.raises(SqlError, match=r"REPLACE ROWS.*KEEP ROWS"):
         agent.sql("ALTER TABLE t SEEK TO EARLIEST")
-    with pytest.raises(SqlError, match="no offset 11.*from 0 to 10"):
+    with pytest.raises(SqlError, match=r"no offset 11.*from 0 to 10"):
         agent.sql("ALTER TABLE t SEEK TO OFFSETS 'partition:0,offset:11'")
     agent.sql("ALTER TABLE t SEEK TO OFFSETS 'partition:0,offset:8' KEEP ROWS")
     wait_for_numbers(agent, [-1, *range(10), 8, 9])
@@ -180,8 +183,8 @@ def test_replace_rows_is_exact_in_a_large_load_of_several_partitions(agent, kafk
             partition=partition,
         )
     agent.catch_up(kafka_table(kafka, topic, columns="n INT, p INT METADATA FROM 'partition'"))
-    seek = "ALTER TABLE t SEEK TO OFFSETS 'partition:0,offset:12345;partition:2,offset:49999' REPLACE ROWS"
-    agent.cli("sql", "-c", seek)
+    offsets = "partition:0,offset:12345;partition:2,offset:49999"
+    agent.cli("sql", "-c", f"ALTER TABLE t SEEK TO OFFSETS '{offsets}' REPLACE ROWS")
     assert stored(agent, "SELECT p, count(*), max(n) FROM t GROUP BY p ORDER BY p") == [
         "0,12345,12344",
         "1,50000,49999",
@@ -309,3 +312,41 @@ def test_a_position_follows_its_table_through_rename_undrop_and_replace(agent, k
     agent.sql(again.replace("CREATE", "CREATE OR REPLACE").replace(";", " FORCE"))
     wait_for_numbers(agent, [1, 2], "u")
     agent.wait_for_rows(letters, [["u"]])
+
+
+def test_statements_under_constant_traffic_lose_and_repeat_nothing(agent, kafka):
+    topic, done, sent = kafka.create_topic(partitions=2), threading.Event(), []
+
+    def produce():
+        producer = kafka.producer({"linger.ms": 1})
+        while not done.wait(0.002):
+            n = len(sent)
+            producer.produce(topic, json.dumps({"n": n, "a": -n, "b": 2 * n}), partition=n % 2)
+            sent.append(n)
+        producer.flush()
+
+    total = "CREATE DYNAMIC TABLE total TARGET_LAG = '100 ms' AS SELECT sum(n) AS s FROM t;"
+    agent.start(kafka_table(kafka, topic, columns="a INT, n INT"), total)
+    traffic = threading.Thread(target=produce)
+    traffic.start()
+    changes = [
+        "DROP COLUMN a",
+        "ADD COLUMN b INT",
+        "SUSPEND",
+        "RESUME",
+        "SEEK TO OFFSETS 'partition:1,offset:1' REPLACE ROWS",
+        "ADD COLUMN a INT",
+        "SET ('on-error' = 'fail')",
+    ]
+    try:
+        for change in changes:
+            enough = len(sent) + 40
+            wait_until(lambda enough=enough: len(sent) > enough, "more traffic")
+            agent.sql(f"ALTER TABLE t {change}")
+    finally:
+        done.set()
+        traffic.join()
+    agent.sql("REFRESH DYNAMIC TABLE total")
+    assert agent.sql("SELECT n FROM t ORDER BY n") == [[n] for n in sent]
+    assert agent.value("SELECT count(*) FROM t WHERE a <> -n OR b <> 2 * n") == 0
+    assert agent.value("SELECT s::BIGINT FROM total") == sum(sent)

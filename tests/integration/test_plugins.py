@@ -85,7 +85,8 @@ def test_a_format_comes_from_a_plugin_too(agent, build, tmp_path):
             *out = (void *)s->columns;
             return FR_OK;
         }
-        static fr_code decode(void *columns, fr_bytes message, fr_batch *batch, size_t row, fr_error *e) {
+        static fr_code decode(void *columns, fr_bytes message, fr_batch *batch, size_t row,
+                              fr_error *e) {
             fr_vector *vector = &batch->columns[((fr_format_column *)columns)->index];
             fr_vector_set_integer(vector, fr_batch_add_row(batch), message.size);
             return FR_OK;

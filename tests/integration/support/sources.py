@@ -43,7 +43,8 @@ def wait_for_numbers(agent: Agent, numbers: Iterable[int], table: str = "t") -> 
 
 def wait_for_state(agent: Agent, state: str, table: str = "t") -> str:
     """Returns the source's error and hint."""
-    query = "SELECT concat(last_error, ' ', hint) FROM freshet.sources WHERE table_name = ? AND state = ?"
+    query = """SELECT concat(last_error, ' ', hint) FROM freshet.sources
+               WHERE table_name = ? AND state = ?"""
     rows = wait_until(lambda: agent.sql(query, table, state), f"{table} to be {state}")
     return str(rows[0][0])
 
