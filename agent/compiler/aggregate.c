@@ -4,6 +4,7 @@
 
 #include "compiler/cutter.h"
 #include "core/text.h"
+#include "store/replace.h"
 
 /* Each set is a step of its own. */
 enum { MOST_GROUPING_SETS = 64 };
@@ -34,20 +35,44 @@ static const char *sum_type(fr_arena *arena, const char *type) {
     return is_float(type) ? "DOUBLE" : NULL;
 }
 
-typedef enum { HOLISTIC, COUNT, SUM, AVERAGE, MINIMUM, MAXIMUM, ALL_TRUE, ANY_TRUE } recipe;
+typedef enum {
+    HOLISTIC,
+    COUNT,
+    SUM,
+    AVERAGE,
+    MINIMUM,
+    MAXIMUM,
+    ALL_TRUE,
+    ANY_TRUE,
+    AT_MINIMUM,
+    AT_MAXIMUM
+} recipe;
+
+/* arg_max casts some types first, and might then pick another row than max does. */
+static bool is_compared_exactly(const char *type) {
+    return fr_type_fits_bigint(type) || is_float(type) || strcmp(type, "VARCHAR") == 0 ||
+           (fr_type_is_instant(type) && !strstr(type, "_NS"));
+}
 
 static recipe recipe_of(fr_arena *arena, const fr_def *def) {
     static const struct {
         const char *name;
         recipe made_by;
-    } recipes[] = {{"count_star", COUNT},  {"count", COUNT},     {"sum", SUM},
-                   {"count_if", SUM},      {"countif", SUM},     {"avg", AVERAGE},
-                   {"mean", AVERAGE},      {"min", MINIMUM},     {"max", MAXIMUM},
-                   {"bool_and", ALL_TRUE}, {"bool_or", ANY_TRUE}};
+    } recipes[] = {{"count_star", COUNT},  {"count", COUNT},       {"sum", SUM},
+                   {"count_if", SUM},      {"countif", SUM},       {"avg", AVERAGE},
+                   {"mean", AVERAGE},      {"min", MINIMUM},       {"max", MAXIMUM},
+                   {"bool_and", ALL_TRUE}, {"bool_or", ANY_TRUE},  {"arg_min", AT_MINIMUM},
+                   {"argmin", AT_MINIMUM}, {"min_by", AT_MINIMUM}, {"arg_max", AT_MAXIMUM},
+                   {"argmax", AT_MAXIMUM}, {"max_by", AT_MAXIMUM}};
     const fr_expr *call = def->expr;
     recipe found = HOLISTIC;
     for (size_t i = 0; i < FR_COUNT(recipes); i++)
         if (strcmp(call->text, recipes[i].name) == 0) found = recipes[i].made_by;
+    if (found == AT_MINIMUM || found == AT_MAXIMUM) {
+        /* An ORDER BY settles ties, which totals cannot. */
+        bool plain = call->args.count == 2 && call->order.count == 0;
+        return plain && is_compared_exactly(call->args.items[1]->type) ? found : HOLISTIC;
+    }
     if (call->args.count == 0) return found == COUNT ? COUNT : HOLISTIC;
     if (call->args.count > 1) return HOLISTIC;
     const char *type = call->args.items[0]->type;
@@ -67,21 +92,20 @@ typedef struct additive {
 
 static fr_col *total_of(const additive *state, fr_total_kind kind, fr_col *argument,
                         bool distinct) {
-    static const char *const functions[] = {"count", "sum", "sum", "min", "max"};
+    const char *function = fr_total_function(kind);
     fr_algebra *algebra = state->cutter->algebra;
     fr_step *step = state->step;
     FR_EACH (total, step->totals)
         if (total->kind == kind && total->argument == argument && total->distinct == distinct)
             return total->col;
-    fr_expr *call =
-        fr_expr_new(algebra, FR_EXPR_AGGREGATE, argument ? functions[kind] : "count_star",
-                    argument ? fr_expr_column(algebra, argument) : NULL, NULL);
+    fr_expr *call = fr_expr_new(algebra, FR_EXPR_AGGREGATE, argument ? function : "count_star",
+                                argument ? fr_expr_column(algebra, argument) : NULL, NULL);
     call->distinct = distinct;
     call->type = "BIGINT";
     if (argument && kind != FR_TOTAL_COUNT)
         call->type =
             kind >= FR_TOTAL_MIN ? argument->type : sum_type(algebra->arena, argument->type);
-    fr_col *col = fr_define(algebra, &step->rel->defs, functions[kind], call);
+    fr_col *col = fr_define(algebra, &step->rel->defs, function, call);
     FR_PUSH(algebra->arena, step->totals, (fr_total){kind, col, argument, distinct});
     if (distinct && kind == FR_TOTAL_COUNT) {
         fr_col *rows = total_of(state, FR_TOTAL_COUNT, argument, false);
@@ -132,10 +156,31 @@ static fr_col *argument_of(const additive *state, const fr_expr *call) {
     return argument ? fr_hoist(state->cutter, state->step->rel, &argument) : NULL;
 }
 
+/* arg_min or arg_max, which pass over rows where either argument is NULL. */
+static fr_col *value_at_extreme(const additive *state, const fr_def *def, bool least) {
+    fr_algebra *algebra = state->cutter->algebra;
+    fr_step *step = state->step;
+    fr_expr *value = def->expr->args.items[0];
+    fr_expr *counts = fr_expr_and(algebra, def->expr->filter,
+                                  fr_expr_new(algebra, FR_EXPR_IS_NOT_NULL, NULL, value, NULL));
+    fr_expr *by = fr_make_case(algebra, counts, def->expr->args.items[1], NULL);
+    fr_total total = {least ? FR_TOTAL_ARG_MIN : FR_TOTAL_ARG_MAX};
+    total.argument = fr_hoist(state->cutter, step->rel, &value);
+    total.by = fr_hoist(state->cutter, step->rel, &by);
+    total.extreme = total_of(state, least ? FR_TOTAL_MIN : FR_TOTAL_MAX, total.by, false);
+    fr_expr *call =
+        fr_expr_new(algebra, FR_EXPR_AGGREGATE, fr_total_function(total.kind), value, by);
+    total.col = fr_define(algebra, &step->rel->defs, call->text, fr_typed(call, def->col->type));
+    FR_PUSH(algebra->arena, step->totals, total);
+    return total.col;
+}
+
 /* The aggregate's value, from totals. */
 static fr_expr *from_totals(const additive *state, const fr_def *def) {
     fr_algebra *algebra = state->cutter->algebra;
     recipe made_by = recipe_of(algebra->arena, def);
+    if (made_by == AT_MINIMUM || made_by == AT_MAXIMUM)
+        return fr_expr_column(algebra, value_at_extreme(state, def, made_by == AT_MINIMUM));
     fr_col *argument = argument_of(state, def->expr);
     if (made_by == MINIMUM || made_by == MAXIMUM)
         return fr_expr_column(

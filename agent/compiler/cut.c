@@ -13,13 +13,22 @@ fr_step *fr_step_new(fr_cutter *cutter, fr_step_kind kind, fr_rel *rel, const ch
     return step;
 }
 
+static fr_strings fields_of(fr_arena *arena, const fr_step *step, const fr_cols *columns) {
+    fr_strings names = {0};
+    FR_EACH (col, *columns)
+        for (size_t i = 0; i < step->columns.count; i++)
+            if (step->columns.items[i] == *col) FR_PUSH(arena, names, step->fields.items[i].name);
+    return names;
+}
+
 fr_rel *fr_add_step(fr_cutter *cutter, fr_step *step, const fr_cols *needed) {
     fr_arena *arena = cutter->arena;
     fr_plan *plan = cutter->plan;
     step->columns = (fr_cols){0};
     step->fields = (fr_fields){0};
-    step->key_fields = (fr_strings){0};
+
     FR_EACH (col, step->key) fr_cols_add(arena, &step->columns, *col);
+    FR_EACH (col, step->contenders) fr_cols_add(arena, &step->columns, *col);
     FR_EACH (col, *needed) fr_cols_add(arena, &step->columns, *col);
     if (step->columns.count == 0) {
         /* A table must have a column, even if only the number of its rows matters. */
@@ -36,11 +45,13 @@ fr_rel *fr_add_step(fr_cutter *cutter, fr_step *step, const fr_cols *needed) {
         /* Named by position: the ids of columns move when an input gains one. */
         const char *name = fr_arena_printf(arena, "s%zu", step->fields.count);
         FR_PUSH(arena, step->fields, (fr_field){name, (*col)->type});
-        if (step->key_fields.count < step->key.count) FR_PUSH(arena, step->key_fields, name);
+
         fr_col *stored = fr_col_new(cutter->algebra, name, (*col)->type);
         FR_PUSH(arena, scan->columns, stored);
         FR_PUSH(arena, reader->defs, (fr_def){*col, fr_expr_column(cutter->algebra, stored)});
     }
+    step->key_fields = fields_of(arena, step, &step->key);
+    step->contender_fields = fields_of(arena, step, &step->contenders);
     FR_PUSH(arena, plan->steps, step);
     cutter->newest = reader;
     return reader;
@@ -91,12 +102,17 @@ static fr_rel *cut_filter(fr_cutter *cutter, fr_rel *rel, const fr_cols *needed)
     fr_limit_numbering(cutter, rel);
     fr_cut_inputs(cutter, rel, needed);
     fr_step *step = open_step(cutter, rel->inputs.items[0]);
-    if (!step || (facts & FR_FACT_CLOCK)) return rel;
+    if (!step || step->contenders.count > 0 || (facts & FR_FACT_CLOCK)) return rel;
     /* QUALIFY and the like: the step stores only the rows that pass. */
     cutter->plan->steps.count--;
-    rel->inputs.items[0] = step->rel;
-    step->rel = rel;
-    return fr_add_step(cutter, step, needed);
+    bool suffices = false;
+    fr_expr *first_rows = fr_find_first_rows(cutter, step, rel->condition, &suffices);
+    step->rel = fr_rel_filter(cutter->algebra, step->rel, first_rows ? first_rows : rel->condition);
+    if (first_rows) step->contenders = fr_rel_columns(cutter->arena, step->input);
+    if (!first_rows || suffices) return fr_add_step(cutter, step, needed);
+    fr_cols columns = fr_needed_of(cutter, rel, 0, needed);
+    rel->inputs.items[0] = fr_add_step(cutter, step, &columns);
+    return rel;
 }
 
 static fr_rel *cut_project(fr_cutter *cutter, fr_rel *rel, const fr_cols *needed) {
@@ -178,7 +194,18 @@ static fr_col *shown_as(const fr_rel *project, const fr_rel *bottom, fr_col *col
     return NULL;
 }
 
-/* Lets the last step write the result itself, if the result shows its key. */
+/* The result's names for `columns`; too few if it does not show them all. */
+static fr_strings shown_names(fr_arena *arena, const fr_rel *root, const fr_rel *bottom,
+                              const fr_cols *columns) {
+    fr_strings names = {0};
+    FR_EACH (col, *columns) {
+        const fr_col *shown = shown_as(root, bottom, *col);
+        if (shown) FR_PUSH(arena, names, shown->name);
+    }
+    return names;
+}
+
+/* Lets the last step write the result itself, if the result shows all that the step reads back. */
 static bool merge_into_last_step(fr_cutter *cutter, fr_rel *root) {
     fr_rel *lowest = NULL;
     fr_rel *rel = root;
@@ -187,15 +214,14 @@ static bool merge_into_last_step(fr_cutter *cutter, fr_rel *root) {
             return false;
     fr_step *step = open_step(cutter, rel);
     if (!step || !lowest) return false;
-    fr_strings key_fields = {0};
-    FR_EACH (col, step->key) {
-        const fr_col *shown = shown_as(root, rel, *col);
-        if (!shown) return false;
-        FR_PUSH(cutter->arena, key_fields, shown->name);
-    }
+    fr_strings key_fields = shown_names(cutter->arena, root, rel, &step->key);
+    fr_strings contender_fields = shown_names(cutter->arena, root, rel, &step->contenders);
+    if (key_fields.count < step->key.count || contender_fields.count < step->contenders.count)
+        return false;
     lowest->inputs.items[0] = step->rel;
     step->rel = root;
     step->key_fields = key_fields;
+    step->contender_fields = contender_fields;
     return true;
 }
 

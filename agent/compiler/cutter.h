@@ -79,6 +79,11 @@ fr_rel *fr_cut_limit(fr_cutter *cutter, fr_rel *rel, const fr_cols *needed);
 /* Under a filter that keeps the first few of a numbering of all rows, only those rows matter. */
 void fr_limit_numbering(fr_cutter *cutter, fr_rel *filter);
 
+/* If the step ranks each key's rows and `condition` keeps only some of the first: a condition that
+ * keeps all of those. Sets *suffices if the two mean the same. Otherwise NULL. */
+fr_expr *fr_find_first_rows(fr_cutter *cutter, const fr_step *step, fr_expr *condition,
+                            bool *suffices);
+
 /* rowwise.c */
 /* A node whose rows for one row of its first input do not depend on that input's other rows. */
 fr_rel *fr_cut_rowwise(fr_cutter *cutter, fr_rel *rel, const fr_cols *needed);

@@ -69,6 +69,7 @@ static const char *describe(const fr_plan *plan, const fr_step *step) {
     fr_print_rel(text, step->rel, &(fr_print_hooks){.scan = print_source});
     FR_SQL(text, " stores %S by %S as", fr_render_list(arena, &step->columns),
            fr_render_list(arena, &step->key));
+    FR_EACH (name, step->contender_fields) FR_SQL(text, " %I", *name);
     FR_EACH (field, step->fields) FR_SQL(text, " %I %L", field->name, field->type);
     return renumber(plan, fr_sql_str(text));
 }

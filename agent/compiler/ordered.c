@@ -15,6 +15,7 @@ static fr_rel *cut_keyed(fr_cutter *cutter, fr_rel *rel, const fr_cols *needed, 
     rel->inputs.items[0] = fr_cut_exactly(cutter, rel->inputs.items[0], &columns);
     fr_step *step = fr_step_new(cutter, FR_STEP_KEYED, rel, construct);
     step->key = *key;
+    if (rel->kind == FR_REL_DISTINCT) step->contenders = columns;
     return fr_add_step(cutter, step, needed);
 }
 
@@ -112,6 +113,29 @@ void fr_limit_numbering(fr_cutter *cutter, fr_rel *filter) {
         window->label = "bounded";
         return;
     }
+}
+
+fr_expr *fr_find_first_rows(fr_cutter *cutter, const fr_step *step, fr_expr *condition,
+                            bool *suffices) {
+    if (step->kind != FR_STEP_KEYED || step->rel->kind != FR_REL_WINDOW ||
+        step->rel->defs.count != 1)
+        return NULL;
+    const fr_def *def = &step->rel->defs.items[0];
+    const char *name = def->expr->text;
+    bool ranks = strcmp(name, "row_number") == 0 || strcmp(name, "rank") == 0 ||
+                 strcmp(name, "dense_rank") == 0;
+    if (!ranks || def->expr->order.count > 0) return NULL;
+    fr_exprs conjuncts = {0};
+    fr_expr_conjuncts(cutter->arena, condition, &conjuncts);
+    FR_EACH (conjunct, conjuncts) {
+        int64_t most = numbering_bound(*conjunct, def->col);
+        if (most < 0) continue;
+        bool is_bound =
+            (*conjunct)->kind == FR_EXPR_COMPARE && ((*conjunct)->text[0] == '<' || most == 1);
+        *suffices = is_bound && conjuncts.count == 1;
+        return is_bound ? *conjunct : fr_make_test(cutter->algebra, def->col, "<=", most);
+    }
+    return NULL;
 }
 
 fr_rel *fr_cut_distinct_on(fr_cutter *cutter, fr_rel *rel, const fr_cols *needed) {

@@ -4,6 +4,11 @@
 
 #include "store/replace.h"
 
+const char *fr_total_function(fr_total_kind kind) {
+    static const char *const names[] = {"count", "sum", "sum", "min", "max", "arg_min", "arg_max"};
+    return names[kind];
+}
+
 const fr_step *fr_plan_source_step(const fr_plan *plan, size_t source) {
     size_t inputs = plan->facts.inputs.count;
     return source < inputs ? NULL : plan->steps.items[source - inputs];

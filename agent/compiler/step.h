@@ -40,7 +40,10 @@ typedef enum fr_total_kind {
     FR_TOTAL_FLOAT_SUM, /* this and those below cannot always take a value back */
     FR_TOTAL_MIN,
     FR_TOTAL_MAX,
+    FR_TOTAL_ARG_MIN, /* the argument in the row that has another total's extreme */
+    FR_TOTAL_ARG_MAX,
 } fr_total_kind;
+const char *fr_total_function(fr_total_kind kind);
 
 /* One running total of a group. */
 typedef struct fr_total {
@@ -48,6 +51,7 @@ typedef struct fr_total {
     fr_col *col;
     fr_col *argument; /* NULL counts rows */
     bool distinct;
+    fr_col *by, *extreme; /* ARG_MIN and ARG_MAX: that other total's argument, and its column */
 } fr_total;
 
 /* An argument of DISTINCT aggregates. Its table has the step's keys, the value and how many rows
@@ -72,6 +76,10 @@ typedef struct fr_step {
     size_t table;          /* among the hidden tables; the last step writes the result instead */
     fr_cols key;           /* columns of both `input` and `rel` */
     fr_strings key_fields; /* where the table has each */
+    /* KEYED: if it picks the first rows of each key, all the columns of `input`. A new row then has
+     * only the stored ones to beat. */
+    fr_cols contenders;
+    fr_strings contender_fields;
 
     bool condenses; /* it has a row for each group or fewer, not one for each input row */
 

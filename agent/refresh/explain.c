@@ -87,7 +87,7 @@ static void look_at_node(void *context, fr_rel *rel) {
 
 static void look_at_totals(findings *found, const fr_step *step) {
     FR_EACH (total, step->totals) {
-        if (total->kind == FR_TOTAL_MIN || total->kind == FR_TOTAL_MAX)
+        if (total->kind >= FR_TOTAL_MIN)
             add_once(found->arena, &found->costs,
                      "the row with a group's min or max goes: the group is read again");
         if (total->kind == FR_TOTAL_FLOAT_SUM)
@@ -105,7 +105,10 @@ static findings look_at_step(fr_arena *arena, const fr_step *step) {
     case FR_STEP_LINEAR: break;
     case FR_STEP_ADDITIVE: look_at_totals(&found, step); break;
     case FR_STEP_KEYED:
-        add_once(arena, &found.costs, "a touched key has many rows: all of them are read");
+        add_once(arena, &found.costs,
+                 step->contenders.count > 0
+                     ? "one of a key's first rows goes: all the rows of that key are read"
+                     : "a touched key has many rows: all of them are read");
         break;
     case FR_STEP_ROWWISE:
         FR_EACH (lookup, step->lookups) {

@@ -283,6 +283,24 @@ static void counting_stops_once_values_seldom_repeat(void **state) {
     plan_stop(kept);
 }
 
+static void the_latest_row_of_a_key_is_found_without_the_others(void **state) {
+    static const char *const queries[] = {
+        "SELECT arg_max(s, i) FROM t GROUP BY k",
+        "SELECT s FROM t QUALIFY row_number() OVER (PARTITION BY k ORDER BY i DESC) = 1",
+        "SELECT DISTINCT ON (k) s FROM t ORDER BY k, i DESC",
+    };
+    fr_table *t = store_make_table(*state, "t", "SELECT 1 k, 1 i, 'x' s");
+    for (size_t i = 0; i < FR_COUNT(queries); i++) {
+        store_write(*state, t, "true", "SELECT 1, i, 'n' || i FROM range(100) r(i)");
+        kept_query *kept = plan_start(*state, queries[i]);
+        assert_string_equal(after(kept, t, "i = 5", "SELECT 1, 200, 'new'"), "new");
+        assert_in_range(kept->report.rows_read, 2, 5);
+        assert_string_equal(after(kept, t, "i = 200", "SELECT 1, 200, 'mended'"), "mended");
+        assert_string_equal(after(kept, t, "i = 200", "SELECT 1, 50, 'late'"), "n99");
+        plan_stop(kept);
+    }
+}
+
 static void a_limit_looks_again_only_when_it_runs_out(void **state) {
     fr_table *t = table_of(*state, "t", "FROM range(1000) r(i)");
     kept_query *kept = plan_start(*state, "SELECT i FROM t ORDER BY i LIMIT 2");
@@ -382,6 +400,7 @@ int main(void) {
         STORE_TEST(the_size_of_a_delta_picks_the_rule),
         STORE_TEST(integers_are_counted_exactly),
         STORE_TEST(repeated_values_come_to_be_counted),
+        STORE_TEST(the_latest_row_of_a_key_is_found_without_the_others),
         STORE_TEST(a_limit_looks_again_only_when_it_runs_out),
         STORE_TEST(reading_everything_is_announced),
         STORE_TEST(touching_every_group_of_a_median_is_announced),

@@ -50,6 +50,8 @@ static const char *const additive[] = {
     "SELECT k, s, count(*) n, sum(v) v, grouping(k, s) g FROM a GROUP BY CUBE (k, s)",
     "SELECT k, max(v) v FROM a GROUP BY GROUPING SETS ((k), (k), ())",
     "SELECT u, count(DISTINCT s) n, min(d) d FROM (SELECT *, unnest([k, v]) u FROM a) GROUP BY u",
+    "SELECT k, arg_max(v * 2, v) hi, min_by(nullif(v, 0), v) FILTER (s <> 'x') lo FROM a GROUP BY "
+    "k",
     "SELECT DISTINCT k, s FROM a",
     "SELECT count(*) n FROM (SELECT DISTINCT [k, v] FROM a)",
     "SELECT k FROM a UNION SELECT v FROM b",
@@ -77,6 +79,9 @@ static const char *const keyed[] = {
     "SELECT k, sum(v) t FROM a GROUP BY k ORDER BY t DESC, k LIMIT 2",
     "SELECT count(*) n FROM (SELECT * FROM a LIMIT 9)",
     "SELECT k FROM a LIMIT 0",
+    "SELECT k, s FROM a QUALIFY rank() OVER (PARTITION BY k ORDER BY v) < 3 AND s = 'x'",
+    "FROM (SELECT k, v, dense_rank() OVER (PARTITION BY s ORDER BY v) r FROM a) WHERE r = 2",
+    "SELECT s FROM (SELECT DISTINCT ON (k) * FROM a ORDER BY k, v, s) WHERE v > 0",
 };
 
 static const char *const looked_up[] = {

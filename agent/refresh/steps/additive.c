@@ -13,9 +13,14 @@ enum { MOST_VALUES_IN_MEMORY = 8000000 };
 
 #define DIRTY "__fr_dirty"
 
-static const char *function_of(const fr_total *total) {
-    static const char *const names[] = {"count", "sum", "sum", "min", "max"};
-    return names[total->kind];
+/* The total over input rows. */
+static const fr_sql *call_of(fr_arena *arena, const fr_total *total) {
+    fr_sql *sql = FR_SQL_NEW(arena, "%V(%V%V", fr_total_function(total->kind),
+                             total->distinct ? "DISTINCT " : "",
+                             total->argument ? fr_render_col(arena, total->argument) : "*");
+    if (total->by) FR_SQL(sql, ", %V", fr_render_col(arena, total->by));
+    FR_SQL(sql, ")");
+    return sql;
 }
 
 /* Totals by key and side. With `distinct`, only those over its values, which `rows` then are. */
@@ -28,10 +33,9 @@ static void add_partial_totals(const fr_run *run, fr_sql *sql, const fr_sql *row
         if (distinct ? !total->distinct || total->argument != distinct->argument : total->distinct)
             FR_SQL(sql, "NULL");
         else if (distinct)
-            FR_SQL(sql, "%V(" FR_VALUE ")", function_of(total));
+            FR_SQL(sql, "%V(" FR_VALUE ")", fr_total_function(total->kind));
         else
-            FR_SQL(sql, "%V(%V)", function_of(total),
-                   total->argument ? fr_render_col(arena, total->argument) : "*");
+            FR_SQL(sql, "%S", call_of(arena, total));
         FR_SQL(sql, " AS %V, ", fr_render_col(arena, total->col));
     }
     FR_SQL(sql, FR_SIDE " FROM %S GROUP BY %S" FR_SIDE, rows, keys);
@@ -45,12 +49,29 @@ static void add_merged_total(fr_arena *arena, fr_sql *sql, const fr_total *total
                name, name);
     else if (total->kind == FR_TOTAL_SUM)
         FR_SQL(sql, "sum(CASE WHEN " FR_SIDE " < 0 THEN -%V ELSE %V END)", name, name);
+    else if (total->extreme)
+        FR_SQL(sql, "%V(%V, %V) FILTER (" FR_SIDE " >= 0)", fr_total_function(total->kind), name,
+               fr_render_col(arena, total->extreme));
     else
-        FR_SQL(sql, "%V(%V) FILTER (" FR_SIDE " >= 0)", function_of(total), name);
+        FR_SQL(sql, "%V(%V) FILTER (" FR_SIDE " >= 0)", fr_total_function(total->kind), name);
 }
 
 static bool can_look_different(fr_arena *arena, const fr_col *col) {
     return fr_representation_sql(arena, "value", col->type) != NULL;
+}
+
+/* A removed row had the stored extreme, and no added row makes up for it. */
+static void add_lost_extreme(fr_arena *arena, fr_sql *sql, const fr_total *total) {
+    bool least = total->kind == FR_TOTAL_MIN || total->kind == FR_TOTAL_ARG_MIN;
+    const fr_sql *extreme =
+        FR_SQL_NEW(arena, "%V(%V) FILTER (" FR_SIDE, least ? "min" : "max",
+                   fr_render_col(arena, total->extreme ? total->extreme : total->col));
+    const char *beyond = least ? "<" : ">";
+    const char *reaches = least ? "<=" : ">=";
+    /* An added row that only equals it may look different, or have another argument. */
+    bool equal_will_do = !total->extreme && !can_look_different(arena, total->col);
+    FR_SQL(sql, " OR (%S < 0) %V %S = 0) AND (%S > 0) %V %S = 0)) IS NOT TRUE)", extreme, reaches,
+           extreme, extreme, equal_will_do ? reaches : beyond, extreme);
 }
 
 /* " OR ..." for each way in which a removal leaves a group's totals unknown. */
@@ -61,15 +82,7 @@ static const fr_sql *doubts(const fr_run *run) {
         const char *name = fr_render_col(arena, total->col);
         if (total->kind == FR_TOTAL_FLOAT_SUM) /* 1 + 1e17 - 1e17 is not 1 */
             FR_SQL(sql, " OR count(%V) FILTER (" FR_SIDE " < 0) > 0", name);
-        if (total->kind != FR_TOTAL_MIN && total->kind != FR_TOTAL_MAX) continue;
-        const char *function = function_of(total);
-        const char *reaches = total->kind == FR_TOTAL_MIN ? "<=" : ">=";
-        const fr_sql *stored = FR_SQL_NEW(arena, "%V(%V) FILTER (" FR_SIDE " = 0)", function, name);
-        FR_SQL(sql, " OR (%V(%V) FILTER (" FR_SIDE " < 0) %V %S", function, name, reaches, stored);
-        if (!can_look_different(arena, total->col))
-            FR_SQL(sql, " AND (%V(%V) FILTER (" FR_SIDE " > 0) %V %S) IS NOT TRUE", function, name,
-                   reaches, stored);
-        FR_SQL(sql, ")");
+        if (total->kind >= FR_TOTAL_MIN) add_lost_extreme(arena, sql, total);
     }
     /* The rows that are left may spell the key in another way: -0.0, or 30 days for a month. */
     FR_EACH (key, run->step->key) {
@@ -156,13 +169,12 @@ static const fr_sql *totals_of(const fr_run *run, const fr_sql *rows, int64_t co
     bool fits = count * (int64_t)step->distincts.count <= MOST_VALUES_IN_MEMORY;
     fr_sql *sql = FR_SQL_NEW(arena, "(SELECT %S", fr_render_list(arena, &step->key));
     FR_EACH (total, step->totals) {
-        const char *argument = total->argument ? fr_render_col(arena, total->argument) : "*";
+
         if (fits && total->distinct && total->kind == FR_TOTAL_COUNT && total->argument &&
             fr_type_fits_bigint(total->argument->type))
-            FR_SQL(sql, ", " FR_COUNT_DISTINCT "(%V)", argument);
+            FR_SQL(sql, ", " FR_COUNT_DISTINCT "(%V)", fr_render_col(arena, total->argument));
         else
-            FR_SQL(sql, ", %V(%V%V)", function_of(total), total->distinct ? "DISTINCT " : "",
-                   argument);
+            FR_SQL(sql, ", %S", call_of(arena, total));
         FR_SQL(sql, " AS %V", fr_render_col(arena, total->col));
     }
     FR_SQL(sql, " FROM %S%S)", rows, fr_render_group_by(arena, &step->key, false));

@@ -7,6 +7,43 @@ static fr_staged stored_rows(fr_run *run, fr_keys *keys) {
     return fr_run_read_keys(run, run->output->table, keys, &run->step->key_fields);
 }
 
+static const fr_sql *same_values(fr_arena *arena, const fr_cols *columns) {
+    fr_sql *sql = FR_SQL_NEW(arena, "true");
+    FR_EACH (col, *columns)
+        FR_SQL(sql, " AND one.%V " FR_SAME_KEY " other.%V", fr_render_col(arena, *col),
+               fr_render_col(arena, *col));
+    return sql;
+}
+
+/* For a step that picks each key's first rows: the input rows that may be among them now, or NULL
+ * if nothing can have changed. Only a key that lost one of its first rows is read again. */
+static const fr_sql *contending_rows(fr_run *run, fr_run_delta delta, const fr_staged *old) {
+    fr_arena *arena = run->arena;
+    const fr_step *step = run->step;
+    const fr_cols *columns = &step->contenders;
+    run->step_report->rule = "merge";
+    if (old->count == 0) return delta.plus;
+    fr_sql *held = FR_SQL_NEW(arena, "(SELECT ");
+    for (size_t i = 0; i < columns->count; i++)
+        FR_SQL(held, "stored.%I AS %V, ", step->contender_fields.items[i],
+               fr_render_col(arena, columns->items[i]));
+    FR_SQL(held, "true AS __fr_filler FROM %S AS stored)", old->relation);
+    const fr_sql *rows = fr_render_union(arena, columns, held, delta.plus);
+    fr_staged lost = {0};
+    if (delta.minus)
+        lost = fr_run_stage(run,
+                            FR_SQL_NEW(arena, "SELECT * FROM %S AS one SEMI JOIN %S AS other ON %S",
+                                       held, delta.minus, same_values(arena, columns)));
+    if (lost.count == 0) return delta.plus ? rows : NULL;
+    run->step_report->rule = "merge, and recompute some keys";
+    fr_staged again = fr_run_read_by(run, step->input, FR_PHASE_NEW,
+                                     fr_run_same_keys(run, &step->key, lost.relation));
+    return fr_render_union(arena, columns, again.relation,
+                           FR_SQL_NEW(arena,
+                                      "(SELECT * FROM %S AS one ANTI JOIN %S AS other ON %S)", rows,
+                                      lost.relation, same_values(arena, &step->key)));
+}
+
 void fr_run_keyed(fr_run *run) {
     fr_arena *arena = run->arena;
     const fr_step *step = run->step;
@@ -16,9 +53,12 @@ void fr_run_keyed(fr_run *run) {
     fr_narrowing touched = fr_run_same_keys(
         run, &step->key, fr_render_union(arena, &step->key, delta.plus, delta.minus));
     fr_staged old = stored_rows(run, touched.keys);
-    fr_staged rows = fr_run_read_by(run, step->input, FR_PHASE_NEW, touched);
+    const fr_sql *rows = step->contenders.count > 0
+                             ? contending_rows(run, delta, &old)
+                             : fr_run_read_by(run, step->input, FR_PHASE_NEW, touched).relation;
+    if (!rows) return;
     fr_run_replace(run, old.count > 0 ? old.relation : NULL,
-                   fr_render_over(arena, step->rel, step->input, rows.relation, run->job->clock));
+                   fr_render_over(arena, step->rel, step->input, rows, run->job->clock));
 }
 
 /* The kept input rows that a change in some lookup concerns, each once; or NULL. */

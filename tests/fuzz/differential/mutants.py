@@ -35,8 +35,8 @@ MUTANTS = (
     Mutant(
         "min and max keep a value whose row has gone",
         "additive.c",
-        'FR_TOTAL_MIN ? "<=" : ">="',
-        'FR_TOTAL_MIN ? "<" : ">"',
+        'reaches = least ? "<=" : ">="',
+        'reaches = least ? "<" : ">"',
     ),
     Mutant(
         "a DISTINCT aggregate counts every change to a value",
