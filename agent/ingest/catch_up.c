@@ -20,7 +20,8 @@ static fr_code fail_stalled(const wait *w, const fr_feed *feed, const fr_object 
     FR_EACH (partition, status.partitions) {
         if (partition->lag <= 0) continue;
         return fr_fail(err, FR_E_UNAVAILABLE,
-                       "A producer's open transaction holds back all that follows it.",
+                       "In Kafka, a producer's open transaction holds back all that follows it. A "
+                       "watched file waits for 'source.settle-time'.",
                        "partition %s has stayed at %" PRId64 " of %" PRId64 " for %s",
                        partition->name, partition->position, partition->position + partition->lag,
                        fr_format_duration(FR_CATCH_UP_PATIENCE).text);

@@ -1,5 +1,6 @@
 #include "ingest/plan.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "core/text.h"
@@ -47,7 +48,7 @@ static fr_code add_column(planner *p, const fr_column *column, fr_error *err) {
 static fr_code find_column(const planner *p, const char *name, const char *clause, size_t *out,
                            fr_error *err) {
     fr_nearest nearest = {.word = name};
-    for (*out = 0; p->types.items && *out < p->types.count; ++*out) {
+    for (*out = 0; *out < p->types.count; ++*out) {
         if (fr_name_equal(p->types.items[*out].name, name)) return FR_OK;
         fr_nearest_offer(&nearest, p->types.items[*out].name);
     }
@@ -113,6 +114,7 @@ static fr_code plan_formats(planner *p, fr_error *err) {
         size_t index = 0;
         FR_TRY(find_column(p, fields.items[i], upserts ? "the PRIMARY KEY" : "'key.fields'", &index,
                            err));
+        assert(index < p->types.count && p->types.items);
         const char *name = p->types.items[index].name;
         if (!fr_text_starts(name, prefix)) {
             return fr_fail(err, FR_E_INVALID, "Rename the column, or change 'key.fields-prefix'.",

@@ -5,11 +5,11 @@
 #include <string.h>
 
 #include "core/text.h"
+#include "core/value.h"
 #include "store/marks.h"
 
 /* A line of JSON, then the position's bytes. One mark, since each costs a write at every commit. */
 #define RECORD_MARK "source"
-#define NOTE_MARK "source-note:%s"
 
 static fr_strings read_names(const json_t *array, fr_arena *arena) {
     fr_strings names = {0};
@@ -128,16 +128,25 @@ fr_source_record fr_source_record_after(const fr_source_record *before, const fr
     return after;
 }
 
+/* A mark's key must be UTF-8, and a file's name need not be. */
+static const char *note_mark(const char *name, fr_arena *arena) {
+    size_t size = strlen(name);
+    if (fr_utf8_valid(name, size)) return fr_arena_printf(arena, "source-note:%s", name);
+    fr_buffer encoded = {0};
+    fr_base64_encode((fr_bytes){name, size}, &encoded);
+    const char *key = fr_arena_printf(arena, "source-note-base64:%s", encoded.data);
+    fr_buffer_free(&encoded);
+    return key;
+}
+
 fr_bytes fr_note_get(fr_store *store, const fr_table *table, const char *name, fr_arena *arena) {
-    fr_cell mark =
-        fr_mark_get(store, fr_table_id(table), fr_arena_printf(arena, NOTE_MARK, name), arena);
+    fr_cell mark = fr_mark_get(store, fr_table_id(table), note_mark(name, arena), arena);
     return (fr_bytes){mark.text, mark.size};
 }
 
 void fr_notes_put(fr_conn *conn, const fr_load *load) {
     FR_EACH (note, load->notes) {
         fr_mark_put(conn, fr_table_id(load->plan->object->table),
-                    fr_arena_printf(load->arena, NOTE_MARK, note->name), note->value.data,
-                    note->value.size);
+                    note_mark(note->name, load->arena), note->value.data, note->value.size);
     }
 }

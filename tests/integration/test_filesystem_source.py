@@ -1,6 +1,7 @@
 """Files into raw tables, each exactly once."""
 
 import gzip
+import os
 import random
 import time
 
@@ -72,6 +73,13 @@ def test_a_watched_folder_is_read_exactly_once_through_kills(agent, tmp_path):
     put(folder / "9.json", lines([-1]))
     wait_until(lambda: "9.json has changed since it was read" in agent.log(), "a warning")
     assert agent.value("SELECT min(n) FROM t") == 0
+
+
+def test_a_name_that_is_not_utf8_is_remembered(agent, tmp_path):
+    put(tmp_path / "in" / os.fsdecode(b"caf\xe9.json"), lines([1]) + "bad\n")
+    for _ in range(2):
+        agent.catch_up(files_table(tmp_path / "in", WATCHED))
+    assert stored(agent, "SELECT n, (SELECT count(*) FROM freshet.dead_letters) FROM t") == ["1,1"]
 
 
 def test_a_file_that_is_being_written_waits(agent, tmp_path):
