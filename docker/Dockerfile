@@ -1,6 +1,7 @@
 # From the top of the tree: docker build -f docker/Dockerfile -t freshet .
+# Debian 13, because the librdkafka of Debian 12 cannot log in to Kafka 4 with SCRAM.
 
-FROM debian:bookworm-slim AS build
+FROM debian:trixie-slim AS build
 WORKDIR /src
 COPY scripts scripts
 RUN scripts/install.sh build
@@ -9,10 +10,10 @@ RUN cmake -S . -B build -G Ninja -DCMAKE_BUILD_TYPE=Release -DFRESHET_TESTS=OFF 
     && cmake --build build \
     && cmake --install build --prefix /opt/freshet --strip
 
-FROM debian:bookworm-slim
+FROM debian:trixie-slim
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends ca-certificates libcurl4 libedit2 \
-        libjansson4 libmicrohttpd12 librdkafka1 libsimdjson14 libsnappy1v5 \
+    && apt-get install --yes --no-install-recommends ca-certificates libcurl4t64 libedit2 \
+        libjansson4 libmicrohttpd12t64 librdkafka1 libsimdjson25 libsnappy1v5 \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --user-group --home-dir /var/lib/freshet --create-home freshet
 COPY --from=build /opt/freshet /usr/local
