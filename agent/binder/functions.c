@@ -124,11 +124,13 @@ static const char total_functions[] =
     "prefix suffix md5 sha1 sha256 hash reverse replace strlen ~~ !~~ ~~* !~~* struct_pack row "
     "typeof count count_star min max ";
 
-static const char order_dependent_functions[] =
-    "any_value approx_quantile approx_top_k arbitrary arg_max arg_max_null arg_max_nulls_last "
-    "arg_min arg_min_null arg_min_nulls_last argmax argmin array_agg fill first first_value "
-    "group_concat lag last last_value lead list listagg lttb max_by min_by mode nth_value ntile "
-    "reservoir_quantile row_number string_agg variant_group_object ";
+static const char sequence_functions[] =
+    "any_value arbitrary array_agg fill first first_value group_concat lag last last_value lead "
+    "list listagg lttb nth_value ntile row_number string_agg variant_group_object ";
+
+static const char tie_breaking_functions[] =
+    "approx_quantile approx_top_k arg_max arg_max_null arg_max_nulls_last arg_min arg_min_null "
+    "arg_min_nulls_last argmax argmin max_by min_by mode reservoir_quantile ";
 
 static const char lambda_functions[] =
     "apply array_apply array_filter array_reduce array_transform filter invoke list_apply "
@@ -211,7 +213,12 @@ unsigned fr_function_facts(const char *name) {
     if (listed(volatile_functions, name)) return FR_FACT_VOLATILE;
     return (listed(total_functions, name) ? 0 : FR_FACT_THROWS) |
            (listed(zone_functions, name) ? FR_FACT_ZONE : 0) |
-           (listed(order_dependent_functions, name) ? FR_FACT_ORDER : 0);
+           (listed(sequence_functions, name) || fr_function_only_breaks_ties(name) ? FR_FACT_ORDER
+                                                                                   : 0);
+}
+
+bool fr_function_only_breaks_ties(const char *name) {
+    return listed(tie_breaking_functions, name);
 }
 
 bool fr_function_is_operator(const char *name) {

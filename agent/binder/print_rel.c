@@ -38,13 +38,37 @@ static void put_table(printer *p, const fr_rel *rel) {
     put_alias(p);
 }
 
+static bool projects_outer_column(fr_arena *arena, const fr_rel *rel) {
+    if (rel->kind != FR_REL_PROJECT) return false;
+    fr_cols used = {0}, own = fr_rel_columns(arena, rel->inputs.items[0]);
+    FR_EACH (def, rel->defs) fr_expr_columns(arena, def->expr, &used);
+    FR_EACH (col, used)
+        if (!fr_cols_has(&own, *col)) return true;
+    return false;
+}
+
+/* DuckDB 2.0 fails with an internal error when it pulls such a projection up through the join
+ * past an unused constant. OFFSET 0 keeps it in place. */
+static void put_right_side(printer *p, const fr_rel *join) {
+    const fr_rel *right = join->inputs.items[1];
+    if (!join->lateral || join->join != FR_JOIN_INNER ||
+        !projects_outer_column(p->sql->arena, right)) {
+        put_table(p, right);
+        return;
+    }
+    FR_SQL(p->sql, "(");
+    fr_print_rel(p->sql, right, p->hooks);
+    FR_SQL(p->sql, " OFFSET 0)");
+    put_alias(p);
+}
+
 static void put_join(printer *p, const fr_rel *join) {
     static const char *const kinds[] = {"INNER", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI"};
     bool cross = join->join == FR_JOIN_INNER && !join->condition;
     put_table(p, join->inputs.items[0]);
     /* DuckDB needs no LATERAL: it takes any reference to the left for one. */
     FR_SQL(p->sql, " %V%V JOIN ", join->asof ? "ASOF " : "", cross ? "CROSS" : kinds[join->join]);
-    put_table(p, join->inputs.items[1]);
+    put_right_side(p, join);
     if (cross) return;
     FR_SQL(p->sql, " ON %V", join->condition ? "" : "true");
     if (join->condition) fr_print_expr(p->sql, join->condition, p->hooks);

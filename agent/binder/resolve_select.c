@@ -1,5 +1,6 @@
 /* Resolves one SELECT. Its expressions are first resolved over the FROM clause's columns; then
  * aggregates, windows and UNNEST are lifted out of them in turn, each into a node of its own. */
+#include "binder/functions.h"
 #include "binder/resolve.h"
 #include "binder/typing.h"
 #include "core/text.h"
@@ -82,7 +83,8 @@ static bool reads_from_clause(const select_state *s, const fr_expr *expr) {
 static void check_order_is_unused(const select_state *s, const fr_expr *call) {
     fr_expr bare = {.kind = call->kind, .text = call->text, .window = call->window};
     bool has_order = call->order.count > 0 || (call->window && call->window->order.count > 0);
-    if (s->input_ordered && !has_order && (fr_expr_facts(&bare) & FR_FACT_ORDER))
+    if (s->input_ordered && !has_order && !fr_function_only_breaks_ties(call->text) &&
+        (fr_expr_facts(&bare) & FR_FACT_ORDER))
         fr_give_up(s->r, call->pos,
                    fr_arena_printf(s->r->arena, "%s() over the order of a subquery", call->text));
 }

@@ -96,6 +96,7 @@ SELECT 1 FROM t HAVING true
 SELECT geomean(c), wavg(c, a), total(a), json_group_array(a > 0)::VARCHAR.len() FROM t
 SELECT a FROM t GROUP BY a ORDER BY sum(c) DESC LIMIT 2
 SELECT list(a) FROM (SELECT a FROM t ORDER BY a DESC) -- opaque: order of a subquery
+SELECT arg_max(a, c) FROM (SELECT * FROM t ORDER BY a LIMIT 4)
 
 -- Windows
 SELECT a, sum(c) OVER (PARTITION BY a ORDER BY b ROWS BETWEEN 1 PRECEDING AND 1 FOLLOWING EXCLUDE CURRENT ROW), count(*) OVER (), rank() OVER w, lag(c, 1, 0 IGNORE NULLS) OVER w FROM t WINDOW w AS (ORDER BY a DESC NULLS FIRST, b)
