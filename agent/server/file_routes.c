@@ -55,7 +55,7 @@ static fr_code append_piece(fr_request *request, int file, int64_t offset, fr_er
         done += (size_t)written;
     }
     fr_json_write(&request->reply,
-                  json_pack("{s:I}", "size", (json_int_t)(offset + request->body.size)));
+                  json_pack("{s:I}", "size", offset + (json_int_t)request->body.size));
     return FR_OK;
 }
 

@@ -155,7 +155,10 @@ static fr_code check_columns(loader *self, fr_error *err) {
         if (!column->metadata_key && !column->default_sql)
             FR_PUSH(self->arena, empty, column->name);
     }
-    if (self->file_rows == 0) return FR_OK;
+    if (self->file_rows == 0) {
+        add_notice(self, "it gives no rows");
+        return FR_OK;
+    }
     if (!memchr(self->has_values, true, index))
         return fr_fail(err, FR_E_DATA,
                        "Its keys or columns must have the table's names, at the top level.",
@@ -225,6 +228,22 @@ static fr_code write_pieces(loader *self, fr_conn *conn, fr_error *err) {
     return rc;
 }
 
+/* Columns can change only until the write has its turn, but the table can go at any time. */
+static fr_code check_table(const loader *self, fr_error *err) {
+    const fr_catalog *now = fr_catalog_acquire(self->store);
+    const fr_object *object = fr_catalog_by_id(now, self->object->id);
+    bool same = object && object->table == self->object->table;
+    fr_catalog_release(now);
+    const fr_fields *stored = &fr_table_get_spec(self->object->table)->columns;
+    const fr_columns *known = &self->object->columns;
+    same = same && stored->count == known->count;
+    for (size_t i = 0; same && i < known->count; i++)
+        same = fr_text_equal(stored->items[i].name, known->items[i].name);
+    if (same) return FR_OK;
+    return fr_fail(err, FR_E_CONFLICT, "Load the files again.",
+                   "table %s was changed or dropped meanwhile", self->load->table);
+}
+
 static fr_code judge(const loader *self, fr_error *err) {
     const fr_file_load *load = self->load;
     if (self->decode_failure.code != FR_OK) {
@@ -234,13 +253,7 @@ static fr_code judge(const loader *self, fr_error *err) {
     if (load->cancelled) return fr_fail(err, FR_E_CANCELLED, NULL, "interrupted");
     if (load->rows == 0 && load->skipped > 0)
         return fr_fail(err, FR_E_DATA, NULL, "all %" PRId64 " rows are bad", load->skipped);
-    const fr_catalog *now = fr_catalog_acquire(self->store);
-    const fr_object *object = fr_catalog_by_id(now, self->object->id);
-    bool same = object && object->table == self->object->table;
-    fr_catalog_release(now);
-    if (same) return FR_OK;
-    return fr_fail(err, FR_E_CONFLICT, "Load the files again.",
-                   "table %s was dropped or replaced meanwhile", load->table);
+    return check_table(self, err);
 }
 
 static fr_code open_conn(const loader *self, fr_conn **out, fr_error *err) {
@@ -255,6 +268,7 @@ static fr_code write_files(loader *self, fr_error *err) {
     if (rc == FR_OK && fr_parcel_needs_trial(&(fr_parcel){.object = self->object}))
         rc = open_conn(self, &self->trial_conn, err);
     if (rc == FR_OK) rc = fr_conn_begin_write(conn, &self->object->table, 1, "LOAD", err);
+    if (rc == FR_OK) rc = check_table(self, err);
     if (rc == FR_OK && pthread_create(&decoder, NULL, decode_files, self) != 0)
         rc = fr_fail(err, FR_E_LIMIT, NULL, "cannot start a thread");
     if (rc == FR_OK) {

@@ -88,6 +88,7 @@ static void grow(fr_vector *vector) {
 }
 
 static void extend(fr_vector *vectors, size_t count) {
+    assert(vectors || count == 0);
     for (fr_vector *vector = vectors; count > 0; vector++, count--) {
         if (vector->count == vector->capacity) grow(vector);
         vector->count++;

@@ -84,8 +84,8 @@ static bool is_text(const fr_file_reader *reader) {
 }
 
 static void count_lines(fr_file_reader *reader, size_t until) {
-    if (!is_text(reader) || until <= reader->counted) return;
     const char *data = reader->window.data;
+    if (!data || !is_text(reader) || until <= reader->counted) return;
     if (!reader->line_end) reader->line_end = memchr(data, '\n', reader->window.size) ? '\n' : '\r';
     const char *at = data + reader->counted;
     while ((at = memchr(at, reader->line_end, (size_t)(data + until - at)))) {
@@ -119,7 +119,7 @@ static fr_code read_more(fr_file_reader *reader, fr_error *err) {
         return fr_fail(err, FR_E_LIMIT, "Is a quote or a bracket left open there?",
                        "a record is longer than %zu MB", FR_MOST_MESSAGE_BYTES >> 20);
     count_lines(reader, reader->start);
-    if (unused > 0) memmove(window->data, window->data + reader->start, unused);
+    if (window->data) memmove(window->data, window->data + reader->start, unused);
     window->size = unused;
     reader->start = reader->record_start = reader->counted = 0;
     do {

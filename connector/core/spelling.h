@@ -26,7 +26,7 @@ typedef struct fr_respelt {
 fr_spelling fr_respell_number(fr_bytes text, fr_decimal_mark *habit, fr_respelt *out);
 /* "2026/3/4", "20260304", "4 Mar 2026", "March 4th, 2026", "04.03.2026", each with or without a
  * time such as "9:05 pm"; or a time alone. The year has four digits. */
-fr_spelling fr_respell_time(fr_bytes text, fr_date_order *habit, fr_respelt *out);
+fr_spelling fr_respell_time(fr_bytes bytes, fr_date_order *habit, fr_respelt *out);
 
 /* Without the spaces, no-break spaces and tabs at its ends. */
 fr_bytes fr_bytes_trim(fr_bytes text);

@@ -60,6 +60,10 @@ static void describe_habit(verdict why, bool is_date, const char *value, const f
     else
         fr_error_set(err, FR_E_DATA, -1, NULL, "%s is no number with a decimal %s, as others have",
                      value, rules->decimal_mark == FR_MARK_COMMA ? "comma" : "point");
+    if (!is_date && !rules->has_mark_option) {
+        fr_error_hint(err, "Write it as a plain number, such as 1234.5.");
+        return;
+    }
     fr_error_hint(err, "Set '%s%s' to %s.", rules->option_prefix ? rules->option_prefix : "",
                   option, is_date ? "'day-first' or 'month-first'" : "'.' or ','");
 }
@@ -252,6 +256,16 @@ static verdict put_text(fr_vector *vector, size_t row, fr_bytes text, const fr_t
     }
 }
 
+static fr_spelling respell_number(fr_bytes text, fr_text_rules *rules, fr_respelt *out) {
+    if (rules->point_is_assumed && memchr(text.data, ',', text.size)) {
+        fr_decimal_mark shown = FR_MARK_UNKNOWN;
+        if (fr_respell_number(text, &shown, out) == FR_SPELT_AMBIGUOUSLY)
+            return FR_SPELT_AMBIGUOUSLY;
+        rules->point_is_assumed = shown != FR_MARK_POINT;
+    }
+    return fr_respell_number(text, &rules->decimal_mark, out);
+}
+
 static verdict put_written_text(fr_vector *vector, size_t row, fr_bytes text,
                                 fr_text_rules *rules) {
     bool is_number = fr_data_is_number(vector->type->kind);
@@ -264,7 +278,7 @@ static verdict put_written_text(fr_vector *vector, size_t row, fr_bytes text,
     fr_respelt respelt;
     fr_spelling spelling = FR_SPELT_BADLY;
     if (is_number)
-        spelling = fr_respell_number(text, &rules->decimal_mark, &respelt);
+        spelling = respell_number(text, rules, &respelt);
     else if (fr_data_is_time(vector->type->kind))
         spelling = fr_respell_time(text, &rules->date_order, &respelt);
     switch (spelling) {

@@ -22,6 +22,9 @@ typedef struct fr_text_rules {
     bool lenient;
     fr_decimal_mark decimal_mark;
     fr_date_order date_order;
+    /* The point is only the likely mark: enough for 1.234, but not to take 1,234 as thousands. */
+    bool point_is_assumed;
+    bool has_mark_option; /* the user can set 'decimal-mark' */
 } fr_text_rules;
 
 /* For a column of any type that is not nested. The text is UTF-8, and for a JSON column it is JSON.

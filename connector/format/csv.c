@@ -105,6 +105,14 @@ static fr_code read_dialect(const csv_config *config, const fr_format_setup *set
     return FR_OK;
 }
 
+static void reset_habits(const csv_config *config, const fr_format_setup *setup,
+                         fr_text_rules *rules) {
+    rules->point_is_assumed = !setup->in_file && config->decimal_mark == FR_MARK_UNKNOWN;
+    rules->decimal_mark =
+        rules->point_is_assumed ? FR_MARK_POINT : (fr_decimal_mark)config->decimal_mark;
+    rules->date_order = (fr_date_order)config->values.date_order;
+}
+
 static fr_code open_decoder(const void *given, const fr_format_setup *setup, void **out,
                             fr_error *err) {
     const csv_config *config = given;
@@ -115,8 +123,8 @@ static fr_code open_decoder(const void *given, const fr_format_setup *setup, voi
     fr_text_rules *rules = fr_json_rows_rules(rows);
     rules->lenient = setup->in_file || config->decimal_mark != FR_MARK_UNKNOWN ||
                      config->values.date_order != FR_ORDER_UNKNOWN;
-    if (setup->in_file || config->decimal_mark != FR_MARK_UNKNOWN)
-        rules->decimal_mark = (fr_decimal_mark)config->decimal_mark;
+    rules->has_mark_option = true;
+    reset_habits(config, setup, rules);
 
     csv_decoder *decoder = FR_NEW(csv_decoder);
     *decoder =
@@ -164,14 +172,14 @@ static bool is_missing(const csv_decoder *decoder, fr_bytes text) {
     return false;
 }
 
-static fr_code put_scalar(csv_decoder *decoder, fr_csv_cell cell, fr_vector *vector, size_t row,
-                          fr_error *err) {
+static fr_code put_scalar(csv_decoder *decoder, const fr_csv_cell *cell, fr_vector *vector,
+                          size_t row, fr_error *err) {
     fr_data_kind kind = vector->type->kind;
-    fr_bytes text = cell.text;
+    fr_bytes text = cell->text;
     if (kind == FR_DATA_STRING || kind == FR_DATA_BYTES) {
-        if (!cell.quoted && (decoder->config->trim_spaces || decoder->layout.padded))
+        if (!cell->quoted && (decoder->config->trim_spaces || decoder->layout.padded))
             text = fr_bytes_trim(text);
-        if (!cell.quoted && text.size == 0 && decoder->empty_is_null) return FR_OK;
+        if (!cell->quoted && text.size == 0 && decoder->empty_is_null) return FR_OK;
         if (kind == FR_DATA_BYTES) return fr_value_from_base64(vector, row, text, err);
     } else {
         if (text.size > 0 && (text.data[0] <= ' ' || text.data[text.size - 1] <= ' '))
@@ -202,20 +210,20 @@ static fr_code put_items(csv_decoder *decoder, fr_bytes text, fr_vector *vector,
             return fr_fail(err, FR_E_LIMIT, NULL, "it has more than %d items", FR_MOST_JSON_TOKENS);
         size_t child_row = is_row ? row : fr_vector_add_item(vector, row);
         if (!is_null_literal(decoder, item.text))
-            FR_TRY(put_scalar(decoder, item, child, child_row, err));
+            FR_TRY(put_scalar(decoder, &item, child, child_row, err));
     }
     if (!is_row || count == vector->type->child_count) return FR_OK;
     return fr_fail(err, FR_E_DATA, NULL, "%s has %zu items, but the ROW has %zu fields",
                    fr_excerpt_of(text).text, count, vector->type->child_count);
 }
 
-static fr_code put_cell(csv_decoder *decoder, const fr_target *target, fr_csv_cell cell,
+static fr_code put_cell(csv_decoder *decoder, const fr_target *target, const fr_csv_cell *cell,
                         fr_vector *vector, size_t row, fr_error *err) {
-    if (!cell.quoted && is_null_literal(decoder, cell.text)) return FR_OK;
+    if (!cell->quoted && is_null_literal(decoder, cell->text)) return FR_OK;
     fr_data_kind kind = target->type->kind;
     if (kind < FR_DATA_ROW && kind != FR_DATA_JSON)
         return put_scalar(decoder, cell, vector, row, err);
-    fr_bytes text = fr_bytes_trim(cell.text);
+    fr_bytes text = fr_bytes_trim(cell->text);
     if (text.size == 0) return FR_OK;
     if ((kind == FR_DATA_ARRAY && text.data[0] != '[') ||
         (kind == FR_DATA_ROW && text.data[0] != '{'))
@@ -250,7 +258,7 @@ static fr_code put_record(csv_decoder *decoder, fr_bytes record, fr_batch *batch
         if (!target) continue;
         fr_vector *vector = &batch->columns[target->index];
         vector->seen = true;
-        if (put_cell(decoder, target, decoder->cells.items[i], vector, row, err) != FR_OK)
+        if (put_cell(decoder, target, &decoder->cells.items[i], vector, row, err) != FR_OK)
             FR_TRY(fr_json_rows_failed(decoder->rows, target, vector, row, err));
     }
     return FR_OK;
@@ -262,6 +270,8 @@ static fr_code decode(void *state, fr_bytes message, fr_batch *batch, size_t row
     if (!decoder->layout.columns) return fr_refuse_without_header(err);
     fr_bytes record = message.data ? message : (fr_bytes){"", 0};
     if (!decoder->setup.in_file && record.size > 0) {
+        /* What one message means must not depend on those before it. */
+        reset_habits(decoder->config, &decoder->setup, decoder->layout.rules);
         if (fr_csv_measure(&decoder->layout.dialect, message, true, &record) < message.size)
             return fr_fail(err, FR_E_DATA, NULL, "the message holds more than one record");
         if (decoder->config->comments && message.data[0] == '#') return FR_OK;

@@ -241,9 +241,9 @@ static void learn_habits(sampler *self) {
         }
     }
     /* Semicolons are what a spreadsheet writes where the decimal mark is a comma. */
-    if (rules->decimal_mark == FR_MARK_UNKNOWN && !doubtful_comma &&
-        layout->dialect.delimiter != ';')
-        rules->decimal_mark = FR_MARK_POINT;
+    rules->point_is_assumed = rules->decimal_mark == FR_MARK_UNKNOWN && !doubtful_comma &&
+                              layout->dialect.delimiter != ';';
+    if (rules->point_is_assumed) rules->decimal_mark = FR_MARK_POINT;
 }
 
 void fr_csv_layout_in_order(fr_csv_layout *layout, fr_arena *arena) {

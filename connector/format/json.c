@@ -26,6 +26,7 @@ typedef struct json_decoder {
     fr_json_tape *tape;
     fr_json_rows *rows;
     fr_json_splitter splitter;
+    bool in_file;
     fr_arena *arena;
     fr_shape shape;
 } json_decoder;
@@ -49,10 +50,12 @@ static fr_code open_decoder(const void *given, const fr_format_setup *setup, voi
                        prefix, prefix);
     fr_json_rows *rows = NULL;
     FR_TRY(fr_json_rows_new(config, setup, prefix, &rows, err));
-    /* In a stream, what one message means must not depend on those before it. */
     fr_json_rows_rules(rows)->lenient = setup->in_file || config->date_order != FR_ORDER_UNKNOWN;
     json_decoder *decoder = FR_NEW(json_decoder);
-    *decoder = (json_decoder){.tape = fr_json_tape_new(), .rows = rows, .arena = fr_arena_new()};
+    *decoder = (json_decoder){.tape = fr_json_tape_new(),
+                              .rows = rows,
+                              .in_file = setup->in_file,
+                              .arena = fr_arena_new()};
     *out = decoder;
     return FR_OK;
 }
@@ -71,6 +74,8 @@ static fr_code decode(void *state, fr_bytes message, fr_batch *batch, size_t row
     json_decoder *decoder = state;
     const fr_json_token *root = NULL;
     FR_TRY(parse(decoder, message, &root, err));
+    /* What one message means must not depend on those before it. */
+    if (!decoder->in_file) fr_json_rows_rules(decoder->rows)->point_is_assumed = true;
     if (root->kind != FR_JSON_ARRAY || row < batch->rows)
         return fr_json_rows_fill(decoder->rows, root, batch, fr_decoded_row(batch, row), err);
     FR_EACH_JSON_ITEM (item, root) {

@@ -59,6 +59,7 @@ fr_code fr_json_rows_new(const fr_json_config *config, const fr_format_setup *se
         .epoch_unit = fr_timestamp_format_unit(config->timestamp_format),
         .option_prefix = fr_option_prefix(setup, usual_prefix),
         .decimal_mark = FR_MARK_POINT,
+        .point_is_assumed = true,
         .date_order = (fr_date_order)config->date_order,
     };
     plan *top = &rows->top;

@@ -126,6 +126,18 @@ def test_a_table_is_made_only_when_asked_and_only_if_all_goes_in(place):
     assert place.sql('SELECT "Order ID", price, day FROM t') == [[1, 2.5, "2026-04-03"]]
 
 
+def test_a_raw_table_takes_corrections(place, kafka, topic):
+    kafka.produce(topic, [{"id": 1}])
+    place.sql(
+        f"""CREATE TABLE t (id INT, twice AS id * 2, n BIGINT METADATA FROM 'offset' VIRTUAL)
+        WITH ('connector' = 'kafka', 'topic' = '{topic}', 'format' = 'json',
+              'properties.bootstrap.servers' = '{kafka.brokers}')"""
+    )
+    assert place.run("load", "t", place.file("x.csv", "id\n2\n")).stderr.count("notice") == 1
+    kafka.produce(topic, [{"id": 3}])
+    place.agent.wait_for_rows("FROM t ORDER BY id", [[1, 2, 0], [2, 4, None], [3, 6, 1]])
+
+
 def test_mistakes_are_named(place):
     place.sql("CREATE TABLE t (id INT, city STRING); CREATE VIEW v AS FROM t")
     fine, latin = (
@@ -146,6 +158,9 @@ def test_mistakes_are_named(place):
         (["t", place.file("e.jsonl", "x\ny\n"), "--skip-bad-rows"], "all 2 rows are bad"),
     ]:
         assert words in place.run("load", *arguments, code=1).stderr
+    assert (
+        "empty.csv: it gives no rows" in place.run("load", "t", place.file("empty.csv", "")).stderr
+    )
     report = place.run("load", "t", fine, latin, "--encoding", "windows-1252").stderr
     assert '"town" is not in the table' in report and "no row has a value for column city" in report
     assert place.sql("FROM t") == [[1, None], [2, "Köln"]]
@@ -169,6 +184,7 @@ def numbers(count):
     return "k,n\n" + "".join(f"{n % 1000},{n}\n" for n in range(count))
 
 
+@pytest.mark.acceptance
 def test_the_last_row_for_a_key_wins_across_a_long_file(agent):
     place = Place(agent, "url")
     place.sql(
@@ -194,6 +210,7 @@ def test_a_terminal_shows_progress(agent, way):
     assert terminal.code == 0
 
 
+@pytest.mark.acceptance
 def test_an_interrupted_load_stores_nothing(agent):
     place = Place(agent, "alone")
     place.sql("CREATE TABLE t (k INT, n BIGINT)")

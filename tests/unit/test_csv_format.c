@@ -131,6 +131,8 @@ static void messages_follow_flink(void **state) {
          "NULL,;1,a ! the record has 1 cell ! the message holds more than one record"},
         {"nothing is guessed", "d DATE;n DOUBLE", "25/12/2026,1\f2026-12-25,\"1,5\"",
          " ! column d ! column n"},
+        {"nor learnt from an earlier message", "d DATE", "25/12/2026\f03/04/2026",
+         "2026-12-25 ! column d", "decimal-mark=."},
         {"arrays and rows", "a INTEGER[];r STRUCT(x INTEGER, y VARCHAR)",
          "1;;3,4;z\f\"[1,2]\",\"{\"\"x\"\":1}\"\f1,1;2;3",
          "[1, NULL, 3],{'x': 4, 'y': z};[1, 2],{'x': 1, 'y': NULL} ! column r: \"1;2;3\" has 3 "

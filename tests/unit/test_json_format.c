@@ -243,6 +243,9 @@ static void files_of_every_layout(void **state) {
         {"a missing comma", "n INTEGER", "[{'n':1} {'n':2}]",
          "1 ! line 1: not valid JSON: expected"},
         {"nothing", "n INTEGER", "", ""},
+        {"numbers in strings", "n DOUBLE",
+         "{'n':'1.234'}\n{'n':'1,234'}\n{'n':'1,234.5'}\n{'n':'1,234'}\n{'n':'1,5'}\n{'n':''}",
+         "1.234;1234.5;1234.0;NULL ! line 2: column n: '1,234' is ambiguous ! line 5: column n"},
         {"types for a new table", NULL,
          "{'a':1,'b':1,'c':'2026-01-01','d':[],'e':{'x':true},'f':null,'g':1,'h':'2026-01-01T00:"
          "00Z'}\n"
