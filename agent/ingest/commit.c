@@ -16,23 +16,6 @@ fr_code fr_conn_open_for(fr_store *store, const fr_object *object, fr_conn **out
     return rc;
 }
 
-bool fr_object_is_current(fr_store *store, const fr_object *object) {
-    const fr_catalog *catalog = fr_catalog_acquire(store);
-    const fr_object *now = fr_catalog_by_id(catalog, object->id);
-    bool is_current = now && now->revision == object->revision;
-    fr_catalog_release(catalog);
-    return is_current;
-}
-
-fr_code fr_begin_write_to(fr_conn *conn, const fr_object *object, const char *operation,
-                          fr_error *err) {
-    fr_code rc = fr_conn_begin_write(conn, &object->table, 1, operation, err);
-    /* Asked with the turn held, since a change of columns takes that turn too. */
-    if (fr_object_is_current(fr_conn_store(conn), object)) return rc;
-    return fr_fail(err, FR_E_CONFLICT, "Try again.", "table %s has just been changed",
-                   object->name);
-}
-
 /* Outside the transaction, which an error in the expression would abort. */
 static fr_micros find_watermark(fr_conn *conn, const fr_load *load, const fr_sql *rows) {
     const char *expression =

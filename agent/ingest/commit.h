@@ -21,11 +21,5 @@ FR_NODISCARD fr_code fr_commit_load(fr_conn *conn, fr_commit *commit, fr_error *
 /* A connection in the schema and time zone of the table's expressions. */
 FR_NODISCARD fr_code fr_conn_open_for(fr_store *store, const fr_object *object, fr_conn **out,
                                       fr_error *err);
-/* Whether the catalog still has this revision of the object. */
-bool fr_object_is_current(fr_store *store, const fr_object *object);
-/* Begins a write to the object's table, or fails with FR_E_CONFLICT if the object has changed. The
- * caller finishes the transaction either way. */
-FR_NODISCARD fr_code fr_begin_write_to(fr_conn *conn, const fr_object *object,
-                                       const char *operation, fr_error *err);
 
 #endif

@@ -228,22 +228,6 @@ static fr_code write_pieces(loader *self, fr_conn *conn, fr_error *err) {
     return rc;
 }
 
-/* Columns can change only until the write has its turn, but the table can go at any time. */
-static fr_code check_table(const loader *self, fr_error *err) {
-    const fr_catalog *now = fr_catalog_acquire(self->store);
-    const fr_object *object = fr_catalog_by_id(now, self->object->id);
-    bool same = object && object->table == self->object->table;
-    fr_catalog_release(now);
-    const fr_fields *stored = &fr_table_get_spec(self->object->table)->columns;
-    const fr_columns *known = &self->object->columns;
-    same = same && stored->count == known->count;
-    for (size_t i = 0; same && i < known->count; i++)
-        same = fr_text_equal(stored->items[i].name, known->items[i].name);
-    if (same) return FR_OK;
-    return fr_fail(err, FR_E_CONFLICT, "Load the files again.",
-                   "table %s was changed or dropped meanwhile", self->load->table);
-}
-
 static fr_code judge(const loader *self, fr_error *err) {
     const fr_file_load *load = self->load;
     if (self->decode_failure.code != FR_OK) {
@@ -267,8 +251,7 @@ static fr_code write_files(loader *self, fr_error *err) {
     fr_code rc = open_conn(self, &conn, err);
     if (rc == FR_OK && fr_parcel_needs_trial(&(fr_parcel){.object = self->object}))
         rc = open_conn(self, &self->trial_conn, err);
-    if (rc == FR_OK) rc = fr_conn_begin_write(conn, &self->object->table, 1, "LOAD", err);
-    if (rc == FR_OK) rc = check_table(self, err);
+    if (rc == FR_OK) rc = fr_begin_write_to(conn, self->object, "LOAD", err);
     if (rc == FR_OK && pthread_create(&decoder, NULL, decode_files, self) != 0)
         rc = fr_fail(err, FR_E_LIMIT, NULL, "cannot start a thread");
     if (rc == FR_OK) {

@@ -114,22 +114,10 @@ static fr_code borrow_connection(fr_intake *intake, const fr_object *table, fr_c
     return fr_conn_use(*out, NULL, table->time_zone, err);
 }
 
-/* An ALTER gives up the table's turn a moment before its catalog shows. */
-static bool has_columns_of(const fr_object *table) {
-    const fr_fields *stored = &fr_table_get_spec(table->table)->columns;
-    bool same = stored->count == table->columns.count;
-    for (size_t i = 0; same && i < stored->count; i++)
-        same = fr_text_equal(stored->items[i].name, table->columns.items[i].name);
-    return same;
-}
-
 /* Begins a write, unless the table is no longer as `table` has it. */
 static fr_code begin(fr_conn *conn, const fr_object *table, bool *stale, fr_error *err) {
-    fr_code rc = fr_conn_begin_write(conn, &table->table, 1, "INGEST", err);
-    const fr_catalog *catalog = fr_catalog_acquire(fr_conn_store(conn));
-    const fr_object *current = fr_catalog_by_id(catalog, table->id);
-    *stale = !current || current->revision != table->revision || !has_columns_of(table);
-    fr_catalog_release(catalog);
+    fr_code rc = fr_begin_write_to(conn, table, "INGEST", err);
+    *stale = rc == FR_E_CONFLICT;
     if (!*stale) return rc;
     return fr_fail(err, FR_E_BUSY, "Send it again.", "table %s is being changed", table->name);
 }

@@ -1,6 +1,5 @@
 #include "session/row_writer.h"
 
-#include "core/text.h"
 #include "session/definition.h"
 #include "session/deployment.h"
 #include "store/upsert.h"
@@ -13,31 +12,15 @@ fr_code fr_find_target(fr_run *run, fr_qualified name, const fr_object **out) {
                       fr_object_kind_name((*out)->kind));
 }
 
-/* The statement was prepared before the table's turn came, and an ALTER may have got in between. */
-static fr_code check_unaltered(const fr_row_writer *writer) {
-    const fr_object *table = writer->table;
-    const fr_fields *stored = &fr_table_get_spec(table->table)->columns;
-    bool same = stored->count == table->columns.count;
-    for (size_t i = 0; same && i < stored->count; i++)
-        same = fr_name_equal(stored->items[i].name, table->columns.items[i].name);
-    const fr_catalog *catalog = fr_catalog_acquire(writer->run->agent->store);
-    const fr_object *now = fr_catalog_by_id(catalog, table->id);
-    if (!writer->run->create.kind)
-        same = same && now && now->table == table->table &&
-               now->primary_key.count == table->primary_key.count;
-    fr_catalog_release(catalog);
-    if (same) return FR_OK;
-    return fr_fail(writer->run->err, FR_E_CONFLICT, "Nothing was written: run the statement again.",
-                   "%s was altered or dropped meanwhile", fr_run_label(writer->run, table));
-}
-
 fr_code fr_write_rows(fr_row_writer *writer) {
     fr_run *run = writer->run;
     fr_table *table = writer->table->table;
     int64_t from = 0, to = 0;
-    fr_code rc = fr_conn_begin_write(run->conn, &table, run->rehearsal ? 0 : 1, run->result.command,
-                                     run->err);
-    if (rc == FR_OK) rc = check_unaltered(writer);
+    /* A table that this statement is making is not in the catalog yet. */
+    fr_code rc = run->rehearsal || run->create.kind
+                     ? fr_conn_begin_write(run->conn, &table, run->rehearsal ? 0 : 1,
+                                           run->result.command, run->err)
+                     : fr_begin_write_to(run->conn, writer->table, run->result.command, run->err);
     if (rc == FR_OK) {
         from = fr_table_point(table).version;
         rc = writer->write(writer);

@@ -113,6 +113,14 @@ fr_objects fr_catalog_readers(const fr_catalog *catalog, const fr_object *object
     return readers;
 }
 
+bool fr_object_is_current(fr_store *store, const fr_object *object) {
+    const fr_catalog *catalog = fr_catalog_acquire(store);
+    const fr_object *now = fr_catalog_by_id(catalog, object->id);
+    bool is_current = now && now->revision == object->revision;
+    fr_catalog_release(catalog);
+    return is_current;
+}
+
 fr_object *fr_catalog_find_dropped(fr_store *store, const char *schema, const char *name,
                                    fr_arena *arena) {
     const fr_dropped *last = NULL;

@@ -128,6 +128,13 @@ FR_NODISCARD fr_code fr_catalog_apply(fr_conn *conn, const fr_catalog_change *ch
                                       fr_error *err);
 FR_NODISCARD fr_code fr_catalog_put(fr_conn *conn, const fr_object *object, fr_error *err);
 
+/* Whether the catalog still has this revision of the object. */
+bool fr_object_is_current(fr_store *store, const fr_object *object);
+/* fr_conn_begin_write for an object's rows. Fails with FR_E_CONFLICT if the object has changed
+ * since the caller read it, so that rows prepared for old columns never reach new ones. */
+FR_NODISCARD fr_code fr_begin_write_to(fr_conn *conn, const fr_object *object,
+                                       const char *operation, fr_error *err);
+
 /* A copy of the table or dynamic table last dropped under this name, while its 'time-travel'
  * lasts, or NULL. Putting it back undrops it. */
 fr_object *fr_catalog_find_dropped(fr_store *store, const char *schema, const char *name,

@@ -13,6 +13,7 @@ typedef struct edit {
     fr_objects put;     /* shared copies, with their new ids and revisions */
     fr_objects dropped; /* from `before` */
     bool *installed;    /* for each of `put` */
+    fr_table *altered_table;
     fr_table_spec altered;
     fr_micros now;
 } edit;
@@ -193,8 +194,11 @@ static fr_code write_change(edit *e, const fr_catalog_change *change, fr_error *
     return FR_OK;
 }
 
-static void publish(edit *e) {
+/* Runs while an altered table's turn is still ours, so that its next writer sees the change. */
+static void publish(void *context) {
+    edit *e = context;
     fr_store *store = e->conn->store;
+    if (e->altered_table) fr_table_set_spec(e->altered_table, &e->altered);
     pthread_mutex_lock(&store->lock);
     size_t kept = 0;
     FR_EACH (dropped, store->dropped) {
@@ -218,16 +222,12 @@ fr_code fr_catalog_apply(fr_conn *conn, const fr_catalog_change *change, fr_erro
     fr_store *store = conn->store;
     pthread_mutex_lock(&store->catalog_turn);
     edit e = {.conn = conn, .arena = fr_arena_new(), .before = store->catalog, .now = fr_now()};
+    e.altered_table = change->altered;
     fr_code rc = plan(&e, change, err);
     if (rc == FR_OK)
         rc = fr_conn_begin_write(conn, &change->altered, change->altered ? 1 : 0, "ALTER", err);
     if (rc == FR_OK) rc = write_change(&e, change, err);
-    /* Set while the turn is still ours, so that the next writer sees the new columns. */
-    const fr_table_spec *unaltered = rc == FR_OK && change->altered ? change->altered->spec : NULL;
-    if (unaltered) fr_table_set_spec(change->altered, &e.altered);
-    rc = fr_conn_finish(conn, rc, err);
-    if (unaltered && rc != FR_OK) change->altered->spec = unaltered;
-    if (rc == FR_OK) publish(&e);
+    rc = fr_conn_finish_then(conn, rc, publish, &e, err);
     pthread_mutex_unlock(&store->catalog_turn);
 
     fr_catalog_release(e.after);

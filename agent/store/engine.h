@@ -134,6 +134,9 @@ void fr_store_interrupt_overdue(fr_store *store);
 fr_code fr_error_within(fr_error *err, size_t start, const fr_sql *part);
 
 /* transaction.c */
+/* fr_conn_finish, calling `on_commit` before the next writer gets its turn. */
+fr_code fr_conn_finish_then(fr_conn *conn, fr_code outcome, void (*on_commit)(void *context),
+                            void *context, fr_error *err);
 fr_write *fr_conn_write_of(const fr_conn *conn, const fr_table *table); /* or NULL */
 
 /* journal.c */

@@ -113,6 +113,16 @@ fr_code fr_conn_begin_write(fr_conn *conn, fr_table *const *tables, size_t count
     return rc;
 }
 
+fr_code fr_begin_write_to(fr_conn *conn, const fr_object *object, const char *operation,
+                          fr_error *err) {
+    FR_TRY(fr_conn_begin_write(conn, &object->table, 1, operation, err));
+    /* Asked with the turn held, since a change of columns takes that turn too. */
+    if (fr_object_is_current(conn->store, object)) return FR_OK;
+    fr_code rc = fr_fail(err, FR_E_CONFLICT, "Nothing was written: try again.",
+                         "table %s has just been changed or dropped", object->name);
+    return fr_conn_finish(conn, rc, err);
+}
+
 static fr_code commit(fr_conn *conn, fr_error *err) {
     for (size_t i = 0; i < conn->staged; i++) {
         const fr_sql *drop = FR_SQL_NEW(conn->arena, "DROP TABLE temp.main.__fr_stage_%z", i);
@@ -123,7 +133,8 @@ static fr_code commit(fr_conn *conn, fr_error *err) {
     return fr_conn_control(conn, "COMMIT", err);
 }
 
-fr_code fr_conn_finish(fr_conn *conn, fr_code outcome, fr_error *err) {
+fr_code fr_conn_finish_then(fr_conn *conn, fr_code outcome, void (*on_commit)(void *context),
+                            void *context, fr_error *err) {
     bool writing = conn->txn == FR_TXN_WRITE;
     if (writing && outcome == FR_OK) {
         outcome = commit(conn, err);
@@ -133,10 +144,15 @@ fr_code fr_conn_finish(fr_conn *conn, fr_code outcome, fr_error *err) {
         bool committed = writing && outcome == FR_OK;
         /* This fails only if DuckDB has rolled back already, or is past use and has said so. */
         if (!committed) (void)!fr_conn_control(conn, "ROLLBACK", &(fr_error){0});
+        if (committed && on_commit) on_commit(context);
         leave(conn, committed);
     }
     if (writing || outcome != FR_OK) fr_marks_discard(conn);
     return outcome;
+}
+
+fr_code fr_conn_finish(fr_conn *conn, fr_code outcome, fr_error *err) {
+    return fr_conn_finish_then(conn, outcome, NULL, NULL, err);
 }
 
 fr_code fr_conn_stage(fr_conn *conn, const fr_sql *select, const fr_sql **relation, int64_t *count,
