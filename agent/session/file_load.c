@@ -228,6 +228,17 @@ static fr_code write_pieces(loader *self, fr_conn *conn, fr_error *err) {
     return rc;
 }
 
+/* Columns cannot change during the write, but the table can go at any time. */
+static fr_code check_table(const loader *self, fr_error *err) {
+    const fr_catalog *now = fr_catalog_acquire(self->store);
+    const fr_object *object = fr_catalog_by_id(now, self->object->id);
+    bool same = object && object->table == self->object->table;
+    fr_catalog_release(now);
+    if (same) return FR_OK;
+    return fr_fail(err, FR_E_CONFLICT, "Load the files again.",
+                   "table %s was replaced or dropped meanwhile", self->load->table);
+}
+
 static fr_code judge(const loader *self, fr_error *err) {
     const fr_file_load *load = self->load;
     if (self->decode_failure.code != FR_OK) {
