@@ -65,11 +65,11 @@ typedef struct naming {
 static bool print_name(void *context, const fr_expr *expr, fr_sql *sql) {
     const naming *names = context;
     if (expr->kind != FR_EXPR_COLUMN || !fr_cols_has(&names->columns, expr->col)) return false;
-    if (!expr->col->name) return false;
+    const char *name = expr->col->name && *expr->col->name ? expr->col->name : "(unnamed)";
     if (names->quoted)
-        FR_SQL(sql, "%I", expr->col->name);
+        FR_SQL(sql, "%I", name);
     else
-        FR_SQL(sql, "%V", expr->col->name);
+        FR_SQL(sql, "%V", name);
     return true;
 }
 

@@ -134,7 +134,10 @@ static findings look_at_step(fr_arena *arena, const fr_step *step) {
         return found;
     }
     if (step->kind != FR_STEP_ROWWISE)
-        FR_EACH (col, step->key) add_once(arena, &found.keys, (*col)->name ? (*col)->name : "?");
+        FR_EACH (col, step->key)
+            add_once(
+                arena, &found.keys,
+                fr_render_named(arena, &(fr_expr){.kind = FR_EXPR_COLUMN, .col = *col}, false));
     fr_rel_visit(step->input, look_at_node, &found);
     FR_EACH (lookup, step->lookups) fr_rel_visit(lookup->rel, look_at_node, &found);
     return found;

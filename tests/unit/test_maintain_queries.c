@@ -50,8 +50,7 @@ static const char *const additive[] = {
     "SELECT k, s, count(*) n, sum(v) v, grouping(k, s) g FROM a GROUP BY CUBE (k, s)",
     "SELECT k, max(v) v FROM a GROUP BY GROUPING SETS ((k), (k), ())",
     "SELECT u, count(DISTINCT s) n, min(d) d FROM (SELECT *, unnest([k, v]) u FROM a) GROUP BY u",
-    "SELECT k, arg_max(v * 2, v) hi, min_by(nullif(v, 0), v) FILTER (s <> 'x') lo FROM a GROUP BY "
-    "k",
+    "SELECT k, arg_max(-v, v) hi, min_by(nullif(v, 0), v) FILTER (s < 'z') lo FROM a GROUP BY k",
     "SELECT DISTINCT k, s FROM a",
     "SELECT count(*) n FROM (SELECT DISTINCT [k, v] FROM a)",
     "SELECT k FROM a UNION SELECT v FROM b",
