@@ -7,12 +7,13 @@ ROUNDS = 10
 
 def change_suppliers(tpch, number):
     """Three of the queries read no orders."""
+    nation = (3, 7, 20)[number // 3]  # Canada, Germany and Saudi Arabia, which the queries ask for
     tpch.write(
         "UPDATE partsupp SET ps_supplycost = 1001 - ps_supplycost, ps_availqty = ps_availqty // 50"
         f" WHERE (ps_partkey + ps_suppkey) % 10 = {number}"
     )
     tpch.write(
-        "UPDATE supplier SET s_nationkey = (s_nationkey + 1) % 25,"
+        f"UPDATE supplier SET s_nationkey = {nation},"
         f" s_comment = 'Customer Complaints' WHERE s_suppkey % 10 = {number}"
     )
 
