@@ -3,7 +3,6 @@
 import json
 import re
 import socket
-import subprocess
 from contextlib import contextmanager
 from decimal import Decimal
 from urllib.parse import urlsplit
@@ -13,6 +12,7 @@ import pytest
 
 from support.agent import Agent, freshet
 from support.process import ROOT
+from support.prometheus import promtool
 from support.wait import wait_until
 
 PIPELINE = """
@@ -247,7 +247,7 @@ def test_metrics_are_right_documented_and_pass_promtool(agent, kafka, topic):
     agent.sql(f'REFRESH DYNAMIC TABLE "{quoted}"')
     agent.sql(f'ALTER DYNAMIC TABLE "{quoted}" SUSPEND')
     metrics = agent.metrics()
-    subprocess.run(["promtool", "check", "metrics"], input=metrics.text, text=True, check=True)
+    promtool("check", "metrics", stdin=metrics.text)
     for family, labels, expected in [
         ("table_rows", {"table": name}, 1),
         ("target_lag_seconds", {"table": name}, 2),
