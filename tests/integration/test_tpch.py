@@ -22,6 +22,8 @@ def change_suppliers(tpch, number):
 def test_all_22_queries_stay_incremental_and_right(agent, sized):
     tpch = Tpch(agent, scale=sized(0.02, 0.2))
     assert len(QUERIES) == 22
+    # Full-size data has such suppliers. The first row of q16's NOT IN would be an announced FULL.
+    tpch.write("UPDATE supplier SET s_comment = 'Customer Complaints' WHERE s_suppkey = 2")
     for name in QUERIES:
         tpch.create(name)
     first = {name: tpch.expected(name) for name in QUERIES}
