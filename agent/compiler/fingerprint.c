@@ -105,6 +105,11 @@ const char *fr_fingerprint(const fr_plan *plan, const char *time_zone) {
         hash = fr_hash(hash, text, strlen(text) + 1);
         facts |= fr_rel_facts((*step)->rel);
     }
+    if (plan->frozen) {
+        const fr_sql *frozen =
+            fr_plan_rows_frozen(plan, FR_SQL_NEW(plan->arena, "result"), 0, true);
+        hash = fr_hash(hash, fr_sql_str(frozen), frozen->size);
+    }
     if (!time_zone || !(facts & FR_FACT_ZONE)) time_zone = "UTC";
     hash = fr_hash(hash, time_zone, strlen(time_zone));
     return fr_arena_printf(plan->arena, "%d-%016" PRIx64, STATE_LAYOUT, hash);

@@ -6,6 +6,7 @@
 #include "compiler/cutter.h"
 #include "compiler/derive.h"
 #include "compiler/fingerprint.h"
+#include "compiler/frozen.h"
 #include "compiler/pushdown.h"
 #include "core/text.h"
 
@@ -165,12 +166,14 @@ static bool moves_with_clock(const fr_step *step) {
     return facts & FR_FACT_CLOCK;
 }
 
-static fr_code compile(fr_plan *plan, fr_conn *conn, const fr_bound_query *query,
+static fr_code compile(fr_plan *plan, const fr_bind_context *context, const fr_bound_query *query,
                        const fr_object *definition, fr_error *err) {
     fr_rel *root = NULL;
     FR_TRY(shape_result(plan, query, &definition->columns, &root, err));
+    if (definition->frozen_where)
+        FR_TRY(fr_bind_frozen(plan, context, definition->frozen_where, root, err));
     number_inputs(plan, root);
-    fr_cutter cutter = {plan, plan->algebra, plan->arena, conn, .err = err};
+    fr_cutter cutter = {plan, plan->algebra, plan->arena, context->conn, .err = err};
     const fr_step *cause = &(fr_step){
         .construct = "REFRESH_MODE = FULL", .hint = "Set REFRESH_MODE = AUTO.", .pos = -1};
     if (definition->schedule.mode != FR_MODE_FULL) {
@@ -185,7 +188,7 @@ static fr_code compile(fr_plan *plan, fr_conn *conn, const fr_bound_query *query
     trace_comparability(plan, root);
     add_notices(plan);
     FR_EACH (step, plan->steps) plan->facts.uses_clock |= moves_with_clock(*step);
-    plan->derivation = fr_find_derivation(plan);
+    plan->derivation = plan->frozen ? NULL : fr_find_derivation(plan);
     plan->prefers_derived = plan->derivation && definition->schedule.kind == FR_SCHEDULE_DOWNSTREAM;
     plan->has_local_time = definition->time_zone && !fr_name_equal(definition->time_zone, "UTC");
     plan->facts.fingerprint = fr_fingerprint(plan, definition->time_zone);
@@ -212,7 +215,7 @@ fr_code fr_plan_make(fr_conn *conn, const fr_catalog *catalog, const fr_object *
                     (fr_name){fr_arena_strdup(arena, name->schema),
                               fr_arena_strdup(arena, name->name)});
         FR_EACH (notice, query.vetted.notices) FR_PUSH(arena, plan->facts.notices, *notice);
-        rc = compile(plan, conn, &query, definition, err);
+        rc = compile(plan, &context, &query, definition, err);
     }
     if (rc != FR_OK) fr_arena_free(arena);
     *out = rc == FR_OK ? plan : NULL;

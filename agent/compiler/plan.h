@@ -22,6 +22,7 @@ typedef struct fr_plan_facts {
     /* Of an incremental plan: a construct that is recomputed as a step of its own, or NULL. */
     const char *partial_reason;
     fr_strings notices;
+    bool freezes;    /* it has IMMUTABLE WHERE */
     bool uses_clock; /* it may change though no input has */
     /* Equal for two plans only if the state that one wrote is right for the other, given the same
      * input tables: it covers the state's layout and the query's meaning, views and macros too. */
@@ -39,6 +40,10 @@ typedef struct fr_plan_facts {
 FR_NODISCARD fr_code fr_plan_make(fr_conn *conn, const fr_catalog *catalog,
                                   const fr_object *definition, fr_plan **out, fr_error *err);
 const fr_plan_facts *fr_plan_get_facts(const fr_plan *plan);
+/* A relation of those of `rows`, which have the plan's columns, that are (or are not) frozen at
+ * `at`. None are at FR_NO_TIME. */
+const fr_sql *fr_plan_rows_frozen(const fr_plan *plan, const fr_sql *rows, fr_micros at,
+                                  bool frozen);
 void fr_plan_free(fr_plan *plan); /* accepts NULL */
 
 #endif

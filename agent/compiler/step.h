@@ -101,6 +101,8 @@ typedef struct fr_derivation {
     fr_strings fallible; /* those of `expressions` that can fail */
 } fr_derivation;
 
+typedef struct fr_frozen fr_frozen;
+
 struct fr_plan {
     fr_arena *arena;
     fr_algebra *algebra;
@@ -109,6 +111,7 @@ struct fr_plan {
     FR_LIST(fr_step *) steps;        /* each reads only those before it */
     FR_LIST(fr_fields) hidden;       /* the columns of each hidden table */
     const fr_derivation *derivation; /* NULL if the result must be stored */
+    const fr_frozen *frozen;         /* NULL without IMMUTABLE WHERE */
     bool prefers_derived;
     bool has_local_time; /* its time zone is not UTC */
 };

@@ -260,8 +260,6 @@ static bool accept_ignored_clause(fr_parser *parser, fr_table_syntax *table) {
 bool fr_accept_dynamic_clause(fr_parser *parser, fr_table_syntax *table) {
     static const char *const modes[] = {"AUTO", "INCREMENTAL", "FULL", "CONTINUOUS", "ADAPTIVE"};
     static const char *const starts[] = {"ON_CREATE", "ON_SCHEDULE"};
-    fr_refuse(parser, "IMMUTABLE WHERE|FROZEN WHERE", "IMMUTABLE WHERE",
-              "To let aggregates outlive their events, copy finished ones to a table with a task.");
     fr_refuse(parser, "BACKFILL", "BACKFILL FROM", "Leave it out: CREATE fills the table.");
     fr_refuse(parser, "SCHEDULER", "SCHEDULER",
               "A table with no TARGET_LAG refreshes only by hand or for a table downstream.");
@@ -278,6 +276,8 @@ bool fr_accept_dynamic_clause(fr_parser *parser, fr_table_syntax *table) {
         table->schedule.mode = mode <= FR_MODE_FULL ? mode : FR_MODE_AUTO;
     } else if (fr_accept(parser, "INITIALIZE")) {
         table->schedule.initialize_on_schedule = read_choice(parser, starts, FR_COUNT(starts)) == 1;
+    } else if (fr_accept(parser, "IMMUTABLE WHERE|FROZEN WHERE")) {
+        table->frozen_where = fr_parse_bracketed(parser, "a condition").text;
     } else if (fr_accept(parser, "PARTITIONED BY")) {
         fr_parse_bracketed(parser, "a column");
         FR_PUSH(parser->arena, table->ignored, "PARTITIONED BY");

@@ -32,6 +32,7 @@ typedef struct fr_table_syntax {
     /* Dynamic tables. */
     fr_schedule schedule;
     fr_fragment start_with;
+    const char *frozen_where;
     int32_t schedule_pos; /* of the clause that gave the schedule's kind, or 0 */
 } fr_table_syntax;
 

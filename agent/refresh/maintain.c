@@ -4,7 +4,9 @@
 #include <string.h>
 
 #include "core/text.h"
+#include "refresh/freeze.h"
 #include "refresh/steps/run.h"
+#include "store/activity.h"
 
 /* From this size on, a change of more than half the input is cheaper to join from scratch. */
 enum { LARGE_CHANGE = 100000 };
@@ -43,9 +45,10 @@ fr_code fr_plan_create_state(fr_conn *conn, const fr_plan *plan, fr_table *old_r
                              fr_arena *arena, fr_plan_state *out, fr_error *err) {
     *out = (fr_plan_state){0};
     fr_code rc = FR_OK;
-    for (size_t i = 0; i < plan->hidden.count && rc == FR_OK; i++) {
+    for (size_t i = 0; i < plan->hidden.count + plan->facts.freezes && rc == FR_OK; i++) {
         fr_table *table = NULL;
-        fr_table_spec spec = {.columns = plan->hidden.items[i], .forgets = true};
+        fr_table_spec spec = result_spec(plan, false);
+        if (i < plan->hidden.count) spec = (fr_table_spec){plan->hidden.items[i], .forgets = true};
         rc = fr_table_create(conn, &spec, &table, err);
         if (rc == FR_OK) FR_PUSH(arena, out->steps, table);
     }
@@ -115,8 +118,8 @@ static void hide_generated_sql(fr_error *err) {
     memmove(start, rest, strlen(rest) + 1);
 }
 
-fr_code fr_maintain(fr_conn *conn, const fr_maintain_job *job, fr_arena *arena,
-                    fr_maintain_report *report, fr_error *err) {
+static fr_code run_steps(fr_conn *conn, const fr_maintain_job *job, fr_arena *arena,
+                         fr_maintain_report *report, fr_error *err) {
     const fr_plan *plan = job->plan;
     size_t inputs = plan->facts.inputs.count;
     *report = (fr_maintain_report){0};
@@ -146,6 +149,7 @@ fr_code fr_maintain(fr_conn *conn, const fr_maintain_job *job, fr_arena *arena,
     for (size_t i = 0; i < plan->steps.count && run.rc == FR_OK; i++) {
         fr_micros start = fr_monotonic();
         fr_step_report done = {0};
+        fr_activity_at_step(conn, i + 1, plan->steps.count);
         run.step = plan->steps.items[i];
         run.step_report = &done;
         run.output = &run.sources[inputs + i];
@@ -159,6 +163,17 @@ fr_code fr_maintain(fr_conn *conn, const fr_maintain_job *job, fr_arena *arena,
         report->rows_read += done.rows_read;
         FR_PUSH(arena, report->steps, done);
     }
-    if (run.rc != FR_OK) hide_generated_sql(err);
     return run.rc;
+}
+
+fr_code fr_maintain(fr_conn *conn, const fr_maintain_job *job, fr_arena *arena,
+                    fr_maintain_report *report, fr_error *err) {
+    fr_maintain_job steps = *job;
+    steps.state = fr_state_of_steps(job->plan, job->state);
+    int64_t from = fr_table_point_in(conn, steps.state.result).version;
+    fr_code rc = run_steps(conn, &steps, arena, report, err);
+    if (rc == FR_OK && job->plan->facts.freezes)
+        rc = fr_pass_on_unfrozen(conn, job, from, arena, report, err);
+    if (rc != FR_OK) hide_generated_sql(err);
+    return rc;
 }

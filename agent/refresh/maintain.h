@@ -28,6 +28,10 @@ typedef struct fr_maintain_job {
     /* Ignore `from`, `last_clock` and what the steps hold; write the difference. The first fill
      * must be one, even of empty inputs. */
     bool rebuild;
+    /* For IMMUTABLE WHERE: the time at which rows are frozen, or FR_NO_TIME; and the table that had
+     * them, if this rebuild may be into a new one. */
+    fr_micros frozen_at;
+    const fr_table *replaced;
 } fr_maintain_job;
 
 typedef struct fr_step_report {
@@ -40,6 +44,7 @@ typedef struct fr_maintain_report {
     /* Why this refresh counts as FULL though the plan is incremental, or NULL. */
     const char *recomputed;
     int64_t rows_read; /* changed rows, and stored rows that were read because of them */
+    int64_t late_rows; /* new rows and values that were ignored, being frozen */
     FR_LIST(fr_step_report) steps;
 } fr_maintain_report;
 

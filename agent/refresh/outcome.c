@@ -53,6 +53,7 @@ static void note_work(fr_node *node, const fr_refresh *refresh) {
     counters->durations[bucket]++;
     counters->total_duration += duration;
     counters->rows_inserted += refresh->inserted;
+    counters->late_rows += refresh->report.late_rows;
     counters->rows_deleted += refresh->deleted;
 
     /* A first fill says nothing about the refreshes that follow it. */

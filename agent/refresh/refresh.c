@@ -3,6 +3,7 @@
 
 #include "core/log.h"
 #include "core/text.h"
+#include "store/activity.h"
 #include "store/marks.h"
 
 #include <string.h>
@@ -10,6 +11,9 @@
 /* Owned by the result table: which plan wrote it, and with which hidden tables. It commits with the
  * rows, so rows written for a definition that never reached the catalog are found out. */
 #define MARK_WRITER "refresh.writer"
+/* Owned by a table with IMMUTABLE WHERE: the latest data timestamp that it has had. Unlike the
+ * data timestamp itself, it does not go back when a source is replaced. */
+#define MARK_FROZEN_AT "refresh.frozen_at"
 
 typedef struct task {
     fr_refresh *refresh;
@@ -47,6 +51,14 @@ bool fr_refresh_state_fits(fr_store *store, const fr_plan *plan, const fr_object
                            fr_arena *arena) {
     fr_cell writer = fr_mark_get(store, fr_table_id(object->table), MARK_WRITER, arena);
     return fr_text_equal(writer.text, writer_of(plan, &object->steps, arena));
+}
+
+fr_micros fr_refresh_frozen_at(fr_store *store, const fr_object *object, const fr_capture *capture,
+                               fr_arena *arena) {
+    fr_cell mark = fr_mark_get(store, object->id, MARK_FROZEN_AT, arena);
+    fr_micros stored = FR_NO_TIME;
+    if (!mark.text || !fr_parse_int(mark.text, &stored)) return FR_NO_TIME;
+    return FR_MAX(stored, capture->progress.data_timestamp);
 }
 
 /* False if the pass lacks an input: the catalog has changed since it started. */
@@ -115,7 +127,10 @@ static fr_code write_changes(task *t, fr_error *err) {
                            .ranges = t->ranges,
                            .last_clock = t->before.clock,
                            .clock = refresh->clock,
-                           .rebuild = refresh->full_reason != NULL};
+                           .rebuild = refresh->full_reason != NULL,
+                           .frozen_at = fr_refresh_frozen_at(fr_conn_store(conn), refresh->object,
+                                                             &t->before, refresh->arena),
+                           .replaced = t->before.table};
     FR_TRY(fr_maintain(conn, &job, refresh->arena, &refresh->report, err));
     if (!refresh->full_reason) refresh->full_reason = t->facts->full_reason;
     if (!refresh->full_reason) refresh->full_reason = refresh->report.recomputed;
@@ -130,6 +145,13 @@ static fr_code write_changes(task *t, fr_error *err) {
         const char *writer = writer_of(refresh->plan, &t->state.steps, refresh->arena);
         fr_mark_put(conn, fr_table_id(result), MARK_WRITER, writer, strlen(writer));
     }
+    if (t->facts->freezes) {
+        const char *at = fr_arena_printf(
+            refresh->arena, "%lld", (long long)FR_MAX(job.frozen_at, t->progress.data_timestamp));
+        fr_mark_put(conn, refresh->object->id, MARK_FROZEN_AT, at, strlen(at));
+    } else if (job.rebuild) {
+        fr_mark_put(conn, refresh->object->id, MARK_FROZEN_AT, NULL, 0);
+    }
     if (refresh->was_failing) fr_mark_put(conn, refresh->object->id, FR_MARK_FAILURE, NULL, 0);
     return fr_history_write(refresh, NULL, err);
 }
@@ -140,9 +162,13 @@ static fr_code commit_changes(task *t, fr_error *err) {
     FR_PUSH(refresh->arena, tables, t->state.result);
     FR_EACH (step, t->state.steps) FR_PUSH(refresh->arena, tables, *step);
     fr_waiting_marks *callers = fr_marks_set_aside(refresh->conn);
+    if (refresh->full_reason)
+        fr_activity_begin(refresh->conn, fr_object_label(refresh->arena, refresh->object),
+                          refresh->full_reason);
     fr_code rc = fr_conn_begin_write(refresh->conn, tables.items, tables.count, "REFRESH", err);
     if (rc == FR_OK) rc = write_changes(t, err);
     rc = fr_conn_finish(refresh->conn, rc, err);
+    fr_activity_end(refresh->conn);
     fr_marks_take_back(refresh->conn, callers);
     return rc;
 }
@@ -214,6 +240,9 @@ fr_code fr_refresh_run(fr_refresh *refresh, fr_error *err) {
     refresh->outdated = !aim_at_pass(&t);
     if (refresh->outdated) return FR_OK;
     if (t.progress.snapshotting) {
+        if (refresh->defining && t.before.table)
+            return fr_fail(err, FR_E_BUSY, "Repeat the statement once it has its snapshot.",
+                           "a source of this table is still taking its snapshot");
         if (refresh->defining) return fr_refresh_define_empty(refresh, err);
         t.progress = t.before.progress;
         t.progress.snapshotting = true;

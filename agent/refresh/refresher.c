@@ -2,7 +2,9 @@
 #include "refresh/refresher.h"
 
 #include "core/log.h"
+#include "refresh/freeze.h"
 #include "refresh/refresh.h"
+#include "store/activity.h"
 
 #include <stdlib.h>
 
@@ -15,6 +17,7 @@ fr_code fr_refresher_open(fr_store *store, fr_refresher **out, fr_error *err) {
     fr_code rc = fr_conn_open(store, &conn, err);
     if (rc == FR_OK) rc = fr_history_open(refresher, conn, err);
     if (rc == FR_OK) rc = fr_status_open(refresher, conn, err);
+    if (rc == FR_OK) rc = fr_activity_define_view(conn, "fills", err);
     fr_conn_close(conn);
     if (rc != FR_OK) fr_refresher_close(refresher);
     *out = rc == FR_OK ? refresher : NULL;
@@ -104,7 +107,7 @@ static fr_code explain(fr_refresher *refresher, const fr_catalog *catalog, const
     }
     /* A table that has yet to be rebuilt holds another plan's state. */
     bool current = fr_refresh_state_fits(refresher->store, plan, object, arena);
-    fr_plan_state state = {object->table, object->steps};
+    fr_plan_state state = fr_state_of_steps(plan, (fr_plan_state){object->table, object->steps});
     pthread_mutex_lock(&refresher->lock);
     const fr_node *node = fr_graph_find(refresher, object->id);
     const fr_maintain_report *last =

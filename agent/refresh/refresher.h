@@ -37,6 +37,10 @@ FR_NODISCARD fr_code fr_refresher_refresh(fr_refresher *refresher, int64_t id, b
 bool fr_refresh_state_fits(fr_store *store, const fr_plan *plan, const fr_object *object,
                            fr_arena *arena);
 
+/* The time at which a captured table's IMMUTABLE WHERE is judged; FR_NO_TIME if none is frozen. */
+fr_micros fr_refresh_frozen_at(fr_store *store, const fr_object *object, const fr_capture *capture,
+                               fr_arena *arena);
+
 /* EXPLAIN REFRESH: a row for each step. */
 FR_NODISCARD fr_code fr_refresher_explain(fr_refresher *refresher, int64_t id, fr_arena *arena,
                                           fr_rows *out, fr_error *err);

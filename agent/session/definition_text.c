@@ -109,6 +109,7 @@ const char *fr_object_create_sql(fr_arena *arena, const fr_object *object) {
     if (columns) FR_SQL(sql, " (%V)", columns);
     if (object->kind == FR_OBJECT_TABLE) add_table(sql, object);
     if (object->kind == FR_OBJECT_DYNAMIC_TABLE) add_refresh_clauses(sql, &object->schedule);
+    if (object->frozen_where) FR_SQL(sql, " IMMUTABLE WHERE (%V)", object->frozen_where);
     if (object->kind == FR_OBJECT_TASK && object->schedule.kind != FR_SCHEDULE_MANUAL)
         FR_SQL(sql, " SCHEDULE = %L", fr_task_schedule_text(arena, &object->schedule));
     add_comment(sql, " ", object->comment);

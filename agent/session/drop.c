@@ -6,17 +6,19 @@
 
 /* Adds an object after all that read it. */
 static void add_with_readers(const fr_run *run, const fr_object *object, fr_objects *drop) {
-    fr_objects readers = fr_all_readers(run, object);
+    fr_objects readers = fr_catalog_all_readers(run->catalog, object, run->arena);
     for (size_t i = readers.count; i-- > 0;)
-        if (!fr_objects_have(drop, readers.items[i])) FR_PUSH(run->arena, *drop, readers.items[i]);
-    if (!fr_objects_have(drop, object)) FR_PUSH(run->arena, *drop, object);
+        if (!fr_objects_have(drop, readers.items[i]->id))
+            FR_PUSH(run->arena, *drop, readers.items[i]);
+    if (!fr_objects_have(drop, object->id)) FR_PUSH(run->arena, *drop, object);
 }
 
 static fr_code check_others(fr_run *run, const fr_objects *named, const fr_objects *drop,
                             bool cascade, int32_t pos) {
     fr_objects others = {0};
     for (size_t i = drop->count; i-- > 0;)
-        if (!fr_objects_have(named, drop->items[i])) FR_PUSH(run->arena, others, drop->items[i]);
+        if (!fr_objects_have(named, drop->items[i]->id))
+            FR_PUSH(run->arena, others, drop->items[i]);
     if (others.count == 0) return FR_OK;
     const fr_object *first = named->items[0];
     FR_EACH (other, others)
@@ -38,7 +40,7 @@ static fr_code check_others(fr_run *run, const fr_objects *named, const fr_objec
 static void forget_schema(const fr_run *run, const fr_object *schema, fr_catalog_change *change) {
     FR_EACH (object, run->catalog->objects) {
         if (!fr_name_equal((*object)->search_schema, schema->name) ||
-            fr_objects_have(&change->drop, *object))
+            fr_objects_have(&change->drop, (*object)->id))
             continue;
         fr_object *copy = fr_object_copy(run->arena, *object);
         copy->search_schema = NULL;

@@ -61,7 +61,7 @@ static void notice_expiry(fr_run *run, const fr_object *table) {
     fr_objects inputs = fr_base_tables(run, table);
     FR_EACH (input, inputs) {
         const char *retention = fr_settings_get(&(*input)->options, "retention");
-        if (retention)
+        if (retention && !table->frozen_where)
             fr_run_notice(run, "%s will shrink as the rows of %s expire, after %s",
                           fr_run_label(run, table), fr_run_label(run, *input), retention);
     }
@@ -83,6 +83,11 @@ static fr_code build(fr_run *run, const fr_object *table, int32_t query_pos) {
         return err->code;
     }
     fr_run_notices(run, &notices);
+    if (before && before->frozen_where && !table->frozen_where)
+        fr_run_notice(run,
+                      "%s no longer has IMMUTABLE WHERE, so its frozen rows were recomputed from "
+                      "what is stored",
+                      fr_run_label(run, table));
     fr_run_report_put(run, table, before);
     return FR_OK;
 }
@@ -114,6 +119,7 @@ fr_code fr_create_dynamic_table(fr_run *run) {
     fr_object *table = fr_object_copy(run->arena, creation.object);
     table->comment = syntax.comment;
     table->schedule = syntax.schedule;
+    table->frozen_where = syntax.frozen_where;
     if (!table->schedule.pool) table->schedule.pool = fr_unless_empty(run->session->settings.pool);
     if (fr_token_is(run->create.kind, "MATERIALIZED") && !syntax.schedule_pos) {
         table->schedule.kind = FR_SCHEDULE_LAG; /* Flink's defaults */
@@ -153,16 +159,25 @@ static fr_code set_clauses(fr_run *run, const fr_object *before) {
     do (void)fr_accept(parser, ",");
     while (fr_accept_dynamic_clause(parser, &syntax));
     FR_TRY(fr_parse_end(parser));
-    bool new_mode = syntax.schedule.mode != before->schedule.mode;
+    bool new_plan = syntax.schedule.mode != before->schedule.mode || syntax.frozen_where;
     fr_object *table = fr_object_copy(run->arena, before);
     table->schedule = syntax.schedule;
     table->comment = syntax.comment;
+    if (syntax.frozen_where) table->frozen_where = syntax.frozen_where;
     if (syntax.schedule_pos) table->schedule.start_at = 0;
     FR_TRY(define_start(run, table, &syntax));
     FR_TRY(fr_table_set_options(run, table, before, &syntax));
     fr_notice_ignored_clauses(run, &syntax);
     table->sql = fr_object_create_sql(run->arena, table);
-    return new_mode ? build(run, table, -1) : fr_run_put(run, table);
+    return new_plan ? build(run, table, -1) : fr_run_put(run, table);
+}
+
+static fr_code unfreeze(fr_run *run, const fr_object *before) {
+    FR_TRY(fr_parse_end(&run->parser));
+    fr_object *table = fr_object_copy(run->arena, before);
+    table->frozen_where = NULL;
+    table->sql = fr_object_create_sql(run->arena, table);
+    return before->frozen_where ? build(run, table, -1) : FR_OK;
 }
 
 static fr_code comment_column(fr_run *run, const fr_object *before) {
@@ -185,6 +200,8 @@ fr_code fr_dynamic_table_alter(fr_run *run, const fr_object *table) {
     fr_refuse(parser, "ADD|DROP|MODIFY|RENAME COLUMN",
               "changing a dynamic table's columns by ALTER",
               "They come from its query: write CREATE OR REPLACE DYNAMIC TABLE.");
+    if (fr_accept(parser, "UNSET IMMUTABLE WHERE|UNSET FROZEN WHERE|UNSET IMMUTABLE"))
+        return unfreeze(run, table);
     FR_TRY(fr_alter_common(run, table, &done));
     if (done) return FR_OK;
     if (fr_accept(parser, "REFRESH")) return refresh(run, table);

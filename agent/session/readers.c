@@ -7,31 +7,6 @@
 #include "session/definition.h"
 #include "session/deployment.h"
 
-bool fr_objects_have(const fr_objects *objects, const fr_object *object) {
-    FR_EACH (each, *objects)
-        if ((*each)->id == object->id) return true;
-    return false;
-}
-
-static void add_readers_first(const fr_run *run, const fr_object *object, fr_objects *seen,
-                              fr_objects *out) {
-    fr_objects readers = fr_catalog_readers(run->catalog, object, run->arena);
-    for (size_t i = readers.count; i-- > 0;) {
-        if (fr_objects_have(seen, readers.items[i])) continue;
-        FR_PUSH(run->arena, *seen, readers.items[i]);
-        add_readers_first(run, readers.items[i], seen, out);
-        FR_PUSH(run->arena, *out, readers.items[i]);
-    }
-}
-
-fr_objects fr_all_readers(const fr_run *run, const fr_object *object) {
-    fr_objects seen = {0}, last_first = {0}, readers = {0};
-    FR_PUSH(run->arena, seen, object);
-    add_readers_first(run, object, &seen, &last_first);
-    for (size_t i = last_first.count; i-- > 0;) FR_PUSH(run->arena, readers, last_first.items[i]);
-    return readers;
-}
-
 const char *fr_list_objects(const fr_run *run, const fr_objects *objects) {
     fr_sql list = fr_sql_start(run->arena);
     for (size_t i = 0; i < objects->count; i++) {
@@ -92,7 +67,7 @@ fr_code fr_check_no_cycle(const fr_run *run, const fr_object *object, int32_t po
     if (reads(object, existing))
         return fr_fail_at(run->err, FR_E_INVALID, pos, hint,
                           "this would make a cycle: %s would read itself", label);
-    fr_objects readers = fr_all_readers(run, existing);
+    fr_objects readers = fr_catalog_all_readers(run->catalog, existing, run->arena);
     FR_EACH (reader, readers)
         if (reads(object, *reader))
             return fr_fail_at(run->err, FR_E_INVALID, pos, hint,
@@ -326,7 +301,8 @@ static fr_code try_readers(trial *t, const fr_objects *readers, fr_catalog_chang
 fr_code fr_readers_follow(fr_run *run, fr_catalog_change *change, bool new_rows) {
     trial t = {.run = run, .after = change->put.items[0]};
     t.before = fr_catalog_by_id(run->catalog, t.after->id);
-    fr_objects readers = t.before ? fr_all_readers(run, t.before) : (fr_objects){0};
+    fr_objects readers =
+        t.before ? fr_catalog_all_readers(run->catalog, t.before, run->arena) : (fr_objects){0};
     if (readers.count == 0) return FR_OK;
     fr_code rc = fr_store_open_shadow(run->agent->store, &t.store, run->err);
     if (rc == FR_OK) rc = fr_conn_open(t.store, &t.conn, run->err);

@@ -4,9 +4,6 @@
 
 #include "session/run.h"
 
-bool fr_objects_have(const fr_objects *objects, const fr_object *object); /* by its id */
-/* All that reads `object`, directly or not, each after what it reads. */
-fr_objects fr_all_readers(const fr_run *run, const fr_object *object);
 const char *fr_list_objects(const fr_run *run, const fr_objects *objects); /* "view a, table b" */
 
 /* Tasks are not readers: their statements are bound anew at each run. So for one that seems to name

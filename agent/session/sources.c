@@ -79,7 +79,7 @@ fr_code fr_replay_dead_letters(fr_run *run) {
 }
 
 static void add_upstream(const fr_run *run, const fr_object *object, fr_objects *seen) {
-    if (fr_objects_have(seen, object)) return;
+    if (fr_objects_have(seen, object->id)) return;
     FR_PUSH(run->arena, *seen, object);
     FR_EACH (name, object->reads) {
         static const fr_object_kind kinds[] = {FR_OBJECT_TABLE, FR_OBJECT_MACRO};

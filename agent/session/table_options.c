@@ -171,9 +171,11 @@ static void notice_shrinking(fr_run *run, const fr_object *table, const fr_objec
     if (!retention || !existing ||
         (before && fr_text_equal(retention, fr_settings_get(&before->options, "retention"))))
         return;
-    fr_objects readers = fr_all_readers(run, existing), shrinking = {0};
+    fr_objects readers = fr_catalog_all_readers(run->catalog, existing, run->arena),
+               shrinking = {0};
     FR_EACH (reader, readers)
-        if ((*reader)->kind == FR_OBJECT_DYNAMIC_TABLE) FR_PUSH(run->arena, shrinking, *reader);
+        if ((*reader)->kind == FR_OBJECT_DYNAMIC_TABLE && !(*reader)->frozen_where)
+            FR_PUSH(run->arena, shrinking, *reader);
     if (shrinking.count > 0)
         fr_run_notice(run, "rows of %s expire after %s, so these will shrink too: %s",
                       fr_run_label(run, table), retention, fr_list_objects(run, &shrinking));

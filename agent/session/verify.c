@@ -60,6 +60,11 @@ static fr_code recompute_and_compare(check *c) {
             FR_PUSH(arena, c->comparison.columns, {column->name, column->type});
     }
     FR_SQL(expected, ")");
+    if (c->facts->freezes) {
+        fr_micros at = fr_refresh_frozen_at(run->agent->store, c->table, &c->capture, arena);
+        c->comparison.expected = fr_plan_rows_frozen(c->plan, expected, at, false);
+        c->comparison.actual = fr_plan_rows_frozen(c->plan, actual, at, false);
+    }
     return fr_compare(run->conn, &c->comparison, arena, run->err);
 }
 
@@ -74,6 +79,7 @@ static void judge(check *c) {
     FR_EACH (name, c->facts->evaluated_once)
         remark(c, fr_arena_printf(
                       arena, "%s is left out: it keeps the value that it was written with", *name));
+    if (c->facts->freezes) remark(c, "the rows that IMMUTABLE WHERE has frozen are left out");
     if (comparison->has_floats)
         remark(c, "floats are compared to a relative tolerance of " FR_DOUBLE_TOLERANCE
                   " (FLOAT: " FR_FLOAT_TOLERANCE ")");

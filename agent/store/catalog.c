@@ -113,6 +113,32 @@ fr_objects fr_catalog_readers(const fr_catalog *catalog, const fr_object *object
     return readers;
 }
 
+bool fr_objects_have(const fr_objects *objects, int64_t id) {
+    FR_EACH (each, *objects)
+        if ((*each)->id == id) return true;
+    return false;
+}
+
+static void add_readers_first(const fr_catalog *catalog, const fr_object *object, fr_arena *arena,
+                              fr_objects *seen, fr_objects *out) {
+    FR_PUSH(arena, *seen, object);
+    fr_objects readers = fr_catalog_readers(catalog, object, arena);
+    for (size_t i = readers.count; i-- > 0;) {
+        if (fr_objects_have(seen, readers.items[i]->id)) continue;
+        add_readers_first(catalog, readers.items[i], arena, seen, out);
+        FR_PUSH(arena, *out, readers.items[i]);
+    }
+}
+
+fr_objects fr_catalog_all_readers(const fr_catalog *catalog, const fr_object *object,
+                                  fr_arena *arena) {
+    fr_objects last_first = {0};
+    fr_objects readers = {0};
+    add_readers_first(catalog, object, arena, &(fr_objects){0}, &last_first);
+    for (size_t i = last_first.count; i-- > 0;) FR_PUSH(arena, readers, last_first.items[i]);
+    return readers;
+}
+
 bool fr_object_is_current(fr_store *store, const fr_object *object) {
     const fr_catalog *catalog = fr_catalog_acquire(store);
     const fr_object *now = fr_catalog_by_id(catalog, object->id);

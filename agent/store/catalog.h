@@ -68,6 +68,7 @@ typedef struct fr_object {
 
     const char *sql;  /* the CREATE statement as the user wrote it, secrets left out */
     const char *body; /* the user's text of the query, the macro's body or the task's statement */
+    const char *frozen_where; /* the user's text of a dynamic table's IMMUTABLE WHERE, or NULL */
     const char *dialect, *time_zone, *search_schema; /* in force when it was made; may be NULL */
     /* Views and macros: vetted DuckDB SQL. A view's is a SELECT; a macro's is what follows its
      * name, such as `(a, b) AS a + b`. */
@@ -93,6 +94,8 @@ const fr_column *fr_object_column(const fr_object *object, const char *name); /*
 bool fr_object_is_raw(const fr_object *object); /* a table that a source connector fills */
 
 typedef FR_LIST(const fr_object *) fr_objects;
+bool fr_objects_have(const fr_objects *objects, int64_t id);
+
 typedef struct fr_catalog {
     uint64_t generation; /* differs after any change */
     fr_objects objects;  /* in order of id; the default schema is not among them */
@@ -110,6 +113,9 @@ const fr_object *fr_catalog_find(const fr_catalog *catalog, fr_object_kind kind,
 const fr_object *fr_catalog_by_id(const fr_catalog *catalog, int64_t id);
 /* The objects whose `reads` name `object`. */
 fr_objects fr_catalog_readers(const fr_catalog *catalog, const fr_object *object, fr_arena *arena);
+/* All that reads `object`, directly or not, each after what it reads. */
+fr_objects fr_catalog_all_readers(const fr_catalog *catalog, const fr_object *object,
+                                  fr_arena *arena);
 
 typedef struct fr_catalog_change {
     /* Copied. One with the id of an existing object replaces it, and must carry its revision.

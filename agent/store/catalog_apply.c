@@ -18,12 +18,6 @@ typedef struct edit {
     fr_micros now;
 } edit;
 
-static bool has_id(const fr_objects *objects, int64_t id) {
-    FR_EACH (object, *objects)
-        if ((*object)->id == id) return true;
-    return false;
-}
-
 static fr_code changed_meanwhile(const edit *e, const fr_object *object, fr_error *err) {
     return fr_fail(err, FR_E_CONFLICT, "Look at it again, and repeat the statement.",
                    "%s %s was changed or dropped by another statement",
@@ -71,14 +65,15 @@ static fr_code plan(edit *e, const fr_catalog_change *change, fr_error *err) {
     FR_EACH (object, change->drop) {
         const fr_object *old = fr_catalog_by_id(e->before, (*object)->id);
         if (!old) return changed_meanwhile(e, *object, err);
-        if (!has_id(&e->dropped, old->id)) FR_PUSH(e->arena, e->dropped, old);
+        if (!fr_objects_have(&e->dropped, old->id)) FR_PUSH(e->arena, e->dropped, old);
     }
     FR_EACH (object, change->put) FR_TRY(plan_put(e, *object, err));
     e->installed = fr_arena_alloc(e->arena, e->put.count, sizeof(bool));
 
     fr_objects all = {0};
     FR_EACH (object, e->before->objects)
-        if (!has_id(&e->dropped, (*object)->id) && !has_id(&e->put, (*object)->id))
+        if (!fr_objects_have(&e->dropped, (*object)->id) &&
+            !fr_objects_have(&e->put, (*object)->id))
             FR_PUSH(e->arena, all, *object);
     FR_EACH (object, e->put) FR_PUSH(e->arena, all, *object);
     e->after = fr_catalog_new(&all, e->before->generation + 1);
@@ -148,7 +143,7 @@ static fr_code install(edit *e, size_t index, fr_error *err) {
 }
 
 static bool can_undrop(const edit *e, const fr_object *object) {
-    return object->table && !has_id(&e->put, object->id);
+    return object->table && !fr_objects_have(&e->put, object->id);
 }
 
 static fr_code save(const edit *e, const fr_object *object, bool keep, fr_micros dropped_at,
@@ -202,7 +197,7 @@ static void publish(void *context) {
     pthread_mutex_lock(&store->lock);
     size_t kept = 0;
     FR_EACH (dropped, store->dropped) {
-        if (has_id(&e->put, dropped->object->id))
+        if (fr_objects_have(&e->put, dropped->object->id))
             fr_object_release(dropped->object);
         else
             store->dropped.items[kept++] = *dropped;

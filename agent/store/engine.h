@@ -60,6 +60,8 @@ typedef struct fr_waiting_mark {
 } fr_waiting_mark;
 typedef FR_LIST(fr_waiting_mark) fr_mark_list;
 
+typedef struct fr_activity fr_activity;
+
 struct fr_conn {
     fr_store *store;
     duckdb_connection handle;
@@ -78,6 +80,7 @@ struct fr_conn {
     fr_conn *next, *next_waiter;
     fr_micros deadline, limit;
     bool cancelled, running;
+    fr_activity *activity; /* or NULL */
 };
 
 typedef struct fr_provider fr_provider;
@@ -132,6 +135,9 @@ fr_code fr_conn_check_cancelled(const fr_conn *conn, fr_error *err); /* with the
 void fr_store_interrupt_overdue(fr_store *store);
 /* Makes err->sql_pos count from `start`, where `part` was put into a longer statement. */
 fr_code fr_error_within(fr_error *err, size_t start, const fr_sql *part);
+
+/* activity.c */
+void fr_store_log_activities(fr_store *store);
 
 /* transaction.c */
 /* fr_conn_finish, calling `on_commit` before the next writer gets its turn. */
@@ -195,7 +201,8 @@ void fr_keeper_stop(fr_store *store);
 
 /* retention.c */
 /* Removes an object's rows that are past its 'retention', and no later than `read_by_all`. */
-FR_NODISCARD fr_code fr_retention_apply(fr_conn *conn, const fr_object *object, int64_t read_by_all,
+FR_NODISCARD fr_code fr_retention_apply(fr_conn *conn, const fr_catalog *catalog,
+                                        const fr_object *object, int64_t read_by_all,
                                         fr_error *err);
 
 #endif

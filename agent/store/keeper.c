@@ -100,7 +100,10 @@ static void *keep_purging(void *argument) {
 
 static void *keep_deadlines(void *argument) {
     fr_keeper *keeper = argument;
-    while (rest(keeper, TICK)) fr_store_interrupt_overdue(keeper->store);
+    while (rest(keeper, TICK)) {
+        fr_store_interrupt_overdue(keeper->store);
+        fr_store_log_activities(keeper->store);
+    }
     return NULL;
 }
 

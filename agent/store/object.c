@@ -66,6 +66,7 @@ static const member object_members[] = {
     MEMBER(fr_object, suspended, FLAG),
     MEMBER(fr_object, sql, TEXT),
     MEMBER(fr_object, body, TEXT),
+    MEMBER(fr_object, frozen_where, TEXT),
     MEMBER(fr_object, dialect, TEXT),
     MEMBER(fr_object, time_zone, TEXT),
     MEMBER(fr_object, search_schema, TEXT),

@@ -200,7 +200,9 @@ static fr_code compact(const purge *p, fr_error *err) {
 static fr_code purge_table(const purge *p, const candidate *each, fr_error *err) {
     FR_TRY(delete_removed_rows(p, each->table, err));
     FR_TRY(store_if_left_behind(p, each, err));
-    return each->object ? fr_retention_apply(p->conn, each->object, each->read_by_all, err) : FR_OK;
+    return each->object
+               ? fr_retention_apply(p->conn, p->catalog, each->object, each->read_by_all, err)
+               : FR_OK;
 }
 
 static fr_code run_purge(purge *p, fr_error *err) {

@@ -19,23 +19,50 @@ static const fr_sql *is_old(fr_arena *arena, const fr_object *object, fr_micros 
                       object->table->id, cutoff);
 }
 
-fr_code fr_retention_apply(fr_conn *conn, const fr_object *object, int64_t read_by_all,
-                           fr_error *err) {
-    fr_micros retention = fr_object_duration(object, "retention", 0);
-    if (!retention || object->kind != FR_OBJECT_TABLE) return FR_OK;
+/* Idle refreshes advance a data timestamp only in memory. If a crash took it back, the expiry
+ * would reach rows that were frozen by then. */
+static fr_code save_progress(fr_conn *conn, fr_table *table, fr_error *err) {
+    FR_TRY(fr_conn_begin_write(conn, &table, 1, "EXPIRE", err));
+    fr_table_set_progress(conn, table, fr_table_progress(table));
+    return fr_conn_finish(conn, FR_OK, err);
+}
+
+static fr_code expire(fr_conn *conn, const fr_objects *readers, const fr_object *object,
+                      int64_t read_by_all, fr_arena *arena, fr_error *err) {
+    /* A table freezes rows by its data timestamp, so its events must age by that too. */
+    fr_micros now = fr_now();
+    FR_EACH (reader, *readers)
+        if ((*reader)->frozen_where)
+            now = FR_MIN(now, fr_table_progress((*reader)->table).data_timestamp);
+    if (now == FR_NO_TIME) return FR_OK;
+    const fr_sql *ids = FR_SQL_NEW(
+        arena, "SELECT " FR_ROW_ID " FROM " FR_LIVE " WHERE " FR_ROW_VERSION " <= %D AND %S",
+        object->table->id, read_by_all,
+        is_old(arena, object, now - fr_object_duration(object, "retention", 0)));
+    int64_t removed = 0;
+    FR_TRY(fr_conn_use(conn, NULL, object->time_zone, err));
+    FR_TRY(fr_conn_query_int(conn, FR_SQL_NEW(arena, "SELECT EXISTS (%S)", ids), &removed, err));
+    if (!removed) return FR_OK;
+    FR_EACH (reader, *readers)
+        if ((*reader)->frozen_where) FR_TRY(save_progress(conn, (*reader)->table, err));
+
+    const fr_sql *condition = FR_SQL_NEW(arena, FR_ROW_ID " IN (%S LIMIT %d)", ids, MOST_AT_ONCE);
+    do {
+        FR_TRY(fr_conn_begin_write(conn, &object->table, 1, "EXPIRE", err));
+        fr_code rc =
+            fr_table_remove(conn, object->table, condition, FR_CAUSE_EXPIRY, &removed, err);
+        FR_TRY(fr_conn_finish(conn, rc, err));
+    } while (removed == MOST_AT_ONCE);
+    return FR_OK;
+}
+
+fr_code fr_retention_apply(fr_conn *conn, const fr_catalog *catalog, const fr_object *object,
+                           int64_t read_by_all, fr_error *err) {
+    if (object->kind != FR_OBJECT_TABLE || !fr_object_duration(object, "retention", 0))
+        return FR_OK;
     fr_arena *arena = fr_arena_new();
-    const fr_sql *condition = FR_SQL_NEW(
-        arena,
-        FR_ROW_ID " IN (SELECT " FR_ROW_ID " FROM " FR_LIVE " WHERE " FR_ROW_VERSION
-                  " <= %D AND %S LIMIT %d)",
-        object->table->id, read_by_all, is_old(arena, object, fr_now() - retention), MOST_AT_ONCE);
-    fr_code rc = fr_conn_use(conn, NULL, object->time_zone, err);
-    for (int64_t removed = MOST_AT_ONCE; rc == FR_OK && removed == MOST_AT_ONCE;) {
-        rc = fr_conn_begin_write(conn, &object->table, 1, "EXPIRE", err);
-        if (rc == FR_OK)
-            rc = fr_table_remove(conn, object->table, condition, FR_CAUSE_EXPIRY, &removed, err);
-        rc = fr_conn_finish(conn, rc, err);
-    }
+    fr_objects readers = fr_catalog_all_readers(catalog, object, arena);
+    fr_code rc = expire(conn, &readers, object, read_by_all, arena, err);
     if (rc != FR_OK) fr_error_context(err, "retention of %s", fr_object_label(arena, object));
     fr_arena_free(arena);
     return rc;

@@ -31,8 +31,10 @@ static const char *const engine_options[][2] = {
 
 /* In this order: the last forbids any change to the others. */
 static const char *const lockdown[] = {
-    "SET GLOBAL TimeZone = 'UTC'",        "SET GLOBAL Calendar = 'gregorian'",
-    "SET enable_external_access = false", "SET allowed_configs = ['TimeZone']",
+    "SET GLOBAL TimeZone = 'UTC'",
+    "SET GLOBAL Calendar = 'gregorian'",
+    "SET enable_external_access = false",
+    "SET allowed_configs = ['TimeZone', 'enable_progress_bar', 'enable_progress_bar_print']",
     "SET lock_configuration = true",
 };
 

@@ -230,6 +230,65 @@ static void a_large_backlog_is_refreshed_early(void **state) {
     wait_for(p, "1000000", "FROM a");
 }
 
+static void rows_freeze_and_events_expire_by_the_data_timestamp(void **state) {
+    pipeline *p = *state;
+    fr_table *events = store_make_table(p->f, "events", "SELECT DATE '2000-01-01' AS day");
+    store_set_option(p->f, "events", "connector", "kafka");
+    store_set_option(p->f, "events", "retention.column", "day");
+    store_set_option(p->f, "events", "retention", "5 d");
+    fr_object daily = {.kind = FR_OBJECT_DYNAMIC_TABLE,
+                       .schema = FR_DEFAULT_SCHEMA,
+                       .name = "daily",
+                       .body = "SELECT day, count(*) FROM events GROUP BY day",
+                       .frozen_where = "day < now() - INTERVAL 2 DAY"};
+    EXPECT_OK(
+        fr_refresher_create(p->refresher, p->f->conn, &daily, p->f->arena, NULL, &unit_error));
+    static const struct {
+        int days_since_1970; /* the source's data timestamp; 0 while it is catching up */
+        const char *count, *events;
+    } steps[] = {{0, "1", "1"}, {0, "2", "2"}, {1, "3", "3"}, {4, "4", "4"},
+                 {4, "4", "5"}, {9, "4", "0"}, {9, "4", "0"}};
+    for (size_t i = 0; i < FR_COUNT(steps); i++) {
+        store_write(p->f, events, NULL, "SELECT DATE '1970-01-01'");
+        if (steps[i].days_since_1970)
+            fr_table_set_progress(p->f->conn, events,
+                                  (fr_progress){steps[i].days_since_1970 * FR_DAY, FR_NO_TIME});
+        EXPECT_OK(refresh(p, "daily"));
+        EXPECT_OK(fr_store_purge(p->f->store, &unit_error));
+        EXPECT_ROWS(p->f, steps[i].count, "SELECT #2 FROM daily");
+        EXPECT_ROWS(p->f, steps[i].events, "SELECT count(*) FROM events");
+    }
+    assert_int_equal(fr_refresher_status(p->refresher, p->f->arena).items[0].counters.late_rows, 3);
+}
+
+static void *fill_for_ever(void *argument) {
+    pipeline *p = argument;
+    try_define(p, "big", by_hand, "SELECT max(hash(a.k, b.k, c.k)) FROM t a, t b, t c");
+    return NULL;
+}
+
+static void a_long_fill_shows_its_progress_and_stalls_no_other(void **state) {
+    pipeline *p = *state;
+    store_write(p->f, p->t, NULL, "SELECT range, 'x' FROM range(100000)");
+    define(p, "live", at_once, "SELECT count(*) FROM t");
+    fr_refresher_start(p->refresher);
+    store_fixture own = {fr_arena_new(), .store = p->f->store};
+    EXPECT_OK(fr_conn_open(own.store, &own.conn, &unit_error));
+    pipeline filler = {&own, p->refresher};
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, fill_for_ever, &filler), 0);
+    wait_for(p, "big,the first fill,1,true",
+             "SELECT name, reason, step, percent >= 0 FROM freshet.fills");
+    store_write(p->f, p->t, NULL, "VALUES (1, 'x')");
+    wait_for(p, "100001", "FROM live");
+    fr_conn_cancel(own.conn);
+    pthread_join(thread, NULL);
+    fr_conn_close(own.conn);
+    fr_arena_free(own.arena);
+    assert_null(store_object(p->f, "big"));
+    EXPECT_ROWS(p->f, "", "FROM freshet.fills");
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, setup, teardown)
 
 int main(void) {
@@ -244,6 +303,8 @@ int main(void) {
         TEST(a_table_is_as_old_as_its_stalest_source),
         TEST(downstream_takes_the_lag_of_its_most_demanding_reader),
         TEST(a_large_backlog_is_refreshed_early),
+        TEST(a_long_fill_shows_its_progress_and_stalls_no_other),
+        TEST(rows_freeze_and_events_expire_by_the_data_timestamp),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
