@@ -11,7 +11,7 @@
 /* Past these the whole body is refused. */
 #define FR_MOST_PLAIN_BYTES ((size_t)256 << 20)   /* once decompressed */
 #define FR_MOST_DECODED_BYTES ((size_t)256 << 20) /* as columns */
-enum { FR_MOST_REJECTED = 100000, FR_MOST_UNCOMPUTABLE = 100 };
+enum { FR_MOST_REJECTED = 250000, FR_MOST_UNCOMPUTABLE = 100 };
 
 typedef enum { FR_OPERATION_APPEND, FR_OPERATION_UPSERT, FR_OPERATION_DELETE } fr_operation;
 /* FR_E_DATA unless it is "append", "upsert" or "delete". */

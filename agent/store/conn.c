@@ -6,6 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Microseconds; a sleep takes about as long at the least. */
+enum { SHORTEST_REST = 100 };
+
 fr_code fr_conn_open(fr_store *store, fr_conn **out, fr_error *err) {
     duckdb_connection handle = NULL;
     *out = NULL;
@@ -179,6 +182,45 @@ static fr_code query(fr_conn *conn, const char *text, duckdb_result *result, fr_
     return fr_conn_engine_error(conn, duckdb_result_error(result), err);
 }
 
+/* Left to itself, DuckDB's calling thread spins while another runs the statement's only task. That
+ * took a quarter of a load's CPU time, and a core from whatever ran beside it. */
+static void work_or_rest(duckdb_pending_result pending) {
+    fr_micros idle_since = 0;
+    for (duckdb_pending_state state;
+         (state = duckdb_pending_execute_task(pending)) != DUCKDB_PENDING_ERROR &&
+         state != DUCKDB_PENDING_RESULT_READY;) {
+        if (state == DUCKDB_PENDING_RESULT_NOT_READY) {
+            idle_since = 0;
+            continue;
+        }
+        fr_micros now = fr_monotonic();
+        if (!idle_since) idle_since = now;
+        if (now - idle_since > SHORTEST_REST)
+            fr_sleep(FR_MIN((now - idle_since) / 8, FR_MILLISECOND));
+    }
+}
+
+/* Preparing costs a little more than a plain query, so it is kept for what may be large. */
+static fr_code query_calmly(fr_conn *conn, const char *text, duckdb_result *result, fr_error *err) {
+    duckdb_prepared_statement statement = NULL;
+    duckdb_pending_result pending = NULL;
+    const char *problem = NULL;
+    if (duckdb_prepare(conn->handle, text, &statement) != DuckDBSuccess) {
+        problem = duckdb_prepare_error(statement);
+    } else {
+        if (duckdb_pending_prepared(statement, &pending) == DuckDBSuccess) work_or_rest(pending);
+        problem = duckdb_pending_error(pending);
+    }
+    fr_code rc = FR_OK;
+    if (problem && *problem)
+        rc = fr_conn_engine_error(conn, problem, err);
+    else if (duckdb_execute_pending(pending, result) != DuckDBSuccess)
+        rc = fr_conn_engine_error(conn, duckdb_result_error(result), err);
+    duckdb_destroy_pending(&pending);
+    duckdb_destroy_prepare(&statement);
+    return rc;
+}
+
 fr_code fr_conn_control(fr_conn *conn, const char *statement, fr_error *err) {
     duckdb_result result;
     fr_code rc = query(conn, statement, &result, err);
@@ -206,7 +248,7 @@ fr_code fr_conn_run(fr_conn *conn, const fr_sql *sql, duckdb_result *result, fr_
     if (alone) fr_gate_enter(&conn->store->gate, &conn->pass);
     fr_micros start = fr_monotonic();
     fr_code rc = fr_conn_start_statement(conn, err);
-    if (rc == FR_OK) rc = query(conn, fr_sql_str(sql), result, err);
+    if (rc == FR_OK) rc = (conn->adding ? query_calmly : query)(conn, fr_sql_str(sql), result, err);
     fr_conn_end_statement(conn);
     if (alone) fr_gate_leave(&conn->store->gate, &conn->pass);
     fr_log(FR_LOG_DEBUG, "store", "%s: %s", fr_format_duration(fr_monotonic() - start).text,

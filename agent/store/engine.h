@@ -73,6 +73,7 @@ struct fr_conn {
     const char *operation;
     FR_LIST(fr_write) writes;
     size_t staged;
+    bool adding; /* its statement adds rows to a table, which DuckDB mostly does on one thread */
     fr_arena *mark_arena;
     fr_mark_list marks;
 

@@ -77,7 +77,10 @@ static fr_code add(fr_conn *conn, fr_table *table, const fr_sql *select, bool in
     size_t start = sql->size;
     FR_SQL(sql, "%S\n)", select);
     int64_t added = 0;
-    if (fr_conn_exec(conn, sql, &added, err) != FR_OK) return fr_error_within(err, start, select);
+    conn->adding = true;
+    fr_code rc = fr_conn_exec(conn, sql, &added, err);
+    conn->adding = false;
+    if (rc != FR_OK) return fr_error_within(err, start, select);
     if (!in_order && table->last_row_id != last_id + added)
         return fr_fail(err, FR_E_INTERNAL, "Nothing was changed. Please report this.",
                        "%lld rows were added, but took %lld ids", (long long)added,

@@ -6,14 +6,14 @@
 
 /* Of a bundle, or of the one row in it: well within the agent's limit on a body. */
 #define MOST_BYTES ((int64_t)32 << 20)
-enum { MOST_ROWS = 100000 };
+enum { MOST_ROWS = 250000 };
 
 static fr_code check_options(const fr_stream_options *options, fr_error *err) {
     const char *wrong = NULL;
     if (!options->table || !*options->table) wrong = "table must be given";
     if (options->channel && !*options->channel) wrong = "channel must not be empty";
     if (options->flush_rows < 1 || options->flush_rows > MOST_ROWS)
-        wrong = "flush_rows must be from 1 to 100,000";
+        wrong = "flush_rows must be from 1 to 250,000";
     if (options->flush_bytes < 1 || options->flush_bytes > MOST_BYTES)
         wrong = "flush_bytes must be from 1 to 32 MiB";
     if (options->buffer_bytes < 1) wrong = "buffer_bytes must be above zero";

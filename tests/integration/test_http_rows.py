@@ -256,7 +256,7 @@ def test_limits_refuse_the_whole_body(agent):
     assert "decompressed" in table.post(bomb, 413, {"Content-Encoding": "gzip"})["error"]["message"]
     assert peak_memory(agent) - before < 32 << 20
     table.post(gzip.compress(LINES.encode() * 100)[:-12], 400, {"Content-Encoding": "gzip"})
-    assert "none was stored" in table.post('{"id": 1}\n' + "x\n" * 100_001, 400)["error"]["message"]
+    assert "none was stored" in table.post('{"id": 1}\n' + "x\n" * 250_001, 400)["error"]["message"]
     assert table.rows() == []
 
 

@@ -73,7 +73,7 @@ typedef struct fr_stream_options {
     const char *channel;
 
     /* Rows are sent once there are this many, or this many bytes, or the oldest is this old. */
-    int64_t flush_rows;  /* at most 100,000 */
+    int64_t flush_rows;  /* at most 250,000 */
     int64_t flush_bytes; /* at most 32 MiB */
     int64_t flush_ms;    /* may be FR_FOREVER */
 
@@ -89,7 +89,7 @@ typedef struct fr_stream_options {
 } fr_stream_options;
 #define FR_STREAM_OPTIONS_INIT                                                                     \
     {                                                                                              \
-        sizeof(fr_stream_options), NULL, NULL, 100000, 16 << 20, 200, 64 << 20, 10000, FR_FOREVER, \
+        sizeof(fr_stream_options), NULL, NULL, 122880, 24 << 20, 200, 64 << 20, 10000, FR_FOREVER, \
             300000, NULL, NULL                                                                     \
     }
 
