@@ -12,8 +12,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-/* The engine writes whole row groups straight to disk when a statement brings several. */
-enum { ROWS_A_PIECE = 4 * 122880, RECORDS_TO_DESCRIBE = 1000000, SKIPPED_ROWS_TO_NAME = 100 };
+/* A row group, which the engine writes straight to disk. More would only delay the first write. */
+enum { ROWS_A_PIECE = 122880, RECORDS_TO_DESCRIBE = 1000000, SKIPPED_ROWS_TO_NAME = 100 };
 #define BYTES_A_PIECE ((size_t)64 << 20)
 
 typedef struct source_file {

@@ -23,6 +23,9 @@ static const char *const engine_options[][2] = {
     {"allow_community_extensions", "false"},
     {"allow_persistent_secrets", "false"},
     {"errors_as_json", "true"},
+    /* Compresses each row group as it fills, rather than five in a burst that stalls the decoder.
+     */
+    {"write_buffer_row_group_count", "1"},
     /* Readers rely on their snapshot starting at BEGIN: see fr_table.last_removal. */
     {"immediate_transaction_mode", "true"},
     /* Only for when the gate cannot close: its own checkpoints come much sooner. */
