@@ -3,6 +3,7 @@
 #include "binder/passage.h"
 #include "core/text.h"
 #include "store/changes.h"
+#include "store/progress.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -154,8 +155,10 @@ static fr_code find_version(const fr_passage *passage, const fr_object *object, 
         fr_code rc = fr_table_version_at(passage->vetter->context->conn, object->table, instant,
                                          version, err);
         err->sql_pos = pos;
-        return rc;
+        FR_TRY(rc);
     }
+    /* The query runs later, and a purge in between would leave it with rows missing. */
+    fr_conn_pin(passage->vetter->context->conn, object->table, *version);
     int64_t latest = fr_table_point(object->table).version;
     int64_t oldest = fr_table_oldest_version(object->table);
     if (*version < 0 || *version > latest)

@@ -6,6 +6,7 @@
 #include "core/text.h"
 #include "session/deployment.h"
 #include "store/marks.h"
+#include "store/progress.h"
 
 enum {
     DEFINES = 1, /* takes the turn to change definitions */
@@ -205,6 +206,7 @@ fr_code fr_run_statement(fr_run *run, fr_error *err) {
     if (rc == FR_E_CANCELLED) explain_cancellation(run, fr_monotonic() - start);
     if (rc == FR_E_SYNTAX) explain_syntax_error(run);
     fr_marks_discard(run->conn);
+    fr_conn_unpin_all(run->conn);
     fr_conn_set_deadline(run->conn, 0);
     fr_run_end_turn(run);
     fr_catalog_release(run->catalog);

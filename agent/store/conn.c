@@ -32,6 +32,7 @@ fr_code fr_conn_open(fr_store *store, fr_conn **out, fr_error *err) {
 void fr_conn_close(fr_conn *conn) {
     if (!conn) return;
     fr_conn_finish(conn, FR_E_CANCELLED, &(fr_error){0});
+    fr_conn_unpin_all(conn);
     pthread_mutex_lock(&conn->store->lock);
     fr_conn **link = &conn->store->conns;
     while (*link != conn) link = &(*link)->next;

@@ -76,6 +76,8 @@ struct fr_conn {
     bool adding; /* its statement adds rows to a table, which DuckDB mostly does on one thread */
     fr_arena *mark_arena;
     fr_mark_list marks;
+    fr_arena *pin_arena;
+    fr_cursors pins;
 
     /* Under the store's lock. */
     fr_conn *next, *next_waiter;

@@ -101,6 +101,19 @@ void fr_table_unpin(fr_table *table, int64_t version) {
     fr_table_release(table);
 }
 
+void fr_conn_pin(fr_conn *conn, fr_table *table, int64_t version) {
+    if (!conn->pin_arena) conn->pin_arena = fr_arena_new();
+    fr_table_pin(table, version);
+    FR_PUSH(conn->pin_arena, conn->pins, (fr_cursor){table, {version}});
+}
+
+void fr_conn_unpin_all(fr_conn *conn) {
+    FR_EACH (pin, conn->pins) fr_table_unpin(pin->input, pin->point.version);
+    fr_arena_free(conn->pin_arena);
+    conn->pin_arena = NULL;
+    conn->pins = (fr_cursors){0};
+}
+
 void fr_table_set_pass(fr_table *table, const fr_point *point) {
     pthread_mutex_lock(&table->store->lock);
     table->pass_changes = point ? point->added + point->removed : -1;

@@ -45,6 +45,9 @@ fr_progress fr_table_progress(const fr_table *table);
 /* Keeps `version` and all later ones readable until the pin is given back. */
 void fr_table_pin(fr_table *table, int64_t version);
 void fr_table_unpin(fr_table *table, int64_t version);
+/* A pin that the connection gives back in fr_conn_unpin_all, or when it closes. */
+void fr_conn_pin(fr_conn *conn, fr_table *table, int64_t version);
+void fr_conn_unpin_all(fr_conn *conn);
 
 /* Back-pressure. A pass says which point of a table it is working on, or NULL when it is done. */
 void fr_table_set_pass(fr_table *table, const fr_point *point);

@@ -1,5 +1,6 @@
 #include "support/store_fixture.h"
 
+#include "binder/binder.h"
 #include "store/marks.h"
 
 typedef void delta_reader(fr_sql *, const fr_conn *, const fr_table *, int64_t, int64_t);
@@ -203,6 +204,23 @@ static void removed_rows_wait_for_readers_pins_and_time_travel(void **state) {
     assert_int_equal(fr_table_oldest_version(store_object(f, "t")->table), 4);
 }
 
+static void a_vetted_query_keeps_the_version_that_it_names(void **state) {
+    store_fixture *f = *state;
+    fr_table *t = store_make_table(f, "t", "SELECT 0 AS n");
+    store_write(f, t, NULL, "VALUES (1)");
+    store_write(f, t, "true", NULL);
+    fr_bind_context context = {f->conn, fr_catalog_acquire(f->store), f->arena};
+    fr_vetted vetted;
+    EXPECT_OK(fr_vet_query(&context, "SELECT n FROM t VERSION AS OF 1", &vetted, &unit_error));
+    fr_catalog_release(context.catalog);
+    store_set_option(f, "t", "time-travel", "0 s");
+    EXPECT_OK(fr_store_purge(f->store, &unit_error));
+    EXPECT_ROWS(f, "1", "%V", vetted.sql);
+    fr_conn_unpin_all(f->conn);
+    EXPECT_OK(fr_store_purge(f->store, &unit_error));
+    assert_int_equal(fr_table_oldest_version(t), 2);
+}
+
 static void a_version_is_found_by_its_time(void **state) {
     store_fixture *f = *state;
     fr_micros before = fr_now() - 1;
@@ -270,6 +288,7 @@ int main(void) {
         STORE_TEST(a_derived_table_stays_at_the_version_that_it_reached),
         STORE_TEST(a_derived_table_is_stored_before_its_input_is_purged),
         STORE_TEST(removed_rows_wait_for_readers_pins_and_time_travel),
+        STORE_TEST(a_vetted_query_keeps_the_version_that_it_names),
         STORE_TEST(a_version_is_found_by_its_time),
         STORE_TEST(retention_waits_for_every_reader),
         STORE_TEST(old_marks_and_commits_are_compacted),
