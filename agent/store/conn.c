@@ -142,11 +142,11 @@ static struct error_kind kind_of(const char *text, const char *message) {
     return (struct error_kind){.code = FR_E_INVALID};
 }
 
-/* The text is JSON or, from a few places in DuckDB, plain words that start with the error's kind.
- */
+/* The text is JSON, or the error's kind and then JSON or plain words. */
 fr_code fr_conn_engine_error(fr_conn *conn, const char *text, fr_error *err) {
     text = text ? text : "INTERNAL Error: no reason given";
-    json_t *details = json_loads(text, JSON_DISABLE_EOF_CHECK, NULL);
+    const char *json = strstr(text, "{\"exception_type\"");
+    json_t *details = json ? json_loads(json, JSON_DISABLE_EOF_CHECK, NULL) : NULL;
     const char *type = json_string_value(json_object_get(details, "exception_type"));
     const char *message = json_string_value(json_object_get(details, "exception_message"));
     const char *position = json_string_value(json_object_get(details, "position"));

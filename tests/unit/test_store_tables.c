@@ -68,6 +68,16 @@ static void a_failed_write_leaves_no_rows_or_marks(void **state) {
     assert_null(fr_mark_get(f->store, fr_table_id(t), "position", f->arena).text);
 }
 
+static void a_late_failure_of_an_add_keeps_its_kind(void **state) {
+    store_fixture *f = *state;
+    fr_table *t = store_make_table(f, "t", "SELECT 0 AS n");
+    const fr_sql *rows =
+        FR_SQL_NEW(f->arena, "SELECT if(range < 200000, '1', 'pear') FROM range(200001)");
+    EXPECT_OK(fr_conn_begin_write(f->conn, &t, 1, "INSERT", &unit_error));
+    EXPECT_ERROR(fr_table_add(f->conn, t, rows, NULL, &unit_error), FR_E_DATA, "pear");
+    assert_null(strchr(unit_error.message, '{'));
+}
+
 static void a_reader_keeps_the_moment_at_which_it_began(void **state) {
     store_fixture *f = *state;
     fr_table *t = store_make_table(f, "t", "SELECT 0 AS n");
@@ -282,6 +292,7 @@ int main(void) {
         STORE_TEST(deltas_follow_from_versions),
         STORE_TEST(a_write_that_changes_nothing_makes_no_version),
         STORE_TEST(a_failed_write_leaves_no_rows_or_marks),
+        STORE_TEST(a_late_failure_of_an_add_keeps_its_kind),
         STORE_TEST(a_reader_keeps_the_moment_at_which_it_began),
         STORE_TEST(row_ids_are_dense_when_threads_share_an_add),
         STORE_TEST(state_and_marks_survive_a_restart),
