@@ -10,24 +10,13 @@ from pathlib import Path
 from bench.measure import Cost, measure
 from support.process import Process, fetch
 
-JVM = ["-XX:+UseParallelGC", "-Xms3g", "-Xmx3g", "-Djava.net.preferIPv4Stack=true"]
-JVM += [
-    f"--add-opens=java.base/java.{name}=ALL-UNNAMED" for name in ("lang", "nio", "time", "util")
-]
+JVM = ["-XX:+UseParallelGC", "-Xms3g", "-Xmx3g"]
 
-SETTINGS = {
+LOCAL_SETTINGS = {
     "execution.target": "local",
     "execution.attached": "true",
     "execution.runtime-mode": "streaming",
-    "execution.checkpointing.interval": "10 s",
     "restart-strategy.type": "none",
-    "parallelism.default": str(os.cpu_count()),
-    "pipeline.object-reuse": "true",
-    "state.backend.type": "hashmap",
-    "table.exec.mini-batch.enabled": "true",
-    "table.exec.mini-batch.size": "50000",
-    "table.exec.mini-batch.allow-latency": "1 s",
-    "table.optimizer.agg-phase-strategy": "TWO_PHASE",
     "table.local-time-zone": "UTC",
     "web.submit.enable": "false",
     "rest.bind-port": "0",
@@ -37,6 +26,18 @@ SETTINGS = {
     "jobmanager.bind-host": "127.0.0.1",
     "taskmanager.host": "127.0.0.1",
     "taskmanager.bind-host": "127.0.0.1",
+}
+
+SETTINGS = {
+    **LOCAL_SETTINGS,
+    "execution.checkpointing.interval": "10 s",
+    "parallelism.default": str(os.cpu_count()),
+    "pipeline.object-reuse": "true",
+    "state.backend.type": "hashmap",
+    "table.exec.mini-batch.enabled": "true",
+    "table.exec.mini-batch.size": "50000",
+    "table.exec.mini-batch.allow-latency": "1 s",
+    "table.optimizer.agg-phase-strategy": "TWO_PHASE",
 }
 
 # A line of the print connector, with the number of its subtask if there are several.
@@ -51,25 +52,32 @@ class FlinkRun:
     rows: list[list[str]]  # what the changes printed by the job add up to
 
 
-def run_flink(
-    folder: Path, statements: Sequence[str], key_columns: int, settings: Mapping[str, str]
-) -> FlinkRun:
-    """Runs a bounded job that prints to a table whose first `key_columns` are its key."""
-    process = Process(folder / "flink.log")
+def java_command(
+    folder: Path, source: Path, jvm: Sequence[str], settings: Mapping[str, str]
+) -> list[str]:
+    """Compiles a program into `folder`, and returns what runs it with a file of the settings."""
     class_path = f"{folder}{os.pathsep}{fetch('flink') / '*'}"
-    source = Path(__file__).with_name("FlinkJob.java")
     subprocess.run(["javac", "-proc:none", "-cp", class_path, "-d", folder, source], check=True)
     places = {
         "io.tmp.dirs": str(folder),
         "execution.checkpointing.dir": (folder / "checkpoints").as_uri(),
     }
     properties = folder / "flink.properties"
-    properties.write_text(
-        "".join(f"{k}={v}\n" for k, v in {**SETTINGS, **places, **settings}.items())
-    )
+    properties.write_text("".join(f"{k}={v}\n" for k, v in {**places, **settings}.items()))
+    opened = [
+        f"--add-opens=java.base/java.{n}=ALL-UNNAMED" for n in ("lang", "nio", "time", "util")
+    ]
+    local = ["-Djava.net.preferIPv4Stack=true", f"-Djava.io.tmpdir={folder}"]
+    return ["java", *jvm, *opened, *local, "-cp", class_path, source.stem, str(properties)]
 
-    java = ["java", *JVM, f"-Djava.io.tmpdir={folder}", "-cp", class_path]
-    command = [*java, "FlinkJob", str(properties), *statements]
+
+def run_flink(
+    folder: Path, statements: Sequence[str], key_columns: int, settings: Mapping[str, str]
+) -> FlinkRun:
+    """Runs a bounded job that prints to a table whose first `key_columns` are its key."""
+    process = Process(folder / "flink.log")
+    source = Path(__file__).with_name("FlinkJob.java")
+    command = [*java_command(folder, source, JVM, {**SETTINGS, **settings}), *statements]
     cost = measure(process, command, lambda: bool(_CHANGE.search(process.log())))
 
     output = process.log()

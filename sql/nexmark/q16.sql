@@ -1,0 +1,26 @@
+-- The counts of q15 for each channel and day, with the minute of its last bid.
+CREATE TABLE q16 (
+  channel STRING, dt STRING, last_minute STRING,
+  bids BIGINT, low_bids BIGINT, middle_bids BIGINT, high_bids BIGINT,
+  bidders BIGINT, low_bidders BIGINT, middle_bidders BIGINT, high_bidders BIGINT,
+  auctions BIGINT, low_auctions BIGINT, middle_auctions BIGINT, high_auctions BIGINT
+) WITH (
+  'connector' = 'kafka', 'topic' = '${RESULTS:-nexmark}-q16', 'format' = 'debezium-json',
+  'properties.bootstrap.servers' = '${BROKERS:-localhost:9092}'
+);
+
+INSERT INTO q16
+SELECT channel, DATE_FORMAT(`dateTime`, 'yyyy-MM-dd'), MAX(DATE_FORMAT(`dateTime`, 'HH:mm')),
+       COUNT(*),
+       COUNT(*) FILTER (WHERE price < 10000),
+       COUNT(*) FILTER (WHERE price >= 10000 AND price < 1000000),
+       COUNT(*) FILTER (WHERE price >= 1000000),
+       COUNT(DISTINCT bidder),
+       COUNT(DISTINCT bidder) FILTER (WHERE price < 10000),
+       COUNT(DISTINCT bidder) FILTER (WHERE price >= 10000 AND price < 1000000),
+       COUNT(DISTINCT bidder) FILTER (WHERE price >= 1000000),
+       COUNT(DISTINCT auction),
+       COUNT(DISTINCT auction) FILTER (WHERE price < 10000),
+       COUNT(DISTINCT auction) FILTER (WHERE price >= 10000 AND price < 1000000),
+       COUNT(DISTINCT auction) FILTER (WHERE price >= 1000000)
+FROM bid GROUP BY channel, DATE_FORMAT(`dateTime`, 'yyyy-MM-dd');

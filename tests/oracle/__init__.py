@@ -1,0 +1,1 @@
+"""Answers recorded from other engines, and the programs that record them."""

@@ -1,0 +1,1 @@
+"""Streaming scripts that run unchanged on Flink and on freshet."""
