@@ -5,11 +5,12 @@ freshet_layer(store freshet_core freshet_duckdb PkgConfig::JANSSON)
 freshet_layer(language freshet_store)
 freshet_layer(binder freshet_language)
 freshet_layer(compiler freshet_binder)
-freshet_layer(ingest freshet_compiler ${CMAKE_DL_LIBS})
+freshet_layer(connect freshet_compiler ${CMAKE_DL_LIBS})
+freshet_layer(ingest freshet_connect)
 freshet_layer(refresh freshet_compiler)
 freshet_layer(session freshet_ingest freshet_refresh)
 freshet_layer(server freshet_session PkgConfig::MICROHTTPD)
-freshet_layer(cli freshet_kafka freshet_filesystem freshet_datagen freshet_server freshet_format PkgConfig::EDIT)
+freshet_layer(cli freshet_kafka freshet_filesystem freshet_datagen freshet_console freshet_server freshet_format PkgConfig::EDIT)
 
 include(EmbedText)
 embed_text("${PROJECT_BINARY_DIR}/generated/tutorial_sql.h" "${PROJECT_SOURCE_DIR}/sql/tutorial"
@@ -17,9 +18,9 @@ embed_text("${PROJECT_BINARY_DIR}/generated/tutorial_sql.h" "${PROJECT_SOURCE_DI
 target_include_directories(freshet_cli PRIVATE "${PROJECT_BINARY_DIR}/generated")
 
 add_executable(freshet cli/main.c)
-# Plugins call the program's FR_EXPORT functions, so all of freshet_core goes in, used here or not.
+# Plugins call the program's FR_EXPORT functions, so all of these two go in, used here or not.
 target_link_libraries(freshet PRIVATE
-  -Wl,--whole-archive freshet_core -Wl,--no-whole-archive freshet_cli)
+  -Wl,--whole-archive freshet_connect freshet_core -Wl,--no-whole-archive freshet_cli)
 set_target_properties(freshet PROPERTIES
   ENABLE_EXPORTS ON RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 install(TARGETS freshet)

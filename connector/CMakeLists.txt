@@ -14,6 +14,7 @@ freshet_layer(kafka freshet_core PkgConfig::RDKAFKA PkgConfig::CRYPTO)
 add_subdirectory(sdk)
 freshet_layer(filesystem freshet_core)
 freshet_layer(datagen freshet_core)
+freshet_layer(console freshet_core)
 
 install(DIRECTORY include/freshet TYPE INCLUDE COMPONENT headers)
 # Built here only to be checked: a plugin needs nothing but the installed headers.

@@ -11,6 +11,7 @@ AGENT_RANKS = [
     ["language"],
     ["binder"],
     ["compiler"],
+    ["connect"],
     ["ingest", "refresh", "deliver"],
     ["session"],
     ["server"],

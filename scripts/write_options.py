@@ -37,7 +37,7 @@ def table(rows: list[Row], kind: str) -> str:
             if r["kind"] == kind
         ]
     else:
-        head = line("metadata", "type", "") + line(*["---"] * 3)
+        head = line(kind, "type", "") + line(*["---"] * 3)
         body = [
             line(code(r["name"]), code(r["type"]), r["description"])
             for r in rows
@@ -49,13 +49,19 @@ def table(rows: list[Row], kind: str) -> str:
 def reference(program: str) -> str:
     entries = ask(program)
     details = {entry["name"]: ask(program, entry["name"]) for entry in entries}
-    connectors = [details[entry["name"]] for entry in entries if entry["kind"] == "connector"]
-    shared = [row for row in connectors[0] if all(row in rows for rows in connectors)]
-    text = f"{HEADING}\n## Every raw table\n{table(shared, 'option')}"
+    text = HEADING
+    shared: list[Row] = []
+    for title, can in (("Every connector", ""), ("Every source", "read"), ("Every sink", "write")):
+        group = [
+            details[e["name"]] for e in entries if e["kind"] == "connector" and can in e["can"]
+        ]
+        common = [r for r in group[0] if r not in shared and all(r in rows for rows in group)]
+        text += f"\n## {title}\n{table(common, 'option')}"
+        shared += common
     for entry in entries:
         rows = [row for row in details[entry["name"]] if row not in shared]
         text += f"\n## {entry['kind'].capitalize()} `{entry['name']}`\n\n{entry['description']}\n"
-        text += table(rows, "option") + table(rows, "metadata")
+        text += "".join(table(rows, kind) for kind in ("option", "metadata", "writable metadata"))
     return text
 
 

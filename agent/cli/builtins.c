@@ -1,17 +1,16 @@
 #include "cli/builtins.h"
 
+#include "connect/registry.h"
+#include "console/console.h"
 #include "datagen/datagen.h"
 #include "filesystem/filesystem.h"
 #include "format/formats.h"
-#include "ingest/registry.h"
 #include "kafka/kafka.h"
 #include "store/parquet.h"
 
 static const fr_connector *const connectors[] = {
-    &fr_kafka_connector,
-    &fr_upsert_kafka_connector,
-    &fr_filesystem_connector,
-    &fr_datagen_connector,
+    &fr_kafka_connector,   &fr_upsert_kafka_connector, &fr_filesystem_connector,
+    &fr_datagen_connector, &fr_print_connector,        &fr_blackhole_connector,
 };
 
 fr_code fr_register_builtins(fr_error *err) {

@@ -4,7 +4,7 @@
 
 #include "core/error.h"
 
-/* Adds them to the registry (ingest/registry.h). A second call does nothing. */
+/* Adds them to the registry (connect/registry.h). A second call does nothing. */
 FR_NODISCARD fr_code fr_register_builtins(fr_error *err);
 
 #endif

@@ -4,9 +4,9 @@
 
 #include "cli/output.h"
 #include "cli/service.h"
+#include "connect/table_options.h"
 #include "core/options.h"
 #include "core/text.h"
-#include "ingest/table_options.h"
 
 static fr_rows start_rows(fr_arena *arena, const char *const *names) {
     fr_rows rows = {0};
@@ -24,17 +24,24 @@ static void add_row(fr_rows *rows, fr_arena *arena, const char *const *cells) {
     rows->count++;
 }
 
+static const char *abilities(bool reads, bool writes) {
+    return reads && writes ? "read, write" : reads ? "read" : "write";
+}
+
 static void list_all(fr_arena *arena) {
-    fr_rows rows = start_rows(arena, (const char *[]){"name", "kind", "description", NULL});
+    fr_rows rows = start_rows(arena, (const char *[]){"name", "kind", "can", "description", NULL});
     const fr_connector *connector = NULL;
     for (size_t i = 0; (connector = fr_registry_connector_at(i)); i++) {
-        add_row(&rows, arena,
-                (const char *[]){connector->name, "connector", or_empty(connector->help), NULL});
+        const char *can = abilities(connector->source != NULL, connector->sink != NULL);
+        add_row(
+            &rows, arena,
+            (const char *[]){connector->name, "connector", can, or_empty(connector->help), NULL});
     }
     const fr_format *format = NULL;
     for (size_t i = 0; (format = fr_registry_format_at(i)); i++) {
+        const char *can = abilities(true, format->open_encoder != NULL);
         add_row(&rows, arena,
-                (const char *[]){format->name, "format", or_empty(format->help), NULL});
+                (const char *[]){format->name, "format", can, or_empty(format->help), NULL});
     }
     fr_print_rows(&rows);
 }
@@ -63,7 +70,8 @@ static void add_options(fr_rows *rows, fr_arena *arena, const char *prefix,
     }
 }
 
-static void add_connector(fr_rows *rows, fr_arena *arena, const fr_connector *connector) {
+static void add_metadata(fr_rows *rows, fr_arena *arena, const char *kind,
+                         const fr_metadata_key *keys) {
     static const char *const types[] = {
         [FR_METADATA_TEXT] = "STRING",
         [FR_METADATA_INTEGER] = "BIGINT",
@@ -71,17 +79,18 @@ static void add_connector(fr_rows *rows, fr_arena *arena, const fr_connector *co
         [FR_METADATA_HEADER_MAP] = "MAP<STRING, BYTES>",
         [FR_METADATA_HEADER_LIST] = "ARRAY<ROW<key STRING, value BYTES>>",
     };
-    const fr_source *source = connector->source;
-    add_options(rows, arena, "", connector->options);
-    if (source->flags & (FR_SOURCE_MESSAGES | FR_SOURCE_FILES))
-        add_options(rows, arena, "", fr_format_options);
-    if (source->flags & FR_SOURCE_KEYS) add_options(rows, arena, "", fr_key_options);
-    add_options(rows, arena, "", fr_raw_table_options);
-    for (const fr_metadata_key *key = source->metadata; key && key->key; key++) {
+    for (const fr_metadata_key *key = keys; key && key->key; key++) {
         add_row(rows, arena,
-                (const char *[]){key->key, "metadata", types[key->kind], "", or_empty(key->help),
-                                 NULL});
+                (const char *[]){key->key, kind, types[key->kind], "", or_empty(key->help), NULL});
     }
+}
+
+static void add_connector(fr_rows *rows, fr_arena *arena, const fr_connector *connector) {
+    add_options(rows, arena, "", connector->options);
+    for (const fr_option *const *table = fr_common_options(connector, arena); *table; table++)
+        add_options(rows, arena, "", *table);
+    if (connector->source) add_metadata(rows, arena, "metadata", connector->source->metadata);
+    if (connector->sink) add_metadata(rows, arena, "writable metadata", connector->sink->metadata);
 }
 
 static void add_format(fr_rows *rows, fr_arena *arena, const fr_format *format) {

@@ -2,9 +2,9 @@
 
 #include "cli/builtins.h"
 #include "cli/signals.h"
+#include "connect/registry.h"
 #include "core/buffer.h"
 #include "core/text.h"
-#include "ingest/registry.h"
 #include "server/discovery.h"
 
 #include <errno.h>

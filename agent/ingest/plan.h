@@ -2,15 +2,14 @@
 #ifndef FR_INGEST_PLAN_H
 #define FR_INGEST_PLAN_H
 
-#include "ingest/table_options.h"
+#include "connect/layout.h"
+#include "ingest/validate.h"
 #include "store/batch_scan.h"
 
 typedef struct fr_metadata_column {
     size_t column; /* in the batch */
     size_t key;    /* among the source's `metadata` */
 } fr_metadata_column;
-
-typedef FR_LIST(size_t) fr_indexes;
 
 typedef struct fr_source_plan {
     const fr_object *object;

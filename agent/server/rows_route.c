@@ -1,9 +1,9 @@
 /* Rows pushed over HTTP. */
 #include "server/routes.h"
 
+#include "connect/registry.h"
 #include "core/options.h"
 #include "core/text.h"
-#include "ingest/registry.h"
 #include "server/json.h"
 
 #include <stdatomic.h>

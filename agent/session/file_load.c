@@ -1,9 +1,9 @@
 #include "session/file_load.h"
 
+#include "connect/registry.h"
 #include "core/file_reader.h"
 #include "core/options.h"
 #include "core/text.h"
-#include "ingest/registry.h"
 #include "session/intake.h"
 #include "session/session.h"
 #include "session/table_text.h"

@@ -3,8 +3,8 @@
 
 #include <stdatomic.h>
 
+#include "connect/registry.h"
 #include "ingest/ingestor.h"
-#include "ingest/registry.h"
 
 #define PATIENCE (60 * FR_SECOND)
 

@@ -24,7 +24,7 @@ FR_EXPORT fr_code fr_connector_fail(fr_error *err, fr_code code, const char *hin
 
 /* ---- Tables ---- */
 
-/* A table as its connector sees it. All of it lasts until the source is closed. */
+/* A table as its connector sees it. All of it lasts until the source or sink is closed. */
 typedef struct fr_connector_table {
     const char *name;
     const void *config; /* the struct that the connector's `options` fill, with secrets in clear */
@@ -218,9 +218,9 @@ typedef struct fr_connector {
     /* Checks what the option table cannot, with no network and no files. May be NULL. */
     fr_code (*check)(const fr_connector_table *table, fr_check_host *host, fr_error *err);
 
-    /* The roles that it can play; NULL for the others. This release runs only sources. */
+    /* The roles that it can play; NULL for the others. */
     const fr_source *source;
-    const struct fr_sink *sink;
+    const struct fr_sink *sink; /* freshet/sink.h */
     const struct fr_lookup *lookup;
 } fr_connector;
 

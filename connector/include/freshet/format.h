@@ -99,6 +99,13 @@ typedef struct fr_format {
     fr_code (*encode)(void *encoder, const fr_batch *batch, size_t row, fr_bytes *message,
                       fr_error *err);
     void (*close_encoder)(void *encoder);
+
+    /* For a format whose files are not its messages, one a line; else NULL. An encoder that was
+     * opened `in_file` writes one file. *size is about how long that would be if finished now. */
+    fr_code (*create_file)(void *encoder, const char *path, fr_error *err);
+    fr_code (*write_file)(void *encoder, const fr_batch *batch, size_t row, int64_t *size,
+                          fr_error *err);
+    fr_code (*finish_file)(void *encoder, fr_error *err);
 } fr_format;
 
 /* Whether a failure of `decode` was the message's own fault. */

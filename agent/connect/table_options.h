@@ -1,9 +1,10 @@
-/* A raw table's WITH (…), shared out among the table itself, its connector and its formats. */
-#ifndef FR_INGEST_TABLE_OPTIONS_H
-#define FR_INGEST_TABLE_OPTIONS_H
+/* A connector table's WITH (…), shared out among the table itself, its connector and its formats.
+ */
+#ifndef FR_CONNECT_TABLE_OPTIONS_H
+#define FR_CONNECT_TABLE_OPTIONS_H
 
-#include "ingest/registry.h"
-#include "ingest/validate.h"
+#include "connect/registry.h"
+#include "connect/validation.h"
 
 typedef struct fr_format_choice {
     const fr_format *format; /* NULL if the table has none */
@@ -26,8 +27,16 @@ typedef struct fr_table_options {
 enum { FR_ON_ERROR_DEAD_LETTER, FR_ON_ERROR_FAIL };
 enum { FR_VALUE_FIELDS_ALL, FR_VALUE_FIELDS_EXCEPT_KEY };
 
-/* Of every raw table; of one whose source has a format; and of one whose messages have keys. */
-extern const fr_option fr_raw_table_options[], fr_format_options[], fr_key_options[];
+/* How a connector carries rows, in any of its roles. */
+typedef struct fr_carriage {
+    bool messages, files; /* either needs a format */
+    bool keys;            /* messages have keys */
+    bool keyed;           /* the key is the PRIMARY KEY, and no value means a delete */
+} fr_carriage;
+fr_carriage fr_connector_carriage(const fr_connector *connector);
+
+/* The options that the agent reads for a table of this connector. Ends with NULL. */
+const fr_option *const *fr_common_options(const fr_connector *connector, fr_arena *arena);
 
 /* Fills `out`, in `arena`, and the results in `validation`. */
 FR_NODISCARD fr_code fr_table_options_parse(const fr_settings *given, fr_arena *arena,

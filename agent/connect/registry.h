@@ -1,9 +1,10 @@
 /* The connectors and formats that this process knows. Fill it before any other thread starts. */
-#ifndef FR_INGEST_REGISTRY_H
-#define FR_INGEST_REGISTRY_H
+#ifndef FR_CONNECT_REGISTRY_H
+#define FR_CONNECT_REGISTRY_H
 
 #include <freshet/connector.h>
 #include <freshet/format.h>
+#include <freshet/sink.h>
 
 #include "core/error.h"
 #include "core/memory.h"

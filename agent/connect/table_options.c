@@ -1,4 +1,4 @@
-#include "ingest/table_options.h"
+#include "connect/table_options.h"
 
 #include <string.h>
 
@@ -10,11 +10,15 @@
 static const char *const error_choices[] = {"dead-letter", "fail", NULL};
 static const char *const value_choices[] = {"ALL", "EXCEPT_KEY", NULL};
 
-const fr_option fr_raw_table_options[] = {
+static const fr_option connector_options[] = {
     {.name = "connector",
      .flags = FR_OPT_REQUIRED,
      AT(read_elsewhere),
      .help = "The connector's name."},
+    {0},
+};
+
+static const fr_option source_options[] = {
     {.name = "on-error",
      .type = FR_OPT_CHOICE,
      .choices = error_choices,
@@ -37,14 +41,19 @@ const fr_option fr_raw_table_options[] = {
     {0},
 };
 
-const fr_option fr_format_options[] = {
+static const fr_option sink_options[] = {
+    {.name = "sink.parallelism", .flags = FR_OPT_IGNORED, .help = "Each job has one writer."},
+    {0},
+};
+
+static const fr_option format_options[] = {
     {.name = "format",
      AT(read_elsewhere),
      .help = "The format's name. Its options start with that name, as in `json.`."},
     {0},
 };
 
-const fr_option fr_key_options[] = {
+static const fr_option key_options[] = {
     {.name = "value.format",
      AT(read_elsewhere),
      .help = "The same as `format`, with options that start as in `value.json.`."},
@@ -76,6 +85,33 @@ static const fr_option stored_table_options[] = {
     {0},
 };
 
+fr_carriage fr_connector_carriage(const fr_connector *connector) {
+    uint32_t source = connector->source ? connector->source->flags : 0;
+    uint32_t sink = connector->sink ? connector->sink->flags : 0;
+    return (fr_carriage){
+        .messages = source & FR_SOURCE_MESSAGES || sink & FR_SINK_MESSAGES,
+        .files = source & FR_SOURCE_FILES || sink & FR_SINK_FILES,
+        .keys = source & FR_SOURCE_KEYS || sink & FR_SINK_KEYS,
+        .keyed = source & FR_SOURCE_UPSERTS || sink & FR_SINK_KEYED,
+    };
+}
+
+static bool needs_format(const fr_connector *connector) {
+    fr_carriage carriage = fr_connector_carriage(connector);
+    return carriage.messages || carriage.files;
+}
+
+const fr_option *const *fr_common_options(const fr_connector *connector, fr_arena *arena) {
+    FR_LIST(const fr_option *) tables = {0};
+    if (needs_format(connector)) FR_PUSH(arena, tables, format_options);
+    if (fr_connector_carriage(connector).keys) FR_PUSH(arena, tables, key_options);
+    FR_PUSH(arena, tables, connector_options);
+    if (connector->source) FR_PUSH(arena, tables, source_options);
+    if (connector->sink) FR_PUSH(arena, tables, sink_options);
+    FR_PUSH(arena, tables, NULL);
+    return tables.items;
+}
+
 /* One owner of options. */
 typedef struct share {
     const fr_option *table;
@@ -103,11 +139,9 @@ static fr_code choose_format(const fr_settings *given, const char *option, const
 
 static fr_code choose_formats(const fr_settings *given, fr_arena *arena, fr_table_options *out,
                               shares *owners, const char **blamed, fr_error *err) {
-    bool has_keys = out->connector->source->flags & FR_SOURCE_KEYS;
+    bool has_keys = fr_connector_carriage(out->connector).keys;
     bool has_plain = fr_settings_get(given, "format") != NULL;
     bool has_value = has_keys && fr_settings_get(given, "value.format");
-    FR_PUSH(arena, *owners, (share){fr_format_options, "", NULL, out});
-    if (has_keys) FR_PUSH(arena, *owners, (share){fr_key_options, "", NULL, out});
     *blamed = has_value ? "value.format" : "format";
     if (has_plain && has_value) {
         return fr_fail(err, FR_E_INVALID, "Keep one of them.",
@@ -121,16 +155,13 @@ static fr_code choose_formats(const fr_settings *given, fr_arena *arena, fr_tabl
     return choose_format(given, *blamed, "key", arena, &out->key, owners, err);
 }
 
-static bool needs_format(const fr_connector *connector) {
-    return connector->source->flags & (FR_SOURCE_MESSAGES | FR_SOURCE_FILES);
-}
-
 static fr_code find_owners(const fr_settings *given, fr_arena *arena, fr_table_options *out,
                            shares *owners, const char **blamed, fr_error *err) {
     const char *name = fr_settings_get(given, "connector");
     *blamed = "connector";
     FR_TRY(fr_registry_connector(name ? name : "", &out->connector, err));
-    FR_PUSH(arena, *owners, (share){fr_raw_table_options, "", NULL, out});
+    for (const fr_option *const *table = fr_common_options(out->connector, arena); *table; table++)
+        FR_PUSH(arena, *owners, (share){*table, "", NULL, out});
     FR_PUSH(arena, *owners, (share){stored_table_options, "", NULL, out});
     fr_code rc = needs_format(out->connector)
                      ? choose_formats(given, arena, out, owners, blamed, err)
@@ -231,7 +262,7 @@ const fr_option *fr_table_option_find(const fr_settings *given, const char *key)
 }
 
 fr_micros fr_dead_letter_retention(const fr_object *object) {
-    const fr_option *option = fr_option_find(fr_raw_table_options, "dead-letters.retention");
+    const fr_option *option = fr_option_find(source_options, "dead-letters.retention");
     const char *text = fr_settings_get(&object->options, option->name);
     fr_micros retention = 0;
     return fr_parse_duration(text ? text : option->fallback, &retention) ? retention : option->max;

@@ -1,4 +1,4 @@
-#include "ingest/registry.h"
+#include "connect/registry.h"
 
 #include <dirent.h>
 #include <dlfcn.h>
@@ -26,6 +26,7 @@ static shelf connectors = {.kind = "connector"}, formats = {.kind = "format"};
  * has to look at `struct_size`. */
 static fr_connector connector_copies[MOST_OF_A_KIND];
 static fr_source source_copies[MOST_OF_A_KIND];
+static fr_sink sink_copies[MOST_OF_A_KIND];
 static fr_format format_copies[MOST_OF_A_KIND];
 
 static bool has(const shelf *from, const void *item) {
@@ -57,21 +58,36 @@ static fr_code check_abi(const char *kind, uint32_t found, uint32_t wanted, fr_e
                    found, wanted);
 }
 
+static fr_code check_roles(const fr_connector *connector, fr_error *err) {
+    static const char hint[] = "Set both `struct_size` fields too.";
+    const fr_source *source = connector->source;
+    const fr_sink *sink = connector->sink;
+    if (!source && !sink)
+        return fr_fail(err, FR_E_INVALID, hint, "a connector needs a source or a sink");
+    if (source && (source->struct_size < SIZE_THROUGH(fr_source, close) || !source->open ||
+                   !source->poll || !source->checkpoint || !source->close)) {
+        return fr_fail(err, FR_E_INVALID, hint, "a source needs open, poll, checkpoint and close");
+    }
+    if (sink && (sink->struct_size < SIZE_THROUGH(fr_sink, close) || !sink->open || !sink->write ||
+                 !sink->end || !sink->close)) {
+        return fr_fail(err, FR_E_INVALID, hint, "a sink needs open, write, end and close");
+    }
+    return FR_OK;
+}
+
+#define COPY_KNOWN(to, from) memcpy(to, from, FR_MIN((from)->struct_size, sizeof *(from)))
+
 fr_code fr_registry_add_connector(const fr_connector *connector, fr_error *err) {
     if (has(&connectors, connector)) return FR_OK;
     FR_TRY(check_abi("connector", connector->abi_version, FR_CONNECTOR_ABI, err));
-    const fr_source *source =
-        connector->struct_size >= SIZE_THROUGH(fr_connector, source) ? connector->source : NULL;
-    if (!source || source->struct_size < SIZE_THROUGH(fr_source, close) || !source->open ||
-        !source->poll || !source->checkpoint || !source->close) {
-        return fr_fail(err, FR_E_INVALID, "Set both `struct_size` fields too.",
-                       "a connector needs a source with open, poll, checkpoint and close");
-    }
-    FR_TRY(add(&connectors, connector->name, connector, err));
+    fr_connector copy = {0};
+    COPY_KNOWN(&copy, connector);
+    FR_TRY(check_roles(&copy, err));
+    FR_TRY(add(&connectors, copy.name, connector, err));
     size_t index = connectors.count - 1;
-    memcpy(&connector_copies[index], connector, FR_MIN(connector->struct_size, sizeof *connector));
-    memcpy(&source_copies[index], source, FR_MIN(source->struct_size, sizeof *source));
-    connector_copies[index].source = &source_copies[index];
+    if (copy.source) copy.source = COPY_KNOWN(&source_copies[index], copy.source);
+    if (copy.sink) copy.sink = COPY_KNOWN(&sink_copies[index], copy.sink);
+    connector_copies[index] = copy;
     return FR_OK;
 }
 
@@ -84,7 +100,7 @@ fr_code fr_registry_add_format(const fr_format *format, fr_error *err) {
                        "a format needs open_decoder and close_decoder");
     }
     FR_TRY(add(&formats, format->name, format, err));
-    memcpy(&format_copies[formats.count - 1], format, FR_MIN(format->struct_size, sizeof *format));
+    COPY_KNOWN(&format_copies[formats.count - 1], format);
     return FR_OK;
 }
 

@@ -1,0 +1,60 @@
+#include "core/file_writer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define MOST_WAITING ((size_t)128 << 10)
+
+fr_code fr_fail_file(fr_error *err, const char *action, const char *path) {
+    const char *hint = errno == ENOSPC || errno == EDQUOT
+                           ? "Free some space."
+                           : "Check the path, and that this user may write there.";
+    fr_error_set(err, FR_E_IO, -1, hint, "cannot %s %s: %s", action, path, strerror(errno));
+    err->retryable = true;
+    return FR_E_IO;
+}
+
+fr_code fr_file_writer_open(fr_file_writer *file, const char *path, fr_error *err) {
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (descriptor < 0) return fr_fail_file(err, "create", path);
+    close(descriptor);
+    *file = (fr_file_writer){.path = fr_strdup(path)};
+    return FR_OK;
+}
+
+fr_code fr_file_writer_add(fr_file_writer *file, fr_bytes bytes, fr_error *err) {
+    if (bytes.size > 0) fr_buffer_add(&file->waiting, bytes.data, bytes.size);
+    file->size += (int64_t)bytes.size;
+    return file->waiting.size < MOST_WAITING ? FR_OK : fr_file_writer_flush(file, err);
+}
+
+fr_code fr_file_writer_flush(fr_file_writer *file, fr_error *err) {
+    int descriptor = open(file->path, O_WRONLY | O_APPEND | O_NOFOLLOW | O_CLOEXEC);
+    if (descriptor < 0) return fr_fail_file(err, "write", file->path);
+    fr_code rc = FR_OK;
+    for (size_t done = 0; rc == FR_OK && done < file->waiting.size;) {
+        ssize_t written = write(descriptor, file->waiting.data + done, file->waiting.size - done);
+        if (written >= 0) done += (size_t)written;
+        if (written < 0 && errno != EINTR) rc = fr_fail_file(err, "write", file->path);
+    }
+    if (close(descriptor) != 0 && rc == FR_OK) rc = fr_fail_file(err, "write", file->path);
+    fr_buffer_clear(&file->waiting);
+    return rc;
+}
+
+void fr_file_writer_close(fr_file_writer *file) {
+    free(file->path);
+    fr_buffer_free(&file->waiting);
+    *file = (fr_file_writer){0};
+}
+
+fr_code fr_sync_path(const char *path, fr_error *err) {
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) return fr_fail_file(err, "open", path);
+    fr_code rc = fsync(descriptor) == 0 ? FR_OK : fr_fail_file(err, "flush", path);
+    close(descriptor);
+    return rc;
+}

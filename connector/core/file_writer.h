@@ -1,0 +1,30 @@
+/* Writing files that must outlast a crash. Every failure is FR_E_IO, and retryable, since a full
+ * disk or a missing mount may be mended. */
+#ifndef FR_CORE_FILE_WRITER_H
+#define FR_CORE_FILE_WRITER_H
+
+#include <freshet/batch.h>
+
+#include "core/buffer.h"
+
+/* A new file. All zeros is closed. It holds no descriptor between calls, so that any number can be
+ * open at once. */
+typedef struct fr_file_writer {
+    char *path;
+    fr_buffer waiting;
+    int64_t size; /* with what is waiting */
+} fr_file_writer;
+
+/* Fails if `path` exists. */
+FR_NODISCARD fr_code fr_file_writer_open(fr_file_writer *file, const char *path, fr_error *err);
+FR_NODISCARD fr_code fr_file_writer_add(fr_file_writer *file, fr_bytes bytes, fr_error *err);
+/* Hands what is waiting to the operating system. */
+FR_NODISCARD fr_code fr_file_writer_flush(fr_file_writer *file, fr_error *err);
+void fr_file_writer_close(fr_file_writer *file); /* drops what is waiting */
+
+/* Flushes a file, or a folder's list of names, to the disk. */
+FR_NODISCARD fr_code fr_sync_path(const char *path, fr_error *err);
+/* Says that `action`, such as "rename", failed on `path` for the reason in errno. */
+fr_code fr_fail_file(fr_error *err, const char *action, const char *path);
+
+#endif
