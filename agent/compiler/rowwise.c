@@ -11,7 +11,12 @@ typedef struct gatherer {
     fr_step *step;
     fr_cols outer;  /* the columns of the step's input */
     unsigned facts; /* FR_FACT_CLOCK and _VOLATILE of the step's own SQL, outside its lookups */
+    fr_exprs clocked; /* the expressions that FR_FACT_CLOCK comes from */
+    bool pads;        /* a looked-up column may be NULL in a row that no looked-up row is behind */
 } gatherer;
+
+/* Running a step again on this many rows costs about what any other rule does. */
+enum { FEW_ROWS = 2000 };
 
 static void gather_in_node(gatherer *found, fr_rel *rel);
 
@@ -50,6 +55,7 @@ static fr_rel *gather(gatherer *found, fr_rel *rel, const fr_cols *needed,
     if (!is_correlated(cutter->arena, rel))
         return is_constant(cutter->arena, rel) ? rel : add_lookup(found, rel, needed, conjuncts);
     fr_prune(cutter, rel, needed);
+    found->pads |= rel->sets.count > 0 || (rel->kind == FR_REL_JOIN && rel->join != FR_JOIN_INNER);
     bool passes = rel->kind == FR_REL_FILTER ||
                   (rel->kind == FR_REL_JOIN && rel->join == FR_JOIN_INNER && !rel->asof);
     fr_exprs below =
@@ -161,6 +167,7 @@ static void gather_in_expr(gatherer *found, fr_expr **slot, bool must_hold) {
     unsigned facts = fr_expr_facts(expr);
     if (!(facts & FR_FACT_SUBQUERY)) {
         found->facts |= facts;
+        if (facts & FR_FACT_CLOCK) FR_PUSH(arena, found->clocked, expr);
         return;
     }
     if (must_hold && expr->kind == FR_EXPR_COMPARE && gather_in_comparison(found, expr)) return;
@@ -215,6 +222,53 @@ static fr_cols add_identity(fr_algebra *algebra, fr_rel *rel) {
     return ids;
 }
 
+/* Whether it compares a value of the row with values of the clock, so that the rows for which it
+ * flips lie in a range. */
+static bool has_clock_alone(fr_arena *arena, const fr_expr *test) {
+    if (test->kind != FR_EXPR_COMPARE && test->kind != FR_EXPR_BETWEEN) return false;
+    bool subject_is_clock = fr_expr_facts(test->args.items[0]) & FR_FACT_CLOCK;
+    for (size_t i = 0; i < test->args.count; i++) {
+        const fr_expr *side = test->args.items[i];
+        if (!(fr_expr_facts(side) & FR_FACT_CLOCK)) continue;
+        fr_cols columns = {0};
+        fr_expr_columns(arena, side, &columns);
+        if (columns.count > 0 || (i > 0 && subject_is_clock)) return false;
+    }
+    return true;
+}
+
+/* Hands each comparison with the clock to the input or the lookup whose rows it is about. Returns
+ * false if the clock is used in any other way. */
+static bool watch_clock(gatherer *found, fr_expr *expr) {
+    fr_arena *arena = found->cutter->arena;
+    if (!(fr_expr_facts(expr) & FR_FACT_CLOCK)) return true;
+    if (expr->kind == FR_EXPR_CLOCK) return false;
+    fr_expr **tests = NULL;
+    if (has_clock_alone(arena, expr)) {
+        if (fr_expr_is_over(arena, expr, &found->outer)) tests = &found->step->clock_tests;
+        FR_EACH (lookup, found->step->lookups) {
+            fr_cols columns = fr_rel_columns(arena, lookup->rel);
+            if (!found->pads && fr_expr_is_over(arena, expr, &columns))
+                tests = &lookup->clock_tests;
+        }
+    }
+    if (tests) {
+        *tests = fr_expr_and(found->cutter->algebra, *tests, expr);
+        return true;
+    }
+    fr_expr_slots parts = fr_expr_parts(arena, expr);
+    FR_EACH (part, parts)
+        if (!watch_clock(found, **part)) return false;
+    return true;
+}
+
+static bool can_follow_clock(gatherer *found) {
+    if (found->facts & FR_FACT_VOLATILE) return false;
+    FR_EACH (expr, found->clocked)
+        if (!watch_clock(found, *expr)) return false;
+    return true;
+}
+
 static const char *construct_of(const fr_rel *rel, const fr_step *step) {
     if (rel->kind != FR_REL_JOIN)
         return step->lookups.count > 0 ? "a subquery" : "values that are evaluated once";
@@ -260,15 +314,16 @@ fr_rel *fr_cut_rowwise(fr_cutter *cutter, fr_rel *rel, const fr_cols *needed) {
     gather_in_node(&found, rel);
     step->construct = construct_of(rel, step);
     step->evaluates_once = clock_once || (found.facts & FR_FACT_VOLATILE);
-    if ((found.facts & FR_FACT_CLOCK) && !clock_once) {
+    if ((found.facts & FR_FACT_CLOCK) && !clock_once && !can_follow_clock(&found)) {
         step->construct =
             fr_arena_printf(arena, "%s that reads the clock",
                             step->lookups.count > 0 ? step->construct : "an expression");
-        step->hint = "Compare with the clock in a WHERE condition of its own, on one table.";
+        step->hint = "Keep the clock alone on one side of a comparison, and one table's columns on "
+                     "the other.";
         return add_whole(cutter, step, needed);
     }
     /* A join to UNNEST of the row's own list, say, is as linear as a projection. */
-    if (step->lookups.count == 0 && !step->evaluates_once &&
+    if (step->lookups.count == 0 && !step->evaluates_once && !step->clock_tests &&
         !(fr_node_facts(arena, rel) & FR_FACT_SUBQUERY) &&
         (rel->inputs.count == 1 || is_constant(arena, rel->inputs.items[1])))
         return rel;
@@ -288,5 +343,10 @@ fr_rel *fr_cut_whole(fr_cutter *cutter, fr_rel *rel, const fr_cols *needed, cons
     gatherer found = {cutter, step};
     fr_cut_inputs(cutter, rel, needed);
     gather_in_node(&found, rel);
+    /* A recursive CTE can make any number of rows from a few. */
+    bool bounded = (rel->kind == FR_REL_WINDOW || rel->kind == FR_REL_AGGREGATE) &&
+                   step->lookups.count == 0 &&
+                   fr_plan_most_rows(cutter->plan, rel->inputs.items[0]) <= FEW_ROWS;
+    if (bounded) step->hint = NULL;
     return add_whole(cutter, step, needed);
 }

@@ -1,5 +1,6 @@
 #include "compiler/step.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "store/replace.h"
@@ -50,6 +51,32 @@ bool fr_plan_exposed_inputs(const fr_plan *plan, fr_arena *arena, const fr_rel *
             next = step->kind == FR_STEP_ROWWISE ? step->input : step->rel;
         }
     }
+}
+
+double fr_plan_most_rows(const fr_plan *plan, const fr_rel *rel) {
+    if (rel->kind == FR_REL_SCAN) {
+        const fr_step *step = fr_plan_source_step(plan, fr_scan_source(rel));
+        if (!step) return INFINITY;
+        return step->kind == FR_STEP_TOP ? (double)step->capacity
+                                         : fr_plan_most_rows(plan, step->rel);
+    }
+    if (rel->kind == FR_REL_AGGREGATE && rel->keys.count + rel->sets.count == 0) return 1;
+    if (rel->kind == FR_REL_VALUES) return (double)rel->rows.count;
+    bool keeps_or_drops = rel->kind == FR_REL_FILTER || rel->kind == FR_REL_PROJECT ||
+                          rel->kind == FR_REL_WINDOW || rel->kind == FR_REL_DISTINCT ||
+                          rel->kind == FR_REL_LIMIT;
+    if (rel->kind == FR_REL_AGGREGATE) keeps_or_drops = rel->sets.count == 0;
+    if (rel->kind == FR_REL_JOIN)
+        keeps_or_drops = rel->join == FR_JOIN_SEMI || rel->join == FR_JOIN_ANTI ||
+                         (rel->asof && (rel->join == FR_JOIN_INNER || rel->join == FR_JOIN_LEFT));
+    if (keeps_or_drops) return fr_plan_most_rows(plan, rel->inputs.items[0]);
+    if (rel->kind != FR_REL_JOIN && rel->kind != FR_REL_SET) return INFINITY;
+    double most = rel->kind == FR_REL_JOIN;
+    FR_EACH (input, rel->inputs) {
+        double rows = fr_plan_most_rows(plan, *input);
+        most = rel->kind == FR_REL_JOIN ? most * (rows + 1) : most + rows;
+    }
+    return most;
 }
 
 bool fr_expr_is_over(fr_arena *arena, const fr_expr *expr, const fr_cols *columns) {

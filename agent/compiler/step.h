@@ -32,6 +32,7 @@ typedef struct fr_lookup {
     fr_rel *rel;
     fr_links links;  /* `inner` is over `rel`, and `outer` over the step's input */
     bool single_row; /* so it is always read, whatever the links say */
+    fr_expr *clock_tests; /* as the step's own, for the rows of `rel` */
 } fr_lookup;
 
 typedef enum fr_total_kind {
@@ -86,6 +87,9 @@ typedef struct fr_step {
     bool evaluates_once; /* it holds values that running it again would not give */
 
     FR_LIST(fr_lookup) lookups; /* ROWWISE */
+    /* ROWWISE: its comparisons of an input row with the clock, joined by AND; or NULL. A row for
+     * which one of them flips counts as touched. */
+    fr_expr *clock_tests;
     FR_LIST(fr_total) totals; /* ADDITIVE: `columns` is `key`, then these; the first counts rows */
     FR_LIST(fr_distinct) distincts;
     int64_t wanted, capacity; /* TOP: it holds at least the first, and at most the second */
@@ -127,6 +131,9 @@ fr_rels fr_rel_scans(fr_arena *arena, const fr_rel *rel);
 /* Sets the flag of each input whose rows reach `rel` without having been condensed; `inputs` may
  * be NULL. Returns whether there is one: reading all of `rel` is then as good as starting again. */
 bool fr_plan_exposed_inputs(const fr_plan *plan, fr_arena *arena, const fr_rel *rel, bool *inputs);
+
+/* The most rows that `rel` can have, whatever the inputs hold; INFINITY if there is no bound. */
+double fr_plan_most_rows(const fr_plan *plan, const fr_rel *rel);
 
 /* Pushes a link for each of `conjuncts` that compares the columns of one side with the other's. */
 void fr_find_links(fr_arena *arena, const fr_exprs *conjuncts, const fr_cols *inner,

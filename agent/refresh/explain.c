@@ -111,7 +111,9 @@ static findings look_at_step(fr_arena *arena, const fr_step *step) {
                      : "a touched key has many rows: all of them are read");
         break;
     case FR_STEP_ROWWISE:
+        if (step->clock_tests) add_once(arena, &found.costs, "the clock passes stored rows");
         FR_EACH (lookup, step->lookups) {
+            if (lookup->clock_tests) add_once(arena, &found.costs, "the clock passes stored rows");
             add_links(&found, &lookup->links);
             add_once(arena, &found.costs,
                      lookup->links.count > 0

@@ -1,4 +1,6 @@
 /* How each dynamic table is doing: for metrics, `status` and freshet.dynamic_tables. */
+#include <string.h>
+
 #include "refresh/pipeline.h"
 #include "store/system_view.h"
 
@@ -77,6 +79,13 @@ static const fr_field fields[] = {
     {"pool", "VARCHAR"},
 };
 
+/* To the microsecond, since it is the value that now() had in the table's query. */
+static const char *exact_instant(fr_arena *arena, fr_micros instant) {
+    fr_time_text text = fr_format_instant(instant);
+    int micros = (int)((instant % FR_MILLISECOND + FR_MILLISECOND) % FR_MILLISECOND);
+    return fr_arena_printf(arena, "%.*s%03dZ", (int)strcspn(text.text, "Z"), text.text, micros);
+}
+
 static void provide(void *refresher, fr_arena *arena, fr_strings *cells) {
     fr_dynamic_statuses statuses = fr_refresher_status(refresher, arena);
     FR_EACH (table, statuses) {
@@ -89,7 +98,7 @@ static void provide(void *refresher, fr_arena *arena, fr_strings *cells) {
             table->target_lag ? fr_arena_printf(arena, "%.3f", fr_seconds(table->target_lag))
                               : NULL,
             fr_arena_printf(arena, "%.3f", fr_seconds(table->lag)),
-            stamped ? fr_arena_strdup(arena, fr_format_instant(table->data_timestamp).text) : NULL,
+            stamped ? exact_instant(arena, table->data_timestamp) : NULL,
             fr_arena_printf(arena, "%lld", (long long)table->data_version),
             fr_arena_printf(arena, "%lld", (long long)table->row_count),
             table->last_error,

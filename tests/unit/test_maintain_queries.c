@@ -62,6 +62,8 @@ static const char *const additive[] = {
 };
 
 static const char *const keyed[] = {
+    "SELECT median(v) m FROM (FROM a ORDER BY v LIMIT 7)",
+    "SELECT v, sum(v) OVER (ORDER BY v) running FROM (FROM a ORDER BY v DESC LIMIT 5)",
     "SELECT k, median(v) m, string_agg(s, '' ORDER BY s) t, count(*) n FROM a GROUP BY k",
     "SELECT s, k + 1 AS j, list(DISTINCT v ORDER BY v) l FROM a GROUP BY ALL HAVING count(*) > 1",
     "SELECT quantile_disc(v, 0.5) q FROM a GROUP BY k",
@@ -135,6 +137,11 @@ static const char *const clocked[] = {
     "SELECT a.k, b.v FROM a JOIN b ON a.k = b.k AND greatest(a.ts, b.ts) < now()",
     "SELECT a.k, b.v FROM a LEFT JOIN b ON a.k = b.k AND b.ts < now()",
     "SELECT k FROM a WHERE NOT EXISTS (FROM b WHERE b.k = a.k AND b.ts > now())",
+    "SELECT a.k, b.v FROM a LEFT JOIN b ON a.k = b.k AND a.ts < now()",
+    "SELECT a.k, b.v FROM a FULL JOIN b ON a.k = b.k AND (a.ts < now() OR b.ts > now())",
+    "SELECT k FROM a WHERE ts < now() OR EXISTS (FROM b WHERE b.k = a.k AND b.v > 2)",
+    "SELECT k, (SELECT count(*) FILTER (b.ts < now()) FROM b WHERE b.k = a.k) past FROM a",
+    "SELECT k, u FROM a LEFT JOIN unnest([k, v]) t(u) ON a.ts < now()",
     "SELECT k FROM a WHERE ts > (SELECT now() - INTERVAL 20 SECOND)",
     "SELECT date_diff('minute', ts, now()::TIMESTAMP) age, count(*) n FROM a GROUP BY age",
 };
@@ -151,7 +158,11 @@ static const char *const fully_recomputed[] = {
     "SELECT median(v) m FROM a",
     "SELECT k, v, sum(v) OVER (ORDER BY k) r FROM a",
     "SELECT k FROM a ORDER BY k OFFSET 2",
-    "SELECT a.k, b.v FROM a LEFT JOIN b ON a.k = b.k AND a.ts < now()",
+    "SELECT a.k, b.v FROM a LEFT JOIN b ON a.k = b.k AND greatest(a.ts, b.ts) < now()",
+    "SELECT a.k, b.v FROM a LEFT JOIN b ON a.k = b.k AND now() - a.ts::TIMESTAMPTZ < INTERVAL 1 HOUR",
+    /* The clock flips this for rows that the inner LEFT JOIN pads, and for no row of b. */
+    ("SELECT k FROM a WHERE EXISTS (FROM b c LEFT JOIN b ON b.k = a.k AND b.v = c.v "
+     "WHERE coalesce(b.ts, TIMESTAMP '2026-01-01 00:00:30') < now())"),
 };
 
 static int64_t setting(const char *name, int64_t fallback) {

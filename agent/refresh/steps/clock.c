@@ -134,3 +134,9 @@ const fr_sql *fr_run_flipped_rows(fr_run *run, const fr_rel *rel, int64_t *count
     if (rows) FR_PUSH(arena, run->notes, (fr_run_note){rel, .flipped = test});
     return rows;
 }
+
+const fr_sql *fr_run_rows_flipping(fr_run *run, fr_rel *rel, fr_expr *tests) {
+    int64_t count = 0;
+    if (!tests) return NULL;
+    return fr_run_flipped_rows(run, fr_rel_filter(&run->algebra, rel, tests), &count);
+}

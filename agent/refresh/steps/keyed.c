@@ -61,7 +61,7 @@ void fr_run_keyed(fr_run *run) {
                    fr_render_over(arena, step->rel, step->input, rows, run->job->clock));
 }
 
-/* The kept input rows that a change in some lookup concerns, each once; or NULL. */
+/* The kept input rows that the clock or a change in some lookup concerns, each once; or NULL. */
 static const fr_sql *concerned_rows(fr_run *run, const fr_cols *columns) {
     fr_arena *arena = run->arena;
     const fr_step *step = run->step;
@@ -69,11 +69,13 @@ static const fr_sql *concerned_rows(fr_run *run, const fr_cols *columns) {
     bool every_row = false;
     FR_EACH (lookup, step->lookups) {
         fr_run_delta delta = fr_run_net_delta(run, lookup->rel);
+        fr_cols own = fr_rel_columns(arena, lookup->rel);
+        delta.plus = fr_render_union(arena, &own, delta.plus,
+                                     fr_run_rows_flipping(run, lookup->rel, lookup->clock_tests));
         if (fr_run_delta_is_empty(delta)) continue;
         every_row |= lookup->links.count == 0;
         fr_links links = {0};
         FR_EACH (link, lookup->links) FR_PUSH(arena, links, fr_link_reversed(*link));
-        fr_cols own = fr_rel_columns(arena, lookup->rel);
         FR_PUSH(
             arena, changes,
             fr_run_linked_keys(run, &links, fr_render_union(arena, &own, delta.plus, delta.minus)));
@@ -87,8 +89,8 @@ static const fr_sql *concerned_rows(fr_run *run, const fr_cols *columns) {
         return fr_run_stage(run, FR_SQL_NEW(arena, "SELECT %S FROM %S", list, all.relation))
             .relation;
     }
-    const fr_sql *rows = NULL;
-    size_t reads = 0;
+    const fr_sql *rows = fr_run_rows_flipping(run, step->input, step->clock_tests);
+    size_t reads = rows != NULL;
     FR_EACH (change, changes) {
         fr_staged found = fr_run_read_by(run, step->input, FR_PHASE_KEPT, *change);
         if (found.count == 0) continue;

@@ -124,6 +124,8 @@ const fr_sql *fr_run_join_rows(fr_run *run, const fr_rel *join, fr_phase phase,
 /* clock.c: the kept input rows for which a filter or projection may differ since the last clock,
  * or NULL. */
 const fr_sql *fr_run_flipped_rows(fr_run *run, const fr_rel *rel, int64_t *count);
+/* The same for the rows of `rel` and a condition over them, which may be NULL. */
+const fr_sql *fr_run_rows_flipping(fr_run *run, fr_rel *rel, fr_expr *tests);
 
 /* The rules, one for each kind of step. Each leaves the step's `rule` NULL if nothing changed. */
 void fr_run_linear(fr_run *run);
