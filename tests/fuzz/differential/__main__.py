@@ -1,15 +1,19 @@
 """Draws cases from consecutive seeds until told to stop. Exits with 1 if any fails."""
 
 import argparse
+import itertools
 import math
+import os
+import subprocess
 import sys
 import time
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from pathlib import Path
 
 from fuzz.differential.case import QUERIES_A_CASE, draw_case, script
+from fuzz.differential.ledger import Entry, Ledger, Tally
 from fuzz.differential.shrink import Shrinker
-from fuzz.differential.trial import Tally, run_case
+from fuzz.differential.trial import run_case
 from support.process import ROOT
 
 
@@ -22,67 +26,88 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--seed", type=int, default=1, help="of the first case")
     parser.add_argument("--queries", type=int, default=500, help="stop after this many")
     parser.add_argument("--seconds", type=float, default=math.inf, help="or after this long")
-    parser.add_argument("--failures", type=int, default=1, help="or after this many failures")
+    parser.add_argument(
+        "--failures", type=int, help="or after this many failures: 1, unless there is a ledger"
+    )
     parser.add_argument("--jobs", type=int, default=1, help="cases to run at once")
     parser.add_argument("--shrink-seconds", type=float, default=300, help="for each failure")
     parser.add_argument(
         "--output", type=Path, default=ROOT / "build/fuzz", help="folder for failing scripts"
     )
-    return parser.parse_args()
+    parser.add_argument(
+        "--ledger", type=Path, help="a file of finished seeds, which count and are not run again"
+    )
+    parser.add_argument("--retry", action="store_true", help="first run its failing seeds again")
+    parser.add_argument("--summary", action="store_true", help="only print what the ledger holds")
+    parser.add_argument("--commit", help="that the program was built from, if not the checkout's")
+    options = parser.parse_args()
+    if (options.summary or options.retry) and not (options.ledger and options.ledger.exists()):
+        parser.error("--summary and --retry need the --ledger of an earlier run")
+    if options.failures is None:
+        options.failures = math.inf if options.ledger else 1
+    options.commit = options.commit or checked_out_commit()
+    return options
 
 
-def summary(tally: Tally) -> str:
-    queries = tally.counts["queries"]
-    share = 1 - tally.recomputed.total() / max(queries, 1)
-    lines = [f"{count:>8} {name}" for name, count in sorted(tally.counts.items())]
-    lines.append(f"{share:>8.1%} of the queries are incremental in every step")
-    lines += [f"{count:>8} are not: {why}" for why, count in tally.recomputed.most_common()]
-    lines.append(", ".join(f"{name} {count}" for name, count in tally.constructs.most_common()))
-    return "\n".join(lines)
+def checked_out_commit() -> str:
+    command = ["git", "describe", "--always", "--dirty"]
+    found = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    return found.stdout.strip() or "unknown"
 
 
-def run_seed(seed: int, options: argparse.Namespace) -> Tally:
-    tally = Tally()
+def cpu_seconds() -> float:
+    """Of this process and of the agents that it has ended."""
+    return sum(os.times()[:4])
+
+
+def run_seed(seed: int, options: argparse.Namespace) -> Entry:
+    tally, before = Tally(), cpu_seconds()
     events = draw_case(seed)
     failure = run_case(events, tally)
-    tally.counts["cases"] += 1
+    entry = Entry(seed, options.commit, round(cpu_seconds() - before, 2), None, tally)
     if not failure:
-        return tally
-    tally.counts["failures"] += 1
-    print(f"seed {seed}: {failure.kind}: {failure.details.splitlines()[0]}", flush=True)
+        return entry
+    entry.failure = f"{failure.kind}: {failure.details.splitlines()[0]}"
+    print(f"seed {seed}: {entry.failure}", flush=True)
     events, failure = Shrinker(events, failure, run_case, options.shrink_seconds).shrink()
     options.output.mkdir(parents=True, exist_ok=True)
     path = options.output / f"seed-{seed}.sql"
     remarks = "".join(f"-- {line}\n" for line in failure.details.splitlines())
     path.write_text(script(events) + remarks)
     print(f"seed {seed}: wrote {path}", flush=True)
-    return tally
+    return entry
+
+
+def run(ledger: Ledger, options: argparse.Namespace) -> None:
+    again = [entry.seed for entry in ledger.failing()] if options.retry else []
+    fresh = (seed for seed in itertools.count(options.seed) if seed not in ledger.latest)
+    deadline, failures = time.monotonic() + options.seconds, 0
+    running: set[Future[Entry]] = set()
+    with ProcessPoolExecutor(options.jobs) as pool:
+        while True:
+            wanted = (
+                (again or ledger.queries + len(running) * QUERIES_A_CASE < options.queries)
+                and time.monotonic() < deadline
+                and failures < options.failures
+            )
+            if wanted and len(running) < options.jobs:
+                running.add(pool.submit(run_seed, again.pop(0) if again else next(fresh), options))
+            elif running:
+                done, running = wait(running, return_when=FIRST_COMPLETED)
+                for case in done:
+                    ledger.add(case.result())
+                    failures += bool(case.result().failure)
+            else:
+                break
 
 
 def main() -> int:
     options = parse_arguments()
-    total, seed, started = Tally(), options.seed, time.monotonic()
-    running: set[Future[Tally]] = set()
-    with ProcessPoolExecutor(options.jobs) as pool:
-        while True:
-            wanted = (
-                total.counts["queries"] + len(running) * QUERIES_A_CASE < options.queries
-                and time.monotonic() - started < options.seconds
-                and total.counts["failures"] < options.failures
-            )
-            if wanted and len(running) < options.jobs:
-                running.add(pool.submit(run_seed, seed, options))
-                seed += 1
-            elif running:
-                done, running = wait(running, return_when=FIRST_COMPLETED)
-                for case in done:
-                    total.add(case.result())
-            else:
-                break
-    print(summary(total))
-    failures, seconds = total.counts["failures"], time.monotonic() - started
-    print(f"Seeds {options.seed} to {seed - 1}, {seconds:.0f} s: {failures} failed")
-    return 1 if failures else 0
+    ledger = Ledger(options.ledger)
+    if not options.summary:
+        run(ledger, options)
+    print(ledger.summary())
+    return 1 if ledger.failing() else 0
 
 
 if __name__ == "__main__":

@@ -8,11 +8,13 @@ from fuzz.differential.queries import ALL_COLUMNS, Queries
 from fuzz.differential.sql import COLUMNS, Part, table
 
 TABLES = ("plain", "keyed", "log")  # `keyed` has a primary key, and `log` mostly only grows
-QUERIES_A_CASE = 10
-ROUNDS = 5
+QUERIES_A_CASE = 20
+ROUNDS = 3
+LONG_ROUNDS = 8
 FIRST_ROWS = 24
 # Some rules change with the size of a table or a delta, so one case in this many has large ones.
-BULK_EVERY = 12
+# Another has a long history.
+SPECIAL_EVERY = 12
 
 _VALUES = {
     "k": "NULL 0 1 1 2 3 4 5 6".split(),
@@ -35,6 +37,9 @@ class Definition:
         body = str(self.query)
         return body[1:-1] if self.query.construct else f"SELECT {ALL_COLUMNS} FROM {body}"
 
+    def inputs(self) -> set[str]:
+        return {str(part) for part in self.query.parts() if part.rows and not part.construct}
+
     def __str__(self) -> str:
         return f"CREATE {self.kind} {self.name}{self.clauses} AS {self.select()}"
 
@@ -43,6 +48,9 @@ class Definition:
 class Write:
     start: str
     rows: tuple[str, ...] = ()  # of an INSERT
+
+    def table(self) -> str:
+        return next(word for word in self.start.split() if word in TABLES)
 
     def __str__(self) -> str:
         return self.start + ", ".join(self.rows)
@@ -145,7 +153,7 @@ class Changes:
 
 def draw_definitions(rng: Random, count: int, bulk: bool) -> list[Definition]:
     """Later ones read earlier ones, which makes chains and diamonds."""
-    tables = [table(name, FIRST_ROWS) for name in TABLES] * 3
+    tables = [table(name, FIRST_ROWS) for name in TABLES] * (count // 3)
     definitions: list[Definition] = []
     while sum(definition.kind != "VIEW" for definition in definitions) < count:
         is_view = rng.random() < 0.1
@@ -165,7 +173,9 @@ def draw_definitions(rng: Random, count: int, bulk: bool) -> list[Definition]:
 def draw_case(seed: int) -> list[Event]:
     rng = Random(seed)
     changes = Changes(rng)
-    bulk = seed % BULK_EVERY == 0
+    bulk = seed % SPECIAL_EVERY == 0
+    long = seed % SPECIAL_EVERY == SPECIAL_EVERY // 2
+    rounds = LONG_ROUNDS if long else ROUNDS
     definitions = draw_definitions(rng, QUERIES_A_CASE, bulk)
     names = [definition.name for definition in definitions if definition.kind != "VIEW"]
     fills: list[Event] = [changes.insert(name, FIRST_ROWS) for name in TABLES]
@@ -173,13 +183,14 @@ def draw_case(seed: int) -> list[Event]:
         fills = [changes.insert_many(name, 400) for name in TABLES]
     early = rng.choice((0, 2, 3, 3, 3, 3, 3, 3))  # the other tables start empty
     events: list[Event] = [*fills[:early], *definitions, *fills[early:]]
-    for number in range(1, ROUNDS + 1):
-        events += [changes.draw() for _ in range(rng.choice((1, 2, 3, 4, 6)))]
-        if bulk and number == ROUNDS - 1:
+    for number in range(1, rounds + 1):
+        events += [changes.draw() for _ in range(rng.choice((2, 3, 4, 5, 6)))]
+        if bulk and number == rounds - 1:
             events.append(changes.insert_many(rng.choice(TABLES), 11_000))
         if rng.random() < 0.08:
             events.append(Restart(kills=rng.random() < 0.5))
-        # A table that sits a round out takes several commits as one change.
-        chosen = [name for name in names if number == ROUNDS or rng.random() < 0.8]
+        # A table that sits a round out takes several refreshes of its inputs as one change.
+        may_sit_out = long and 2 < number < rounds
+        chosen = [name for name in names if not may_sit_out or rng.random() < 0.5]
         events += map(Refresh, rng.sample(chosen, len(chosen)))
     return events

@@ -36,8 +36,19 @@ _CONDITIONS = (
     "{i} > {c}; {i} <= {c}; {i} <> {c}; {i} <> {I}; {i} <= {I}; {i} IS NOT NULL; {i} % 2 = 0;"
     "{i} IS DISTINCT FROM {c}; {i} IN (0, 1, 2, {c}); {i} BETWEEN 1 AND 5; {m} < 3; {f} >= 0;"
     "{s} <> 'a'; {s} LIKE '%a%'; coalesce({i}, 0) < 5; {i} IS NULL OR {I} > {c};"
-    "now() > TIMESTAMPTZ '2000-01-01' + to_years(({i} % 2)::INT * 500)"
+    "{clock}"
 ).split(";")
+
+# A case is over too soon for rows to age, so most of these go by the clock's last digits. Those
+# jump both ways between any two refreshes.
+_CLOCK_TESTS = (
+    "now() > TIMESTAMPTZ '2000-01-01' + to_years(({i} % 2)::INT * 500)",
+    "{i} >= epoch_us(now()) % 5",
+    "to_timestamp({i}) < make_timestamptz(epoch_us(now()) % 7000000)",
+    "{i} BETWEEN epoch_us(now()) % 3 AND epoch_ms(now()) % 9",
+    "{i} <> epoch_us(now()) % 4",
+    "({i} + epoch_us(now())) % 3 > 0",
+)
 
 # A * marks where FILTER and OVER go.
 _TOTALS = _forms(
@@ -91,7 +102,8 @@ def scalar(rng: Random, column: str, aliases: Sequence[str], plain: float = 0.7)
 
 
 def condition(rng: Random, aliases: Sequence[str]) -> Part:
-    first = f"({fill(rng, rng.choice(_CONDITIONS), aliases)})"
+    form = rng.choice(_CONDITIONS).replace("{clock}", rng.choice(_CLOCK_TESTS))
+    first = f"({fill(rng, form, aliases)})"
     if rng.random() < 0.8:
         return text(first)
     word = rng.choice(("AND", "OR", "OR NOT"))

@@ -1,23 +1,24 @@
 """Runs a case on freshet and on a DuckDB of its own, and compares them."""
 
-import math
+import http.client
+import json
 import re
 import signal
 import tempfile
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from decimal import Decimal
+import time
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import duckdb
 
 from fuzz.differential.case import Definition, Event, Refresh, Restart, Write, preamble
+from fuzz.differential.ledger import Tally
+from fuzz.differential.oracle import Oracle, Rows, counted
 from fuzz.differential.sql import COLUMNS
 from support.agent import Agent, SqlError
-
-Rows = Counter[tuple[object, ...]]
+from support.process import Reply
 
 
 @dataclass
@@ -27,78 +28,26 @@ class Failure:
     details: str
 
 
-@dataclass
-class Tally:
-    counts: Counter[str] = field(default_factory=Counter)
-    constructs: Counter[str] = field(default_factory=Counter)
-    recomputed: Counter[str] = field(default_factory=Counter)  # queries, by reason
+class Client:
+    """Keeps its connection, since the agent starts a thread for each new one."""
 
-    def add(self, other: "Tally") -> None:
-        self.counts += other.counts
-        self.constructs += other.constructs
-        self.recomputed += other.recomputed
+    def __init__(self, agent: Agent) -> None:
+        self.connection = http.client.HTTPConnection(urlsplit(agent.url).netloc, timeout=300)
+        self.headers = {"Content-Type": "application/json", **agent.as_owner()}
 
-
-def _comparable(column: str, value: Any) -> object:
-    """Zero's sign is left out, since either may stand for a group that has both."""
-    if value is None or column not in "fm":
-        return value
-    if column == "m":
-        return Decimal(value)
-    return "NaN" if math.isnan(float(value)) else float(value) + 0.0
+    def sql(self, statements: str) -> list[list[Any]]:
+        """The rows of the last one."""
+        body = json.dumps({"sql": statements}).encode()
+        self.connection.request("POST", "/v1/sql", body, self.headers)
+        response = self.connection.getresponse()
+        reply = Reply(response.status, response.headers, response.read())
+        if reply.status != 200:
+            raise SqlError(reply)
+        return list(reply.json()["rows"])
 
 
-def _counted(rows: Iterable[Sequence[Any]]) -> Rows:
-    return Counter(tuple(map(_comparable, COLUMNS, row)) for row in rows)
-
-
-class Oracle:
-    """Keeps its own copy of the inputs, and runs every query from scratch."""
-
-    def __init__(self) -> None:
-        self.database = duckdb.connect(config={"threads": 1})
-        self.database.execute("SET TimeZone = 'UTC'")
-        self.definitions: dict[str, Definition] = {}
-        self.current: set[str] = set()
-        for statement in preamble():
-            self.database.execute(statement)
-
-    def write(self, write: Write) -> None:
-        upsert = str(write).replace("INSERT INTO keyed", "INSERT OR REPLACE INTO keyed")
-        self.database.execute(upsert)
-        self.current.clear()
-
-    def compute(self, name: str) -> None:
-        if name in self.current or name not in self.definitions:
-            return
-        definition = self.definitions[name]
-        for part in definition.query.parts():
-            if part.rows and not part.construct:
-                self.compute(str(part))
-        self.database.execute(f"CREATE OR REPLACE TABLE {name} AS {definition.select()}")
-        self.current.add(name)
-
-    def define(self, definition: Definition) -> bool:
-        """Whether DuckDB can run the query at all."""
-        self.definitions[definition.name] = definition
-        try:
-            self.compute(definition.name)
-        except duckdb.Error:
-            del self.definitions[definition.name]
-        return definition.name in self.definitions
-
-    def rows(self, name: str) -> Rows:
-        self.compute(name)
-        return _counted(self.database.execute(f"FROM {name}").fetchall())
-
-    def rows_unoptimized(self, name: str) -> Rows:
-        self.current.clear()
-        self.database.execute("PRAGMA disable_optimizer")
-        try:
-            return self.rows(name)
-        finally:
-            self.database.execute("PRAGMA enable_optimizer")
-            self.current.clear()
+def _microseconds() -> int:
+    return time.time_ns() // 1000
 
 
 def _describe(got: Rows, want: Rows) -> str:
@@ -109,13 +58,42 @@ def _describe(got: Rows, want: Rows) -> str:
 
 
 class Trial:
-    def __init__(self, folder: Path, tally: Tally) -> None:
-        self.agent, self.oracle, self.tally = Agent(folder), Oracle(), tally
+    def __init__(self, folder: Path, events: list[Event], tally: Tally) -> None:
+        self.agent, self.events, self.tally = Agent(folder), events, tally
+        self.oracle = Oracle(event for event in events if isinstance(event, Definition))
+        self.client: Client | None = None
+        self.last_rows: dict[str, Rows] = {}
 
-    def compare(self, name: str) -> str | None:
-        got, want = _counted(self.agent.sql(f"FROM {name}")), self.oracle.rows(name)
+    def sql(self, statements: str) -> list[list[Any]]:
+        self.client = self.client or Client(self.agent)
+        return self.client.sql(statements)
+
+    def hang_up(self) -> None:
+        if self.client:
+            self.client.connection.close()
+        self.client = None
+
+    def follow_clock(self, name: str, began: int) -> str | None:
+        """Gives the oracle the time that freshet says the table is of, if that can be true."""
+        stamp = f"SELECT epoch_us(data_timestamp) FROM freshet.dynamic_tables WHERE name = '{name}'"
+        [[clock]] = self.sql(stamp)
+        if not began <= clock <= _microseconds():
+            return f"{name} is of the time {clock}, though its refresh began at {began}"
+        before = self.oracle.rows(name)
+        self.oracle.set_clock(clock)
+        self.tally.counts["comparisons that the clock changed"] += self.oracle.rows(name) != before
+        return None
+
+    def compare_after(self, event: Definition | Refresh) -> str | None:
+        name, began = event.name, _microseconds()
+        got = counted(self.sql(f"{event}; FROM {name}"))
+        if self.oracle.reads_clock(name) and (difference := self.follow_clock(name, began)):
+            return difference
+        want = self.oracle.rows(name)
         self.tally.counts["comparisons"] += 1
         self.tally.counts["comparisons with rows"] += bool(want)
+        self.tally.counts["comparisons after a change"] += want != self.last_rows.get(name, want)
+        self.last_rows[name] = want
         if got == want:
             return None
         if got == self.oracle.rows_unoptimized(name):
@@ -127,13 +105,13 @@ class Trial:
         if not self.oracle.define(definition):
             self.tally.counts["drawn queries that DuckDB itself refuses"] += 1
             return None
-        self.agent.sql(str(definition))
         if definition.kind == "VIEW":
+            self.sql(str(definition))
             return None
         self.tally.counts["queries"] += 1
         self.tally.counts["queries 4 or more deep"] += definition.query.depth() >= 4
         self.tally.constructs.update({part.construct for part in definition.query.parts()} - {""})
-        return self.compare(definition.name)
+        return self.compare_after(definition)
 
     def apply(self, event: Event) -> str | None:
         """Returns how freshet and the oracle differ, if they do."""
@@ -141,50 +119,51 @@ class Trial:
             return self.define(event)
         if isinstance(event, Write):
             self.oracle.write(event)
-            self.agent.sql(str(event))
+            self.sql(str(event))
         elif isinstance(event, Restart):
+            self.hang_up()
             if event.kills:
                 self.agent.kill()
             self.agent.restart()
             self.tally.counts["restarts"] += 1
-        elif isinstance(event, Refresh) and event.name in self.oracle.definitions:
-            self.oracle.compute(event.name)
-            self.agent.sql(str(event))
-            return self.compare(event.name)
+        elif isinstance(event, Refresh) and event.name in self.oracle.queries:
+            return self.compare_after(event)
         return None
 
     def count_modes(self) -> str | None:
         """freshet mends some wrong deltas by starting again, which hides them from a comparison."""
         modes = "SELECT refresh_mode, refresh_mode_reason FROM freshet.dynamic_tables"
-        for mode, reason in self.agent.sql(modes):
+        for mode, reason in self.sql(modes):
             if mode != "INCREMENTAL" or reason:
                 self.tally.recomputed[re.sub(r"\w+\(\)", "a call", reason)] += 1
         history = "SELECT refresh_mode, count(*) FROM freshet.refresh_history GROUP BY ALL"
-        for mode, count in self.agent.sql(history):
+        for mode, count in self.sql(history):
             self.tally.counts[f"{mode} refreshes"] += count
-        mended = self.agent.sql(
+        mended = self.sql(
             "SELECT name, refresh_mode_reason FROM freshet.refresh_history"
             " WHERE contains(refresh_mode_reason, 'not among the stored rows')"
         )
         return " was recomputed: ".join(mended[0]) if mended else None
 
-    def run(self, events: list[Event]) -> Failure | None:
+    def run(self) -> Failure | None:
         at = 0
         try:
             self.agent.start(";\n".join(preamble()), flags=["--threads", "1"])
-            for at, event in enumerate(events):
+            for at, event in enumerate(self.events):
                 if difference := self.apply(event):
                     return Failure("mismatch", at, difference)
             if mended := self.count_modes():
                 return Failure("mismatch", at, mended)
+            self.hang_up()
             self.agent.stop()
         except duckdb.Error:
             self.tally.counts["cases cut short by an error in the separate DuckDB"] += 1
         except SqlError as error:
             return Failure("error", at, str(error))
-        except (AssertionError, OSError) as error:
+        except (AssertionError, OSError, http.client.HTTPException) as error:
             return Failure("crash", at, f"{error!r:.200}\n{self.agent.log()[-3000:]}")
         finally:
+            self.hang_up()
             self.agent.end(signal.SIGKILL)
             self.oracle.database.close()
         return None
@@ -192,4 +171,4 @@ class Trial:
 
 def run_case(events: list[Event], tally: Tally | None = None) -> Failure | None:
     with tempfile.TemporaryDirectory(prefix="freshet-fuzz-") as folder:
-        return Trial(Path(folder), tally or Tally()).run(events)
+        return Trial(Path(folder), events, tally or Tally()).run()

@@ -180,13 +180,13 @@ class Agent(Process):
         self.assert_running()
         return request(method, self.url + path, body, headers)
 
-    def _as_owner(self) -> dict[str, str]:
+    def as_owner(self) -> dict[str, str]:
         return {"Authorization": f"Bearer {(self.data / 'agent.token').read_text().strip()}"}
 
     def sql(self, statement: str, *params: object) -> list[list[Any]]:
         """The rows of a statement that the running agent ran for its owner. Raises SqlError."""
         body = json.dumps({"sql": statement, "params": params})
-        headers = {"Content-Type": "application/json", **self._as_owner()}
+        headers = {"Content-Type": "application/json", **self.as_owner()}
         reply = self.http("POST", "/v1/sql", body, headers)
         if reply.status != 200:
             raise SqlError(reply)
@@ -203,6 +203,6 @@ class Agent(Process):
         wait_equal(lambda: self.sql(query), expected, timeout)
 
     def metrics(self) -> Metrics:
-        reply = self.http("GET", "/metrics", headers=self._as_owner())
+        reply = self.http("GET", "/metrics", headers=self.as_owner())
         assert reply.status == 200, reply.text
         return Metrics(reply.text)
