@@ -16,7 +16,7 @@ configure = if [ ! -f $(1)/build.ninja ] || [ -n '$(CMAKE_FLAGS)' ]; then \
 	cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) $(CMAKE_FLAGS); fi
 
 .NOTPARALLEL:
-.PHONY: all program configured test-tools demo test test-plain test-sanitized test-acceptance \
+.PHONY: oracle-spark all program configured test-tools demo test test-plain test-sanitized test-acceptance \
 	lint format bench fuzz-parsers fuzz-queries fuzz-mutants oracle-streams clean help
 
 all: configured ## Build everything into build/
@@ -74,6 +74,10 @@ fuzz-mutants: configured test-tools ## Break five delta rules in turn, and see t
 
 oracle-streams: test-tools ## Record Flink's answers to the streaming scripts that have changed
 	PYTHONPATH=tests:tests/integration $(PYTHON) -m oracle.streams $(ARGS)
+
+oracle-spark: ## Record Spark's answers to the hive and clickzetta dialects' cases
+	@scripts/install.sh python test
+	. "$$(scripts/fetch.sh spark)/bin/activate" && PYTHONPATH=tests python -m oracle.spark
 
 clean: ## Remove the builds, but not the cache of downloads
 	rm -rf build build-asan build-fuzz

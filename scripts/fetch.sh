@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# fetch.sh python|kafka|prometheus|flink: puts a tool that the tests need in the cache, unless it is
+# fetch.sh python|kafka|prometheus|flink|spark: puts a tool that the tests need in the cache, unless it is
 # already there as pinned, and prints its folder.
 # shellcheck source=scripts/common.sh
 . "$(dirname "$0")/common.sh"
@@ -51,13 +51,18 @@ fetch_flink() {
     rm -rf "$folder/package"
 }
 
+fetch_spark() {
+    fetch_python
+}
+
 tool=${1:-}
 case $tool in
 python) folder=$cache/venv pins=("tests/requirements.txt") ;;
 kafka) folder=$cache/kafka pins=("tests/tools/kafka/pom.xml") ;;
 prometheus) folder=$cache/prometheus pins=(/dev/null) ;;
+spark) folder=$cache/spark pins=("tests/tools/spark/requirements.txt") ;;
 flink) folder=$cache/flink pins=(tests/tools/flink/{pom.xml,requirements.txt}) ;;
-*) echo "usage: $0 python|kafka|prometheus|flink" >&2 && exit 2 ;;
+*) echo "usage: $0 python|kafka|prometheus|flink|spark" >&2 && exit 2 ;;
 esac
 
 mkdir -p "$cache"

@@ -1,0 +1,1 @@
+"""Spark as the oracle of the hive and clickzetta dialects."""
