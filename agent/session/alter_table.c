@@ -4,6 +4,7 @@
 #include "session/handlers.h"
 #include "session/readers.h"
 #include "session/table_definition.h"
+#include "session/vendor_statements.h"
 #include "session/undo.h"
 
 void fr_change_add_column(fr_run *run, fr_catalog_change *change, const fr_column *column) {
@@ -242,6 +243,12 @@ fr_code fr_alter_common(fr_run *run, const fr_object *object, bool *done) {
     fr_table_syntax syntax = {0};
     bool has_options = object->kind != FR_OBJECT_VIEW;
     *done = true;
+    if (object->kind == FR_OBJECT_TABLE && fr_peek(parser, "SET CHANGE_TRACKING|SET DATA_RETENTION_TIME_IN_DAYS")) {
+        parser->at++;
+        (void)fr_accept_dynamic_clause(parser, &syntax);
+        fr_notice_ignored_clauses(run, &syntax);
+        return put_with_options(run, object, after, &syntax);
+    }
     if (fr_accept(parser, "RENAME TO")) return fr_run_rename(run, object);
     if (fr_peek(parser, "SET COMMENT") && object->kind != FR_OBJECT_DYNAMIC_TABLE) {
         parser->at++;
@@ -295,6 +302,7 @@ fr_code fr_alter_table(fr_run *run) {
     if (!before) return FR_OK;
     if (before->kind == FR_OBJECT_VIEW) return alter_view(run, before);
     if (before->kind == FR_OBJECT_DYNAMIC_TABLE) return fr_dynamic_table_alter(run, before);
+    fr_refuse_vendor_alteration(parser);
     if (fr_accept(parser, "SUSPEND")) return fr_source_suspend(run, before, true);
     if (fr_accept(parser, "RESUME")) return fr_source_suspend(run, before, false);
     if (fr_accept(parser, "SEEK TO")) return fr_source_seek(run, before);

@@ -162,7 +162,7 @@ fr_code fr_session_apply(fr_session *session, const fr_scripts *scripts, bool dr
     session->cancelled = false;
     fr_statements statements = {0};
     FR_EACH (script, *scripts)
-        FR_TRY(fr_script_split(script, NULL, arena, &statements, &report->failure));
+        FR_TRY(fr_script_split(script, session->settings.dialect, NULL, arena, &statements, &report->failure));
     FR_TRY(fr_session_take_turn(session, &report->failure.error));
     fr_code rc = statements.count > 0 ? try_out(session, &statements, arena, report) : FR_OK;
     if (rc == FR_OK && (!dry_run || statements.count == 0))

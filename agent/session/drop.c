@@ -56,7 +56,6 @@ fr_code fr_drop(fr_run *run) {
                                            [FR_OBJECT_MACRO] = "DROP FUNCTION",
                                            [FR_OBJECT_TASK] = "DROP TASK"};
     fr_parser *parser = &run->parser;
-    fr_refuse(parser, "VCLUSTER|WAREHOUSE", "dropping a pool", "It goes with its last table.");
     if (fr_peek(parser, "TEMPORARY")) parser->at++;
     fr_object_kind kind = fr_parse_object_kind(parser);
     run->result.command = commands[kind];

@@ -5,6 +5,7 @@
 #include "session/handlers.h"
 #include "session/readers.h"
 #include "session/table_definition.h"
+#include "session/vendor_statements.h"
 
 static fr_code define_columns(fr_run *run, fr_object *table, const fr_table_syntax *syntax) {
     fr_sql list = fr_sql_start(run->arena);
@@ -137,6 +138,7 @@ static fr_code refresh(fr_run *run, const fr_object *table) {
     fr_refuse(parser, "PARTITION", "refreshing one partition",
               "Leave PARTITION out: a refresh reads only what has changed.");
     bool full = fr_accept(parser, "FULL");
+    if (fr_peek(parser, "COPY SESSION")) parser->at += 2;
     FR_TRY(fr_parse_end(parser));
     if (run->rehearsal) return FR_OK;
     fr_run_end_turn(run);
@@ -197,6 +199,7 @@ static fr_code comment_column(fr_run *run, const fr_object *before) {
 fr_code fr_dynamic_table_alter(fr_run *run, const fr_object *table) {
     fr_parser *parser = &run->parser;
     bool done = false;
+    fr_refuse_vendor_alteration(parser);
     fr_refuse(parser, "ADD|DROP|MODIFY|RENAME COLUMN",
               "changing a dynamic table's columns by ALTER",
               "They come from its query: write CREATE OR REPLACE DYNAMIC TABLE.");

@@ -1,4 +1,5 @@
 #include "session/file_export.h"
+#include "session/statement.h"
 
 #include "binder/binder.h"
 #include "core/text.h"
@@ -51,6 +52,11 @@ static fr_code export_query(const fr_bind_context *context, const char *query,
                             const fr_export_target *target, int64_t *rows, fr_error *err) {
     if (*query && !strpbrk(query, " \t\r\n("))
         query = fr_arena_printf(context->arena, "FROM %s", query);
+    fr_statements statements = {0};
+    fr_failure ignored; /* vetting finds the same mistake */
+    fr_script script = {.text = query};
+    bool is_one = fr_script_split(&script, context->dialect, NULL, context->arena, &statements, &ignored) == FR_OK && statements.count == 1;
+    if (is_one) query = statements.items[0].text;
     fr_vetted vetted;
     FR_TRY(fr_vet_query(context, query, &vetted, err));
     if (fr_conn_export(context->conn, FR_SQL_NEW(context->arena, "%V", vetted.sql), target, rows,

@@ -5,6 +5,7 @@
 
 #include "core/text.h"
 #include "session/deployment.h"
+#include "session/vendor_statements.h"
 #include "store/marks.h"
 #include "store/progress.h"
 
@@ -67,6 +68,12 @@ static const statement_form others[] = {
     {"ALTER TABLE", "ALTER TABLE", fr_alter_table, ALTERS},
     {"ALTER DYNAMIC TABLE", "ALTER DYNAMIC TABLE|ALTER MATERIALIZED TABLE", fr_alter_dynamic_table,
      ALTERS | PATIENT},
+    {"ALTER VCLUSTER", "ALTER VCLUSTER|ALTER WAREHOUSE", fr_alter_pool},
+    {"DROP VCLUSTER", "DROP VCLUSTER|DROP WAREHOUSE", fr_drop_pool},
+    {"SHOW", "SHOW VCLUSTERS|SHOW WAREHOUSES", fr_show_pools},
+    {"DESC", "DESC VCLUSTER|DESCRIBE VCLUSTER|DESC WAREHOUSE|DESCRIBE WAREHOUSE", fr_describe_pool},
+    {"SET", "ALTER SESSION SET", fr_set},
+    {"RESET", "ALTER SESSION UNSET", fr_reset},
     {"ALTER VIEW", "ALTER VIEW", fr_alter_view, ALTERS},
     {"ALTER TASK", "ALTER TASK", fr_alter_task, ALTERS},
     {"DROP", "DROP", fr_drop, ALTERS},
@@ -120,6 +127,7 @@ static const statement_form *find_form(fr_run *run) {
     fr_parser *parser = &run->parser;
     bool is_create = fr_accept(parser, "CREATE");
     if (is_create) read_modifiers(run);
+    fr_refuse_vendor_statement(parser, is_create);
     for (const statement_form *form = is_create ? creates : others; form->words; form++) {
         if (form->handler && fr_accept(parser, form->words)) return form;
         if (!form->handler) fr_refuse(parser, form->words, form->command, form->hint);

@@ -6,7 +6,7 @@
 
 typedef fr_code fr_handler(fr_run *run);
 
-fr_handler fr_create_schema, fr_create_view, fr_create_macro, fr_create_pool; /* objects.c */
+fr_handler fr_create_schema, fr_create_view, fr_create_macro; /* objects.c */
 fr_handler fr_comment_on;                                                     /* objects.c */
 fr_handler fr_create_table;                                                   /* create_table.c */
 fr_handler fr_alter_table, fr_alter_view;                                     /* alter_table.c */
@@ -21,5 +21,7 @@ fr_handler fr_restore, fr_describe_history;                                   /*
 fr_handler fr_use, fr_set, fr_reset;                                          /* settings.c */
 fr_handler fr_show, fr_show_create, fr_describe, fr_query;                    /* show.c */
 fr_handler fr_verify;                                                         /* verify.c */
+fr_handler fr_create_pool, fr_alter_pool, fr_drop_pool; /* pools.c */
+fr_handler fr_show_pools, fr_describe_pool; /* pools.c */
 
 #endif

@@ -1,4 +1,4 @@
-/* Schemas, views, functions, pools and comments. */
+/* Schemas, views, functions and comments. */
 #include "core/text.h"
 #include "session/definition.h"
 #include "session/handlers.h"
@@ -87,22 +87,18 @@ fr_code fr_create_macro(fr_run *run) {
     fr_refuse(parser, "AS '", "a function written in Java or Python",
               "Define it in SQL: CREATE FUNCTION name(arguments) AS expression.");
     if (!fr_peek(parser, "(")) fr_expect(parser, "(");
-    fr_fragment body = fr_parse_until(parser, "", "its parameters");
+    const fr_token *first = parser->at;
+    fr_parse_until(parser, "RETURNS|AS", "its parameters");
+    fr_refuse(parser, "RETURNS", "a function with RETURNS",
+              "Write CREATE FUNCTION name(a INT) AS expression, with no quotes round the body.");
+    if (parser->at != parser->end) fr_parse_until(parser, "", "its body");
+    fr_fragment body = fr_parsed_since(parser, first);
     FR_TRY(fr_creation_settle(run, FR_OBJECT_MACRO, &creation));
     if (!creation.object) return FR_OK;
     if (fr_function_is_built_in(creation.name.name))
         return fr_fail_at(run->err, FR_E_EXISTS, creation.name.pos, "Choose another name.",
                           "%s is a built-in function", creation.name.name);
     return compile_and_put(run, creation.object, body);
-}
-
-fr_code fr_create_pool(fr_run *run) {
-    fr_creation creation = fr_creation_start(run);
-    if (run->parser.at != run->parser.end) fr_parse_until(&run->parser, "", "its settings");
-    FR_TRY(fr_parse_end(&run->parser));
-    fr_run_notice(run, "the pool %s needs no CREATE: it is made when a table first names it",
-                  creation.name.name);
-    return FR_OK;
 }
 
 static fr_code comment_on_column(fr_run *run) {

@@ -3,6 +3,7 @@
 
 #include "core/text.h"
 #include "ingest/validate.h"
+#include "language/quoting.h"
 #include "session/statement.h"
 #include "session/variables.h"
 
@@ -104,6 +105,7 @@ typedef struct splitter {
     fr_arena *arena, *scratch;
     fr_error *err;
     fr_splice splice;
+    fr_quoting quoting;
     int32_t pos, copied;         /* how far the script has been read, and copied to the splice */
     size_t question_marks, used; /* `used` is the highest parameter that was named */
 } splitter;
@@ -128,16 +130,20 @@ static const char *escaped(fr_arena *arena, const char *token, const char *value
     return out;
 }
 
-static fr_code fill_reference(splitter *s, const fr_token *token, int32_t at) {
-    const char *text = s->script->text;
-    fr_reference reference;
-    FR_TRY(fr_reference_read(text + at, s->arena, &reference, s->err));
-    const char *value = fr_settings_get(&s->script->variables, reference.key);
+static fr_code look_up(splitter *s, const char *at, fr_reference *reference, const char **value) {
+    FR_TRY(fr_reference_read(at, s->arena, reference, s->err));
+    *value = fr_settings_get(&s->script->variables, reference->key);
     if (s->collecting) {
-        FR_TRY(fr_variable_look_up(reference.key, s->given, s->arena, &value, s->err));
-        fr_settings_set(s->arena, &s->collecting->variables, reference.key, value);
+        FR_TRY(fr_variable_look_up(reference->key, s->given, s->arena, value, s->err));
+        fr_settings_set(s->arena, &s->collecting->variables, reference->key, *value);
     }
-    FR_TRY(fr_reference_settle(&reference, &value, s->err));
+    return fr_reference_settle(reference, value, s->err);
+}
+
+static fr_code fill_reference(splitter *s, const fr_token *token, int32_t at) {
+    const char *text = s->script->text, *value;
+    fr_reference reference;
+    FR_TRY(look_up(s, text + at, &reference, &value));
     if (value != reference.fallback) value = escaped(s->scratch, text + token->pos, value);
     FR_SQL(replace(s, at, at + (int32_t)reference.size), "%V", value);
     /* After a bare word, as in events_${ENV}, the lexer stopped at the dollar. */
@@ -158,6 +164,26 @@ static fr_code fill_variables(splitter *s, const fr_token *token) {
             return s->err->code;
         }
     }
+    return FR_OK;
+}
+
+/* Writes a vendor's string in standard form, with its variables filled in. */
+static fr_code restate_string(splitter *s, const fr_token *token) {
+    fr_sql filled = fr_sql_start(s->scratch);
+    const char *rest = token->text;
+    for (const char *at; s->script->has_variables && (at = strstr(rest, "${"));) {
+        bool doubled = at > rest && at[-1] == '$';
+        fr_reference reference = {.size = strlen("${")};
+        const char *value = "{";
+        if (!doubled && look_up(s, at, &reference, &value) != FR_OK) {
+            s->err->sql_pos = token->pos;
+            return s->err->code;
+        }
+        FR_SQL(&filled, "%V%V", fr_arena_copy(s->scratch, rest, (size_t)(at - rest)), value);
+        rest = at + reference.size;
+    }
+    FR_SQL(&filled, "%V", rest);
+    fr_sql_portable_string(replace(s, token->pos, token->end), fr_sql_str(&filled));
     return FR_OK;
 }
 
@@ -202,11 +228,18 @@ static fr_code read_statement(splitter *s, fr_statement *out) {
     s->splice = fr_splice_start(s->arena, s->script->text, NULL);
     for (;; fr_arena_reset(s->scratch)) {
         fr_token token;
-        FR_TRY(fr_lex_next(s->script->text, &s->pos, s->scratch, &token, s->err));
+        bool foreign;
+        FR_TRY(fr_lex_next_quoted(s->script->text, &s->pos, s->quoting, s->scratch, &token,
+                                  &foreign, s->err));
+        if (foreign && token.kind != FR_TOKEN_STRING) {
+            if (out->start >= 0) FR_SQL(replace(s, token.pos, token.pos), "-- ");
+            continue;
+        }
         if (token.kind == FR_TOKEN_END || fr_token_is(&token, ";")) break;
         if (out->start < 0) s->copied = out->start = token.pos;
         if (token.kind == FR_TOKEN_PARAMETER && !s->collecting) FR_TRY(fill_parameter(s, &token));
-        if (s->script->has_variables) FR_TRY(fill_variables(s, &token));
+        if (foreign) FR_TRY(restate_string(s, &token));
+        if (s->script->has_variables && !foreign) FR_TRY(fill_variables(s, &token));
         out->end = s->pos;
 
         fr_sql normal = fr_sql_start(s->scratch);
@@ -217,6 +250,7 @@ static fr_code read_statement(splitter *s, fr_statement *out) {
     if (out->start >= 0) fr_splice_copy(&s->splice, s->copied, out->end);
     out->text = fr_sql_str(&s->splice.text);
     out->map = s->splice.map;
+    s->quoting = fr_quoting_after(out->text, s->quoting, s->scratch);
     return FR_OK;
 }
 
@@ -240,9 +274,11 @@ static fr_code split(splitter *s, fr_statements *out, fr_failure *failure) {
     return rc == FR_OK ? FR_OK : locate(s->script, s->err->sql_pos, s->arena, failure);
 }
 
-fr_code fr_script_split(const fr_script *script, const fr_parameters *parameters, fr_arena *arena,
-                        fr_statements *out, fr_failure *failure) {
+fr_code fr_script_split(const fr_script *script, const char *dialect,
+                        const fr_parameters *parameters, fr_arena *arena, fr_statements *out,
+                        fr_failure *failure) {
     splitter s = {.script = script, .parameters = parameters, .arena = arena};
+    s.quoting = fr_quoting_of(script->generated ? NULL : dialect);
     return split(&s, out, failure);
 }
 
@@ -251,7 +287,12 @@ fr_code fr_script_find_variables(fr_script *script, const fr_settings *given, fr
     *failure = (fr_failure){0};
     script->has_variables = true;
     splitter s = {.script = script, .collecting = script, .given = given, .arena = arena};
-    return split(&s, &(fr_statements){0}, failure);
+    splitter with_escapes = s;
+    with_escapes.quoting = FR_QUOTING_HIVE;
+    fr_code rc = split(&s, &(fr_statements){0}, failure);
+    /* Only the session knows the dialect that the script starts in. */
+    bool reads = rc == FR_E_SYNTAX && split(&with_escapes, &(fr_statements){0}, &(fr_failure){0}) == FR_OK;
+    return reads ? FR_OK : rc;
 }
 
 bool fr_script_is_complete(const char *text) {

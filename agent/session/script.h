@@ -10,6 +10,7 @@ typedef struct fr_script {
     const char *text; /* as written, references and all */
     /* If false, as for SQL from the network, `${…}` is ordinary text. */
     bool has_variables;
+    bool generated; /* by store/sql.h, so its quotes are standard in any dialect */
     /* Keys are "NAME" or "file:PATH". Values may be secrets: never print or log them. */
     fr_settings variables;
 } fr_script;

@@ -127,7 +127,7 @@ fr_code fr_session_run(fr_session *session, const fr_script *script,
     *reply = (fr_reply){0};
     session->cancelled = false;
     fr_statements statements = {0};
-    FR_TRY(fr_script_split(script, parameters, arena, &statements, &reply->failure));
+    FR_TRY(fr_script_split(script, session->settings.dialect, parameters, arena, &statements, &reply->failure));
     fr_session_settings before = session->settings;
     fr_code rc = FR_OK;
     FR_EACH (statement, statements) {
@@ -167,7 +167,7 @@ fr_code fr_session_verify(fr_session *session, const fr_strings *tables, fr_aren
         add_table_name(&text, tables->items[i]);
     }
     fr_reply reply;
-    if (fr_session_run(session, &(fr_script){.text = fr_sql_str(&text)}, NULL, arena, &reply) !=
+    if (fr_session_run(session, &(fr_script){.text = fr_sql_str(&text), .generated = true}, NULL, arena, &reply) !=
         FR_OK) {
         *err = reply.failure.error;
         return err->code;

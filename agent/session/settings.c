@@ -3,6 +3,7 @@
 
 #include "core/text.h"
 #include "session/handlers.h"
+#include "session/vendor_statements.h"
 
 fr_code fr_session_set_dialect(fr_session *session, const char *name, fr_error *err) {
     static const char *const others[] = {"flink", "clickzetta", "hive", "snowflake"};
@@ -104,6 +105,9 @@ static bool is_tuning(const char *key) {
 }
 
 static fr_code change(fr_run *run, fr_fragment key, fr_fragment value) {
+    bool done = false;
+    FR_TRY(fr_vendor_setting(run, &key, value, &done));
+    if (done) return FR_OK;
     fr_nearest nearest = {.word = key.text};
     for (const struct setting *each = known; each < known + FR_COUNT(known); each++) {
         if (fr_name_equal(key.text, each->key) || fr_name_equal(key.text, each->alias))
@@ -178,6 +182,11 @@ fr_code fr_use(fr_run *run) {
     fr_parser *parser = &run->parser;
     bool has_kind = parser->at != parser->end && parser->at + 1 != parser->end;
     if (has_kind) fr_refuse(parser, "CATALOG", "USE CATALOG", "There is one catalog. Use schemas.");
+    if (has_kind && fr_accept(parser, "ROLE|SECONDARY ROLES")) {
+        fr_parse_name(parser, "a role's name");
+        fr_run_notice(run, "USE ROLE is ignored: whoever has the token may run any statement");
+        return fr_parse_end(parser);
+    }
     bool pool = has_kind && fr_accept(parser, "VCLUSTER|WAREHOUSE");
     if (has_kind && !pool) (void)fr_accept(parser, "SCHEMA|DATABASE");
     int32_t pos = parser->at->pos;

@@ -40,13 +40,21 @@ static fr_code show_schemas(fr_run *run) {
     return fr_listing_show(&listing);
 }
 
-/* Reads [FROM schema]. *schema is NULL for all of them. */
+/* Reads [FROM schema]. *schema is NULL for all of them. Snowflake ends the statement with it, after
+ * LIKE, which is then left for the listing. */
 static fr_code read_schema(fr_run *run, bool all, const char **schema) {
+    fr_parser *parser = &run->parser;
+    const fr_token *like = fr_peek(parser, "LIKE ' IN") ? parser->at : NULL;
+    if (like) parser->at += 2;
     *schema = all ? NULL : fr_run_schema(run);
-    if (!fr_accept(&run->parser, "FROM|IN SCHEMA|IN")) return FR_OK;
-    int32_t pos = run->parser.at->pos;
-    *schema = fr_parse_name(&run->parser, "a schema's name");
-    if (run->parser.failed) return run->err->code;
+    if (!fr_accept(parser, "FROM|IN SCHEMA|IN")) return FR_OK;
+    int32_t pos = parser->at->pos;
+    *schema = fr_parse_name(parser, "a schema's name");
+    if (like && fr_parse_end(parser) == FR_OK) {
+        parser->at = like;
+        parser->end = like + 2;
+    }
+    if (parser->failed) return run->err->code;
     return fr_name_equal(*schema, FR_SYSTEM_SCHEMA) ? FR_OK
                                                     : fr_run_check_schema(run, *schema, pos);
 }
@@ -179,6 +187,9 @@ static void add_facts(fr_run *run, const fr_object *object, fr_strings *cells) {
     add_fact(run, cells, "time_zone", object->time_zone);
     add_fact(run, cells, "view_text", object->body);
     add_fact(run, cells, "source_tables", reads.text);
+    if (object->kind == FR_OBJECT_DYNAMIC_TABLE && object->schedule.kind == FR_SCHEDULE_INTERVAL)
+        add_fact(run, cells, "refresh_interval_second",
+                 fr_run_number(run, object->schedule.period / FR_SECOND));
     add_fact(run, cells, "schedule", fr_schedule_text(run->arena, &object->schedule));
     fr_dynamic_statuses statuses = fr_refresher_status(run->agent->refresher, run->arena);
     FR_EACH (status, statuses) {

@@ -83,6 +83,7 @@ def record(spark: SparkSession) -> None:
 def main() -> None:
     os.environ["TZ"] = "UTC"  # collect() gives timestamps in the machine's zone
     time.tzset()
+    os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
     with tempfile.TemporaryDirectory() as folder:
         builder = SparkSession.builder.master("local[1]").config(map=SETTINGS)
         spark = builder.config("spark.sql.warehouse.dir", folder).getOrCreate()
