@@ -106,14 +106,27 @@ fr_code fr_sink_plan_make(const fr_object *object, fr_arena *arena, fr_sink_plan
     out->table = fr_layout_finish(&layout, &out->value_setup, &out->key_setup);
     out->schema = out->value_setup.schema;
     out->value_setup.in_file = out->sink->flags & FR_SINK_FILES;
+    const char *topic = out->sink->destination ? out->sink->destination(&out->table) : NULL;
+    if (topic) {
+        out->value_setup.subject = fr_arena_printf(arena, "%s-value", topic);
+        out->key_setup.subject = fr_arena_printf(arena, "%s-key", topic);
+    }
 
     FR_TRY(plan_input(out, err));
     FR_TRY(fr_validate_paths(object, validation, err));
     fr_check_host host = {arena, validation};
-    if (out->sink->check) FR_TRY(out->sink->check(&out->table, &host, err));
+    const fr_sink_setup setup = fr_sink_plan_setup(out);
+    if (out->sink->check) FR_TRY(out->sink->check(&setup, &host, err));
     validation->option = NULL;
     FR_TRY(check_format(&out->options.value, &out->value_setup, err));
     return check_format(&out->options.key, &out->key_setup, err);
+}
+
+fr_sink_setup fr_sink_plan_setup(const fr_sink_plan *plan) {
+    return (fr_sink_setup){.table = &plan->table,
+                           .input = plan->input,
+                           .schema = plan->schema,
+                           .metadata_columns = plan->metadata_columns};
 }
 
 const char *fr_sink_plan_mend(const fr_sink_plan *plan) {

@@ -23,6 +23,9 @@ typedef struct fr_sink_plan {
 FR_NODISCARD fr_code fr_sink_plan_make(const fr_object *object, fr_arena *arena, fr_sink_plan *out,
                                        fr_validation *validation, fr_error *err);
 
+/* The part of a sink's setup that the definition gives. It points into `plan`. */
+fr_sink_setup fr_sink_plan_setup(const fr_sink_plan *plan);
+
 /* For a plan that takes only appends: what to change in the table so that it takes updates. */
 const char *fr_sink_plan_mend(const fr_sink_plan *plan);
 

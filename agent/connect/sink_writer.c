@@ -132,16 +132,11 @@ fr_code fr_sink_writer_open(const fr_sink_opening *opening, fr_sink_writer **out
     fr_text_copy(writer->name, sizeof writer->name, opening->writer);
     if (opening->completed) fr_text_copy(writer->known, sizeof writer->known, opening->completed);
     fr_sink_completed(writer, writer->known);
-    writer->setup = (fr_sink_setup){
-        .host = writer,
-        .table = &plan->table,
-        .input = plan->input,
-        .schema = plan->schema,
-        .metadata_columns = plan->metadata_columns,
-        .writer = writer->name,
-        .completed = opening->completed ? writer->known : NULL,
-        .once = opening->once,
-    };
+    writer->setup = fr_sink_plan_setup(plan);
+    writer->setup.host = writer;
+    writer->setup.writer = writer->name;
+    writer->setup.completed = opening->completed ? writer->known : NULL;
+    writer->setup.once = opening->once;
     fr_code rc = open_sink(writer, err);
     if (rc != FR_OK) fr_sink_writer_close(writer);
     *out = rc == FR_OK ? writer : NULL;

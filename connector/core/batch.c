@@ -214,9 +214,7 @@ fr_code fr_batch_check_not_null(const fr_batch *batch, size_t first, fr_error *e
         if (!batch->schema.columns[i].not_null) continue;
         for (size_t row = first; row < batch->rows; row++) {
             /* A row that goes may carry no more than its key. */
-            bool goes = batch->changes[row] == FR_CHANGE_DELETE ||
-                        batch->changes[row] == FR_CHANGE_UPDATE_BEFORE;
-            if (goes || batch->columns[i].states[row] != FR_VALUE_NULL) continue;
+            if (fr_row_goes(batch, row) || batch->columns[i].states[row] != FR_VALUE_NULL) continue;
             return fr_fail(err, FR_E_DATA, NULL, "column %s is NOT NULL, but has no value",
                            batch->schema.columns[i].name);
         }

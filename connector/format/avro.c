@@ -24,7 +24,6 @@ static const fr_option options[] = {
      .choices = encodings,
      .offset = offsetof(avro_config, json_encoding),
      .help = "Only 'binary' is read."},
-    FR_WRITING_OPTION("codec"),
     {.name = "timestamp_mapping.legacy",
      .flags = FR_OPT_IGNORED,
      .help = "Both mappings give the same bytes."},

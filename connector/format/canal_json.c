@@ -2,6 +2,7 @@
 #include "format/formats.h"
 
 #include "format/json_events.h"
+#include "format/json_writer.h"
 
 #include <regex.h>
 #include <stdlib.h>
@@ -189,6 +190,14 @@ static fr_code observe(void *state, fr_bytes message, fr_error *err) {
     return FR_OK;
 }
 
+/* As in Flink, an update is a delete and then an insert. */
+static fr_code open_encoder(const void *given, const fr_format_setup *setup, void **out,
+                            fr_error *err) {
+    static const fr_json_envelope envelopes[] = {{"{\"data\":[", "],\"type\":\"INSERT\"}"},
+                                                 {"{\"data\":[", "],\"type\":\"DELETE\"}"}};
+    return fr_json_encoder_open(given, setup, envelopes, out, err);
+}
+
 const fr_format fr_canal_json_format = {
     .abi_version = FR_FORMAT_ABI,
     .struct_size = sizeof(fr_format),
@@ -204,4 +213,7 @@ const fr_format fr_canal_json_format = {
     .split = fr_json_events_split,
     .observe = observe,
     .describe = fr_json_events_describe,
+    .open_encoder = open_encoder,
+    .encode = fr_json_encode,
+    .close_encoder = fr_json_encoder_close,
 };

@@ -3,6 +3,7 @@
 
 #include "core/text.h"
 #include "format/csv_layout.h"
+#include "format/csv_writer.h"
 #include "format/json_rows.h"
 #include "format/shape.h"
 
@@ -13,7 +14,7 @@
 typedef struct csv_config {
     fr_json_config values;
     const char *delimiter, *quote, *escape, *item_delimiter, *null_literal;
-    bool no_quotes, comments, trim_spaces, ignore_first_line;
+    bool no_quotes, comments, trim_spaces, ignore_first_line, scientific;
     int header, empty_is_null; /* each an fr_csv_choice */
     int decimal_mark;
     int64_t skip_lines;
@@ -50,7 +51,7 @@ static const fr_option options[] = {
            .help = "Drops the spaces round a STRING cell that has no quotes."),
     OPTION("header", FR_OPT_CHOICE, header, "auto", .choices = three_ways,
            .help = "Whether a line of a file names the columns. Without one, cells are taken in "
-                   "the columns' order."),
+                   "the columns' order. Only 'true' writes one."),
     OPTION("skip-lines", FR_OPT_INT, skip_lines, "0", .max = 10000,
            .help = "Lines to pass over at the start of a file."),
     OPTION("ignore-first-line", FR_OPT_BOOL, ignore_first_line, "false",
@@ -59,7 +60,8 @@ static const fr_option options[] = {
            .help = "Settles a number such as 1,234. With 'auto', other numbers in the file must."),
     FR_DATE_ORDER_OPTION,
     FR_VALUE_OPTIONS,
-    FR_WRITING_OPTION("write-bigdecimal-in-scientific-notation"),
+    OPTION("write-bigdecimal-in-scientific-notation", FR_OPT_BOOL, scientific, "true",
+           .help = "Writes the DECIMAL 100.00 as 1E+2, and 1.50 as 1.5."),
     {0},
 };
 
@@ -370,6 +372,24 @@ static fr_code describe(void *state, fr_schema *out, fr_error *err) {
     return fr_shape_describe(decoder->arena, &shape, out, err);
 }
 
+static fr_code open_encoder(const void *given, const fr_format_setup *setup, void **out,
+                            fr_error *err) {
+    const csv_config *config = given;
+    fr_csv_style style = {
+        .values = config->values,
+        .item_delimiter = config->item_delimiter,
+        .null_literal = config->null_literal,
+        .header = setup->in_file && (config->header == FR_CSV_YES || config->ignore_first_line),
+    };
+    style.values.decimals = config->scientific ? FR_DECIMALS_SHORTEST : FR_DECIMALS_WHOLE;
+    if (config->decimal_mark == FR_MARK_COMMA) {
+        return fr_fail(err, FR_E_UNSUPPORTED, "Remove it, or write such numbers as STRING.",
+                       "'%sdecimal-mark' is only for reading", fr_option_prefix(setup, "csv."));
+    }
+    FR_TRY(read_dialect(config, setup, &style.dialect, err));
+    return fr_csv_encoder_open(&style, setup, out, err);
+}
+
 const fr_format fr_csv_format = {
     .abi_version = FR_FORMAT_ABI,
     .struct_size = sizeof(fr_format),
@@ -384,4 +404,7 @@ const fr_format fr_csv_format = {
     .split = split,
     .observe = observe,
     .describe = describe,
+    .open_encoder = open_encoder,
+    .encode = fr_csv_encode,
+    .close_encoder = fr_csv_encoder_close,
 };

@@ -3,6 +3,7 @@
 
 #include "core/number.h"
 #include "format/json_events.h"
+#include "format/json_writer.h"
 #include "format/logical.h"
 
 #include <stdlib.h>
@@ -202,6 +203,23 @@ static fr_code observe(void *state, fr_bytes message, fr_error *err) {
     return FR_OK;
 }
 
+/* As in Flink, an update is a delete and then a create. */
+static fr_code open_encoder(const void *given, const fr_format_setup *setup, void **out,
+                            fr_error *err) {
+    static const fr_json_envelope whole[] = {{"{\"before\":null,\"after\":", ",\"op\":\"c\"}"},
+                                             {"{\"before\":", ",\"after\":null,\"op\":\"d\"}"}};
+    static const fr_json_envelope without_nulls[] = {{"{\"after\":", ",\"op\":\"c\"}"},
+                                                     {"{\"before\":", ",\"op\":\"d\"}"}};
+    const debezium_config *config = given;
+    if (config->schema_include) {
+        return fr_fail(err, FR_E_UNSUPPORTED, "Remove it, or use 'debezium-avro-confluent'.",
+                       "'%sschema-include' is only for reading",
+                       fr_option_prefix(setup, "debezium-json."));
+    }
+    return fr_json_encoder_open(&config->values, setup,
+                                config->values.omit_nulls ? without_nulls : whole, out, err);
+}
+
 const fr_format fr_debezium_json_format = {
     .abi_version = FR_FORMAT_ABI,
     .struct_size = sizeof(fr_format),
@@ -217,4 +235,7 @@ const fr_format fr_debezium_json_format = {
     .split = fr_json_events_split,
     .observe = observe,
     .describe = fr_json_events_describe,
+    .open_encoder = open_encoder,
+    .encode = fr_json_encode,
+    .close_encoder = fr_json_encoder_close,
 };

@@ -3,6 +3,7 @@
 
 #include "format/json_rows.h"
 #include "format/json_split.h"
+#include "format/json_writer.h"
 #include "format/shape.h"
 
 #include <stdlib.h>
@@ -110,6 +111,11 @@ static fr_code describe(void *state, fr_schema *out, fr_error *err) {
     return fr_shape_describe(decoder->arena, &decoder->shape, out, err);
 }
 
+static fr_code open_encoder(const void *given, const fr_format_setup *setup, void **out,
+                            fr_error *err) {
+    return fr_json_encoder_open(given, setup, NULL, out, err);
+}
+
 const fr_format fr_json_format = {
     .abi_version = FR_FORMAT_ABI,
     .struct_size = sizeof(fr_format),
@@ -124,4 +130,7 @@ const fr_format fr_json_format = {
     .split = split,
     .observe = observe,
     .describe = describe,
+    .open_encoder = open_encoder,
+    .encode = fr_json_encode,
+    .close_encoder = fr_json_encoder_close,
 };

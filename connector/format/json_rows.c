@@ -5,6 +5,7 @@
 
 const char *const fr_timestamp_formats[] = {
     "SQL", "ISO-8601", "epoch-seconds", "epoch-millis", "epoch-micros", "epoch-nanos", NULL};
+const char *const fr_false_or_true[] = {"false", "true", NULL};
 const char *const fr_date_orders[] = {"auto", "day-first", "month-first", NULL};
 
 int64_t fr_timestamp_format_unit(int timestamp_format) {

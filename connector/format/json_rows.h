@@ -13,7 +13,12 @@ typedef struct fr_json_config {
     bool fail_on_missing_field, ignore_parse_errors;
     int timestamp_format; /* an index in fr_timestamp_formats */
     int date_order;       /* an fr_date_order */
+    int decimals;         /* FR_DECIMALS_… */
+    bool omit_nulls;
 } fr_json_config;
+/* How 100.50 and 100.00 are written: 100.5 and 1E+2; 100.5 and 100; or as they are. */
+enum { FR_DECIMALS_SHORTEST, FR_DECIMALS_PLAIN, FR_DECIMALS_WHOLE };
+extern const char *const fr_false_or_true[];
 extern const char *const fr_timestamp_formats[];
 extern const char *const fr_date_orders[];
 int64_t fr_timestamp_format_unit(int timestamp_format); /* as fr_text_rules.epoch_unit */
@@ -29,7 +34,8 @@ int64_t fr_timestamp_format_unit(int timestamp_format); /* as fr_text_rules.epoc
     {                                                                                              \
         .name = "timestamp-format.standard", .type = FR_OPT_CHOICE, .fallback = "SQL",             \
         .choices = fr_timestamp_formats, .offset = offsetof(fr_json_config, timestamp_format),     \
-        .help = "The unit of a timestamp that is a number. SQL and ISO-8601 text is read "         \
+        .help = "How timestamps are written, and the unit of one that is read as a number. "       \
+                "SQL and ISO-8601 text is read "                                                   \
                 "whatever this says."                                                              \
     }
 #define FR_DATE_ORDER_OPTION                                                                       \
@@ -38,13 +44,21 @@ int64_t fr_timestamp_format_unit(int timestamp_format); /* as fr_text_rules.epoc
         .choices = fr_date_orders, .offset = offsetof(fr_json_config, date_order),                 \
         .help = "Settles a date such as 03/04/2026. With 'auto', other dates in the file must."    \
     }
-#define FR_WRITING_OPTION(option_name)                                                             \
-    { .name = (option_name), .flags = FR_OPT_IGNORED, .help = "It applies only to writing." }
 #define FR_JSON_OPTIONS                                                                            \
-    FR_VALUE_OPTIONS, FR_WRITING_OPTION("map-null-key.mode"),                                      \
-        FR_WRITING_OPTION("map-null-key.literal"),                                                 \
-        FR_WRITING_OPTION("encode.decimal-as-plain-number"),                                       \
-        FR_WRITING_OPTION("encode.ignore-null-fields")
+    FR_VALUE_OPTIONS,                                                                              \
+        {.name = "map-null-key.*",                                                                 \
+         .flags = FR_OPT_IGNORED,                                                                  \
+         .help = "A MAP never has a NULL key."},                                                   \
+        {.name = "encode.decimal-as-plain-number",                                                 \
+         .type = FR_OPT_CHOICE,                                                                    \
+         .fallback = "false",                                                                      \
+         .choices = fr_false_or_true,                                                              \
+         .offset = offsetof(fr_json_config, decimals),                                             \
+         .help = "Writes a DECIMAL as 100 or 0.00000001, and not as 1E+2 or 1E-8."},               \
+    {                                                                                              \
+        .name = "encode.ignore-null-fields", .type = FR_OPT_BOOL, .fallback = "false",             \
+        .offset = offsetof(fr_json_config, omit_nulls), .help = "Writes no key for a NULL."        \
+    }
 
 typedef struct fr_json_rows fr_json_rows;
 

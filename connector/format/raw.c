@@ -3,8 +3,10 @@
 
 #include "core/byte_stream.h"
 #include "core/text.h"
+#include "core/value_text.h"
 #include "format/json_rows.h"
 
+#include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -60,20 +62,28 @@ static fr_code convert(raw_decoder *decoder, fr_bytes *message, fr_error *err) {
     return rc;
 }
 
-static fr_code check_column(raw_decoder *decoder, fr_error *err) {
-    const fr_targets *targets = fr_json_rows_targets(decoder->rows);
+static fr_code check_targets(const fr_targets *targets, fr_error *err) {
     if (targets->count != 1)
         return fr_fail(err, FR_E_INVALID, "Compute the others from it, or make them METADATA.",
-                       "the raw format fills exactly one column, but there are %zu",
-                       targets->count);
-    decoder->target = targets->items;
-    const fr_data_type *type = decoder->target->type;
+                       "the raw format has exactly one column, but there are %zu", targets->count);
+    const fr_data_type *type = targets->items->type;
     if (type->kind > FR_DATA_UUID || type->kind == FR_DATA_DECIMAL)
         return fr_fail(err, FR_E_UNSUPPORTED, "Declare it STRING or BYTES, and cast it.",
-                       "the raw format cannot fill column %s, which is %s", type->name,
+                       "the raw format cannot carry column %s, which is %s", type->name,
                        fr_data_type_name(type).text);
-    decoder->converts = (type->kind == FR_DATA_STRING || type->kind == FR_DATA_JSON) &&
-                        !fr_name_equal(decoder->config->charset, "UTF-8");
+    return FR_OK;
+}
+
+static bool needs_converting(const raw_config *config, const fr_data_type *type) {
+    return (type->kind == FR_DATA_STRING || type->kind == FR_DATA_JSON) &&
+           !fr_name_equal(config->charset, "UTF-8");
+}
+
+static fr_code check_column(raw_decoder *decoder, fr_error *err) {
+    const fr_targets *targets = fr_json_rows_targets(decoder->rows);
+    FR_TRY(check_targets(targets, err));
+    decoder->target = targets->items;
+    decoder->converts = needs_converting(decoder->config, decoder->target->type);
     return decoder->converts ? convert(decoder, &(fr_bytes){"", 0}, err) : FR_OK;
 }
 
@@ -140,6 +150,88 @@ static fr_code split(void *state, fr_bytes input, bool at_end, fr_bytes *message
     return FR_OK;
 }
 
+typedef struct raw_encoder {
+    const raw_config *config;
+    size_t column;
+    bool converts;
+    iconv_t converter;
+    fr_buffer message;
+} raw_encoder;
+
+/* Java's UTF-16 is big-endian after a byte order mark, whatever the machine. */
+static bool has_order_mark(const raw_config *config) {
+    return fr_name_equal(config->charset, "UTF-16");
+}
+
+static fr_code open_encoder(const void *given, const fr_format_setup *setup, void **out,
+                            fr_error *err) {
+    fr_arena *arena = fr_arena_new();
+    fr_targets targets = fr_targets_of_setup(arena, setup);
+    raw_encoder encoder = {.config = given};
+    fr_code rc = check_targets(&targets, err);
+    if (rc == FR_OK) {
+        encoder.column = targets.items->index;
+        encoder.converts = needs_converting(given, targets.items->type);
+    }
+    fr_arena_free(arena);
+    if (encoder.converts) {
+        const char *charset = encoder.config->charset;
+        encoder.converter = iconv_open(has_order_mark(given) ? "UTF-16BE" : charset, "UTF-8");
+        if ((intptr_t)encoder.converter == -1)
+            rc = fr_fail(err, FR_E_INVALID, "`iconv -l` lists them.", "unknown encoding '%s'",
+                         charset);
+    }
+    if (rc == FR_OK) *out = memcpy(FR_NEW(raw_encoder), &encoder, sizeof encoder);
+    return rc;
+}
+
+static fr_code write_converted(raw_encoder *encoder, fr_bytes text, fr_error *err) {
+    fr_buffer *message = &encoder->message;
+    if (text.size > 0 && has_order_mark(encoder->config)) fr_buffer_text(message, "\xFE\xFF");
+    size_t left = text.size, room = 8 * text.size + 16;
+    char *from = (char *)text.data, *to = fr_buffer_reserve(message, room);
+    if (iconv(encoder->converter, &from, &left, &to, &room) != 0 ||
+        iconv(encoder->converter, NULL, NULL, &to, &room) != 0) {
+        return fr_fail(err, FR_E_DATA, "Choose another 'charset'.", "%s cannot be written in %s",
+                       fr_excerpt_of(text).text, encoder->config->charset);
+    }
+    message->size = (size_t)(to - message->data);
+    return FR_OK;
+}
+
+static fr_code encode(void *state, const fr_batch *batch, size_t row, fr_bytes *message,
+                      fr_error *err) {
+    raw_encoder *encoder = state;
+    const fr_vector *vector = &batch->columns[encoder->column];
+    fr_buffer *out = &encoder->message;
+    *message = (fr_bytes){0};
+    if (vector->states[row] != FR_VALUE_SET) return FR_OK;
+    fr_buffer_clear(out);
+    if (vector->type->kind <= FR_DATA_DOUBLE) {
+        __extension__ unsigned __int128 bits = fr_vector_integer(vector, row);
+        for (size_t at = 0; at < vector->width; at++) {
+            size_t place = encoder->config->little_endian ? at : vector->width - 1 - at;
+            fr_buffer_char(out, (char)(bits >> 8 * place));
+        }
+    } else if (vector->type->kind == FR_DATA_UUID) {
+        fr_buffer_value(out, vector, row);
+    } else if (encoder->converts) {
+        FR_TRY(write_converted(encoder, fr_vector_string(vector, row), err));
+    } else {
+        *message = fr_vector_string(vector, row);
+        return FR_OK;
+    }
+    *message = (fr_bytes){out->data, out->size};
+    return FR_OK;
+}
+
+static void close_encoder(void *state) {
+    raw_encoder *encoder = state;
+    if (encoder->converts) iconv_close(encoder->converter);
+    fr_buffer_free(&encoder->message);
+    free(encoder);
+}
+
 const fr_format fr_raw_format = {
     .abi_version = FR_FORMAT_ABI,
     .struct_size = sizeof(fr_format),
@@ -152,4 +244,7 @@ const fr_format fr_raw_format = {
     .decode = decode,
     .close_decoder = close_decoder,
     .split = split,
+    .open_encoder = open_encoder,
+    .encode = encode,
+    .close_encoder = close_encoder,
 };

@@ -21,11 +21,22 @@ struct fr_kafka_client {
 /* The table's properties come after these, and before the `fixed` ones. */
 static const fr_option_pair defaults[] = {
     {"client.id", "freshet"},
-    {"isolation.level", "read_committed"},
-    {"check.crcs", "true"},
     {"socket.nagle.disable", "true"},
     {"socket.keepalive.enable", "true"},
     {"reconnect.backoff.max.ms", "2000"},
+};
+
+static const fr_option_pair producer_defaults[] = {
+    {"enable.idempotence", "true"},
+    {"partitioner", "murmur2_random"},
+    {"queue.buffering.max.kbytes", "32768"},
+    /* The most that a broker allows unless told otherwise: a job's first range may be long. */
+    {"transaction.timeout.ms", "900000"},
+};
+
+static const fr_option_pair consumer_defaults[] = {
+    {"isolation.level", "read_committed"},
+    {"check.crcs", "true"},
     /* The end of a transaction shows only when the next fetch returns. */
     {"fetch.wait.max.ms", "100"},
     {"fetch.error.backoff.ms", "200"},
@@ -82,39 +93,64 @@ static char *copy_setting(const rd_kafka_conf_t *conf, const char *name) {
     return value;
 }
 
-fr_code fr_kafka_client_open(const fr_kafka_config *config, fr_kafka_purpose purpose,
-                             fr_kafka_client **out, fr_error *err) {
+/* Takes over `conf`. */
+static fr_code start(const fr_kafka_config *config, rd_kafka_type_t type, rd_kafka_conf_t *conf,
+                     fr_kafka_client **out, fr_error *err) {
     fr_kafka_client *client = FR_NEW(fr_kafka_client);
     client->config = config;
     pthread_mutex_init(&client->lock, NULL);
-    rd_kafka_conf_t *conf = rd_kafka_conf_new();
-    fr_kafka_set_all(conf, defaults, FR_COUNT(defaults));
-    fr_code rc = fr_kafka_apply_properties(config, conf, err);
-    if (rc == FR_OK) {
-        fr_kafka_set_all(conf, fixed, FR_COUNT(fixed));
-        if (purpose == FR_KAFKA_ASKS) {
-            rd_kafka_conf_set(conf, "isolation.level", "read_uncommitted", NULL, 0);
-            if (config->group) rd_kafka_conf_set(conf, "group.id", config->group, NULL, 0);
-        }
-        fr_kafka_quiet_log(conf);
-        rd_kafka_conf_set_error_cb(conf, on_error);
-        rd_kafka_conf_set_opaque(conf, client);
-        client->user = copy_setting(conf, "sasl.username");
-        client->password = copy_setting(conf, "sasl.password");
-        char reason[512];
-        client->handle = rd_kafka_new(RD_KAFKA_CONSUMER, conf, reason, sizeof reason);
-        if (!client->handle) {
-            rc = fr_fail(err, FR_E_INVALID,
-                         "Mend the table's 'properties.*', or the file, and RESUME it.",
-                         "cannot set up the Kafka client: %s", reason);
-        }
-    }
-    if (rc != FR_OK) {
-        rd_kafka_conf_destroy(conf);
-        fr_kafka_client_close(client);
-    }
-    *out = rc == FR_OK ? client : NULL;
+    fr_kafka_quiet_log(conf);
+    rd_kafka_conf_set_error_cb(conf, on_error);
+    rd_kafka_conf_set_opaque(conf, client);
+    client->user = copy_setting(conf, "sasl.username");
+    client->password = copy_setting(conf, "sasl.password");
+    char reason[512];
+    client->handle = rd_kafka_new(type, conf, reason, sizeof reason);
+    *out = client->handle ? client : NULL;
+    if (client->handle) return FR_OK;
+    rd_kafka_conf_destroy(conf);
+    fr_kafka_client_close(client);
+    return fr_fail(err, FR_E_INVALID,
+                   "Mend the table's 'properties.*', or the file, and RESUME it.",
+                   "cannot set up the Kafka client: %s", reason);
+}
+
+static fr_code configure(const fr_kafka_config *config, bool writes, rd_kafka_conf_t **out,
+                         fr_error *err) {
+    *out = rd_kafka_conf_new();
+    fr_kafka_set_all(*out, defaults, FR_COUNT(defaults));
+    if (writes)
+        fr_kafka_set_all(*out, producer_defaults, FR_COUNT(producer_defaults));
+    else
+        fr_kafka_set_all(*out, consumer_defaults, FR_COUNT(consumer_defaults));
+    fr_code rc = fr_kafka_apply_properties(config, writes, *out, err);
+    if (rc != FR_OK) rd_kafka_conf_destroy(*out);
     return rc;
+}
+
+fr_code fr_kafka_client_open(const fr_kafka_config *config, fr_kafka_purpose purpose,
+                             fr_kafka_client **out, fr_error *err) {
+    rd_kafka_conf_t *conf = NULL;
+    *out = NULL;
+    FR_TRY(configure(config, false, &conf, err));
+    fr_kafka_set_all(conf, fixed, FR_COUNT(fixed));
+    if (purpose != FR_KAFKA_FETCHES) {
+        const char *level = purpose == FR_KAFKA_ASKS ? "read_uncommitted" : "read_committed";
+        rd_kafka_conf_set(conf, "isolation.level", level, NULL, 0);
+        if (config->group) rd_kafka_conf_set(conf, "group.id", config->group, NULL, 0);
+    }
+    return start(config, RD_KAFKA_CONSUMER, conf, out, err);
+}
+
+fr_code fr_kafka_producer_open(const fr_kafka_config *config, fr_kafka_delivery *on_delivery,
+                               fr_kafka_client **out, fr_error *err) {
+    rd_kafka_conf_t *conf = NULL;
+    *out = NULL;
+    FR_TRY(configure(config, true, &conf, err));
+    rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);
+    if (fr_kafka_is_exactly_once(config))
+        rd_kafka_conf_set(conf, "transactional.id", config->group, NULL, 0);
+    return start(config, RD_KAFKA_PRODUCER, conf, out, err);
 }
 
 void fr_kafka_client_close(fr_kafka_client *client) {
@@ -152,17 +188,19 @@ static const char *hint_for(rd_kafka_resp_err_t code) {
         return "Give this user READ and DESCRIBE on the topic and the group.";
     default:
         return "Check that the brokers are up, and 'properties.bootstrap.servers' and "
-               "'properties.security.protocol'. The source keeps trying.";
+               "'properties.security.protocol'. freshet keeps trying.";
     }
 }
 
 fr_code fr_kafka_client_fail(fr_kafka_client *client, rd_kafka_resp_err_t code, fr_error *err) {
     /* Negative codes are the client's own, and say little; the others are a broker's answer. */
     bool explained = code < 0 && fr_kafka_client_has_errors(client);
+    const char *verb =
+        rd_kafka_type(client->handle) == RD_KAFKA_PRODUCER ? "write to" : "read from";
     pthread_mutex_lock(&client->lock);
     fr_error_set(err, FR_E_UNAVAILABLE, -1, hint_for(explained ? client->cause_code : code),
-                 "cannot %s Kafka at %s: %s", code < 0 ? "reach" : "read from",
-                 client->config->brokers, explained ? client->cause : rd_kafka_err2str(code));
+                 "cannot %s Kafka at %s: %s", code < 0 ? "reach" : verb, client->config->brokers,
+                 explained ? client->cause : rd_kafka_err2str(code));
     if (explained && strstr(client->cause, "mechanism SCRAM") && fr_kafka_scram_is_flawed()) {
         fr_error_hint(err, "Check the user name and the password. " FR_KAFKA_SCRAM_ADVICE,
                       rd_kafka_version_str());

@@ -1,4 +1,4 @@
-/* A librdkafka consumer handle, and the questions that we put to a cluster through one. */
+/* A librdkafka handle, and the questions that we put to a cluster through one. */
 #ifndef FR_KAFKA_CLIENT_H
 #define FR_KAFKA_CLIENT_H
 
@@ -11,12 +11,18 @@ typedef struct fr_kafka_client fr_kafka_client;
 
 typedef enum {
     FR_KAFKA_FETCHES, /* reads messages */
-    FR_KAFKA_ASKS     /* sees the ends of logs past open transactions, and talks to the group */
+    FR_KAFKA_ASKS,    /* sees the ends of logs past open transactions, and talks to the group */
+    FR_KAFKA_RECALLS  /* reads the group's offsets, once no transaction holds any */
 } fr_kafka_purpose;
 
 /* Borrows `config`. Connects only when it is first used. */
 FR_NODISCARD fr_code fr_kafka_client_open(const fr_kafka_config *config, fr_kafka_purpose purpose,
                                           fr_kafka_client **out, fr_error *err);
+/* The same for a producer. If it is to write exactly once, `group` is its transactional id. */
+typedef void fr_kafka_delivery(rd_kafka_t *handle, const rd_kafka_message_t *message, void *client);
+FR_NODISCARD fr_code fr_kafka_producer_open(const fr_kafka_config *config,
+                                            fr_kafka_delivery *on_delivery, fr_kafka_client **out,
+                                            fr_error *err);
 void fr_kafka_client_close(fr_kafka_client *client); /* accepts NULL */
 rd_kafka_t *fr_kafka_client_handle(const fr_kafka_client *client);
 /* Makes fetching go on at once after the queue was full, and not up to a second later. */

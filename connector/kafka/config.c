@@ -22,10 +22,14 @@ static const char *const start_modes[] = {"earliest-offset", "latest-offset",   
 static const char *const end_modes[] = {"unbounded", "latest-offset",    "group-offsets",
                                         "timestamp", "specific-offsets", NULL};
 
+static const char *const guarantees[] = {"exactly-once", "at-least-once", "none", NULL};
+static const char *const partitioners[] = {"default", "fixed", "round-robin", NULL};
+static const char *const marker_choices[] = {"fail", "continue", NULL};
+
 /* clang-format off */
 #define TOPIC_OPTIONS                                                                              \
     {.name = "topic", .type = FR_OPT_LIST, AT(topics),                                             \
-     .help = "The topics to read, with `;` between them."},                                        \
+     .help = "The topics, with `;` between them."},                                                \
     {.name = "topic-pattern", AT(topic_pattern),                                                   \
      .help = "In place of `topic`: a regular expression that a topic's whole name must match."},   \
     {.name = "properties.bootstrap.servers", .flags = FR_OPT_REQUIRED, AT(brokers),                \
@@ -57,7 +61,23 @@ static const char *const end_modes[] = {"unbounded", "latest-offset",    "group-
     PROPERTY("*password", FR_OPT_SECRET, "The password for SASL, a key or a key store."),          \
     PROPERTY("*location", FR_OPT_PATH, "A file of certificates or keys."),                         \
     PROPERTY("*", 0, "Any other property of librdkafka, or one of Java's client."),                \
-    {.name = "sink.*", .flags = FR_OPT_IGNORED, .help = "The table is only read."}
+    {.name = "sink.delivery-guarantee", .type = FR_OPT_CHOICE, .choices = guarantees,              \
+     .fallback = "exactly-once", AT(sink.guarantee),                                               \
+     .help = "The last two use no transactions, and may repeat messages after a failure."},        \
+    {.name = "sink.semantic", .type = FR_OPT_CHOICE, .choices = guarantees,                        \
+     AT(sink.old_guarantee), .help = "The older name of `sink.delivery-guarantee`."},              \
+    {.name = "sink.transactional-id-prefix", .fallback = "freshet", AT(sink.id_prefix),            \
+     .help = "Starts the name of each job's transactions, and of its marker's group."},            \
+    {.name = "sink.marker-interval", .type = FR_OPT_DURATION, .fallback = "1 min",                 \
+     .min = FR_SECOND, .max = FR_DAY, AT(sink.marker_interval),                                    \
+     .help = "How often an idle sink renews its marker, which would otherwise expire."},           \
+    {.name = "sink.on-missing-marker", .type = FR_OPT_CHOICE, .choices = marker_choices,           \
+     .fallback = "fail", AT(sink.trusts_agent),                                                    \
+     .help = "Whether the sink then stops, or goes on from the last delivery on record."},         \
+    {.name = "sink.transaction-naming-strategy", .flags = FR_OPT_IGNORED,                          \
+     .help = "A job has one transactional id."},                                                   \
+    {.name = "sink.buffer-flush.*", .flags = FR_OPT_IGNORED,                                       \
+     .help = "Each delivery holds only the last change of a key."}
 
 const fr_option fr_kafka_options[] = {
     TOPIC_OPTIONS,
@@ -69,6 +89,10 @@ const fr_option fr_kafka_options[] = {
      .help = "A new table starts at the first message of this time."},
     {.name = "scan.startup.specific-offsets", AT(start.offsets),
      .help = "A new table starts at these offsets, as in `partition:0,offset:42;partition:1,offset:7`."},
+    {.name = "sink.partitioner", .type = FR_OPT_CHOICE, .choices = partitioners,
+     .fallback = "default", AT(sink.partitioner),
+     .help = "`fixed` writes to partition 0. The others hash the key as Java's client does, and "
+             "spread messages that have none."},
     SHARED_OPTIONS,
     {0},
 };
@@ -156,8 +180,7 @@ static fr_code check_edge(const fr_kafka_config *config, const fr_kafka_edge *ed
     return fr_kafka_parse_offsets(config, edge->offsets, arena, &parsed, err);
 }
 
-static fr_code check_all(const fr_kafka_config *config, bool has_start, fr_arena *arena,
-                         fr_check_host *host, fr_error *err) {
+fr_code fr_kafka_check_address(const fr_kafka_config *config, fr_check_host *host, fr_error *err) {
     fr_check_blame(host, config->topic_pattern ? "topic-pattern" : "topic");
     fr_kafka_topics topics;
     FR_TRY(fr_kafka_topics_open(config, &topics, err));
@@ -168,6 +191,12 @@ static fr_code check_all(const fr_kafka_config *config, bool has_start, fr_arena
         return fr_fail(err, FR_E_INVALID, "Give host:port, with commas between several.",
                        "'properties.bootstrap.servers' names no broker");
     }
+    return FR_OK;
+}
+
+static fr_code check_all(const fr_kafka_config *config, bool has_start, fr_arena *arena,
+                         fr_check_host *host, fr_error *err) {
+    FR_TRY(fr_kafka_check_address(config, host, err));
     if (has_start) FR_TRY(check_edge(config, &config->start, "scan.startup", arena, host, err));
     FR_TRY(check_edge(config, &config->end, "scan.bounded", arena, host, err));
     if (config->end.mode == FR_KAFKA_GROUP && !config->group) {
@@ -175,7 +204,7 @@ static fr_code check_all(const fr_kafka_config *config, bool has_start, fr_arena
         return fr_fail(err, FR_E_INVALID, "Name the group whose offsets end the source.",
                        "'scan.bounded.mode' = 'group-offsets' needs 'properties.group.id'");
     }
-    return fr_kafka_check_properties(config, host, err);
+    return fr_kafka_check_properties(config, false, host, err);
 }
 
 static fr_code check(const fr_connector_table *table, bool has_start, fr_check_host *host,

@@ -1,4 +1,4 @@
-/* The connectors that read Kafka. */
+/* The connectors that read and write Kafka. */
 #ifndef FR_KAFKA_KAFKA_H
 #define FR_KAFKA_KAFKA_H
 

@@ -24,6 +24,7 @@ static const char *const java_only[] = {
     "metric.reporters",
     "metrics.*",
     "max.block.ms",
+    "metadata.max.idle.ms",
     "max.request.size",
     "buffer.memory",
     "socket.connection.setup.timeout.max.ms",
@@ -82,6 +83,7 @@ typedef struct translation {
     rd_kafka_conf_t *conf;
     fr_check_host *host; /* NULL unless checking, when no file may be read */
     fr_arena *arena;
+    bool writes;
 } translation;
 
 static const char *property(const fr_kafka_config *config, const char *key) {
@@ -169,7 +171,51 @@ static fr_code set_key_store(translation *to, const char *path, fr_error *err) {
     return set(to, "ssl.certificate.location", path, err);
 }
 
+/* Idempotence, which keeps the order through retries, cannot go with these. */
+static bool rules_out_idempotence(const char *name, const char *value) {
+    int64_t number = 0;
+    if (fr_option_matches("*acks", name))
+        return !fr_name_equal(value, "all") && !fr_text_equal(value, "-1");
+    if (fr_option_matches("*retries", name)) return fr_text_equal(value, "0");
+    if (fr_text_starts(name, "max.in.flight")) return fr_parse_int(value, &number) && number > 5;
+    return fr_text_equal(name, "enable.idempotence") && fr_name_equal(value, "false");
+}
+
+/* Sets *done unless the property means to a producer what it does to a consumer. */
+static fr_code translate_for_producer(translation *to, const char *name, const char *value,
+                                      bool *done, fr_error *err) {
+    int64_t bytes = 0;
+    *done = true;
+    if (fr_text_equal(name, "transactional.id")) {
+        return fr_fail(err, FR_E_INVALID, "Set 'sink.transactional-id-prefix'.",
+                       "option '" PREFIX "%s' cannot be set, since each job needs its own", name);
+    }
+    if (fr_text_equal(name, "partitioner.class")) {
+        return fr_fail(err, FR_E_UNSUPPORTED, "Set 'sink.partitioner'.",
+                       "option '" PREFIX "%s' names Java code", name);
+    }
+    if (rules_out_idempotence(name, value)) {
+        if (fr_kafka_is_exactly_once(to->config)) {
+            return fr_fail(err, FR_E_INVALID,
+                           "Remove it, or set 'sink.delivery-guarantee' = 'at-least-once'.",
+                           "'" PREFIX "%s' = '%s' rules out exactly once", name, value);
+        }
+        FR_TRY(set(to, "enable.idempotence", "false", err));
+    }
+    if (fr_text_equal(name, "max.request.size")) return set(to, "message.max.bytes", value, err);
+    if (fr_text_equal(name, "allow.auto.create.topics")) return set(to, name, value, err);
+    if (fr_text_equal(name, "buffer.memory") && fr_parse_int(value, &bytes)) {
+        const char *kilobytes = fr_arena_printf(to->arena, "%lld", (long long)(bytes / 1024 + 1));
+        return set(to, "queue.buffering.max.kbytes", kilobytes, err);
+    }
+    *done = false;
+    return FR_OK;
+}
+
 static fr_code translate(translation *to, const char *name, const char *value, fr_error *err) {
+    bool done = false;
+    if (to->writes) FR_TRY(translate_for_producer(to, name, value, &done, err));
+    if (done) return FR_OK;
     bool is_managed = among(name, managed, FR_COUNT(managed));
     if (is_managed || among(name, java_only, FR_COUNT(java_only))) {
         if (!to->host) return FR_OK;
@@ -236,9 +282,9 @@ static fr_code check_sasl(translation *to, fr_error *err) {
                    "SASL needs a user name and a password");
 }
 
-static fr_code translate_all(const fr_kafka_config *config, rd_kafka_conf_t *conf,
+static fr_code translate_all(const fr_kafka_config *config, bool writes, rd_kafka_conf_t *conf,
                              fr_check_host *host, fr_error *err) {
-    translation to = {config, conf, host, fr_arena_new()};
+    translation to = {config, conf, host, fr_arena_new(), writes};
     fr_code rc = set(&to, "bootstrap.servers", config->brokers, err);
     for (size_t i = 0; rc == FR_OK && i < config->properties.count; i++) {
         fr_option_pair pair = config->properties.items[i];
@@ -250,15 +296,15 @@ static fr_code translate_all(const fr_kafka_config *config, rd_kafka_conf_t *con
     return rc;
 }
 
-fr_code fr_kafka_check_properties(const fr_kafka_config *config, fr_check_host *host,
+fr_code fr_kafka_check_properties(const fr_kafka_config *config, bool writes, fr_check_host *host,
                                   fr_error *err) {
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
-    fr_code rc = translate_all(config, conf, host, err);
+    fr_code rc = translate_all(config, writes, conf, host, err);
     rd_kafka_conf_destroy(conf);
     return rc;
 }
 
-fr_code fr_kafka_apply_properties(const fr_kafka_config *config, rd_kafka_conf_t *conf,
+fr_code fr_kafka_apply_properties(const fr_kafka_config *config, bool writes, rd_kafka_conf_t *conf,
                                   fr_error *err) {
-    return translate_all(config, conf, NULL, err);
+    return translate_all(config, writes, conf, NULL, err);
 }

@@ -6,12 +6,12 @@
 
 #include "kafka/config.h"
 
-/* Touches neither files nor the network. */
-FR_NODISCARD fr_code fr_kafka_check_properties(const fr_kafka_config *config, fr_check_host *host,
-                                               fr_error *err);
+/* Touches neither files nor the network. `writes` asks for a producer's meanings. */
+FR_NODISCARD fr_code fr_kafka_check_properties(const fr_kafka_config *config, bool writes,
+                                               fr_check_host *host, fr_error *err);
 /* Sets the brokers and the properties, reading a trust store if there is one. */
-FR_NODISCARD fr_code fr_kafka_apply_properties(const fr_kafka_config *config, rd_kafka_conf_t *conf,
-                                               fr_error *err);
+FR_NODISCARD fr_code fr_kafka_apply_properties(const fr_kafka_config *config, bool writes,
+                                               rd_kafka_conf_t *conf, fr_error *err);
 
 /* Before 2.6.1 librdkafka repeats its nonce in SCRAM's last message, which Kafka 4 refuses. */
 bool fr_kafka_scram_is_flawed(void);

@@ -7,6 +7,7 @@
 
 #include "kafka/emit.h"
 #include "kafka/placement.h"
+#include "kafka/sink.h"
 #include "kafka/topics.h"
 #include "kafka/watcher.h"
 
@@ -412,21 +413,22 @@ const fr_connector fr_kafka_connector = {
     .abi_version = FR_CONNECTOR_ABI,
     .struct_size = sizeof(fr_connector),
     .name = "kafka",
-    .help = "Reads Kafka topics, exactly once.",
+    .help = "Reads or writes Kafka topics, exactly once.",
     .options = fr_kafka_options,
     .config_size = sizeof(fr_kafka_config),
     .check = fr_kafka_check,
     .source = &log_source,
+    .sink = &fr_kafka_sink,
 };
 
 const fr_connector fr_upsert_kafka_connector = {
     .abi_version = FR_CONNECTOR_ABI,
     .struct_size = sizeof(fr_connector),
     .name = "upsert-kafka",
-    .help =
-        "Reads Kafka topics as a table: a key's last value is its row, and no value deletes it.",
+    .help = "A Kafka topic as a table: a key's last value is its row, and no value deletes it.",
     .options = fr_upsert_kafka_options,
     .config_size = sizeof(fr_kafka_config),
     .check = fr_upsert_kafka_check,
     .source = &upsert_source,
+    .sink = &fr_upsert_kafka_sink,
 };

@@ -156,7 +156,7 @@ static void raw_messages(void **state) {
         {"the other byte order", "f FLOAT", BYTES("\0\0\xC0\x3F"), .want = "1.5",
          "endianness=little-endian"},
         {"JSON is checked", "j JSON", "[1, 2]\f[1", "[1,2] ! column j: not valid JSON"},
-        {"two columns", "a VARCHAR;b VARCHAR", "x", " ! the raw format fills exactly one column"},
+        {"two columns", "a VARCHAR;b VARCHAR", "x", " ! the raw format has exactly one column"},
     };
     check_messages(*state, &fr_raw_format, cases, FR_COUNT(cases));
 }

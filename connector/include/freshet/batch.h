@@ -158,6 +158,12 @@ FR_EXPORT bool fr_batch_only_inserts(const fr_batch *batch);
 FR_EXPORT FR_NODISCARD fr_code fr_batch_check_not_null(const fr_batch *batch, size_t first,
                                                        fr_error *err);
 
+/* Whether a row is one that goes, as opposed to one that comes. */
+static inline bool fr_row_goes(const fr_batch *batch, size_t row) {
+    return batch->changes[row] == FR_CHANGE_DELETE ||
+           batch->changes[row] == FR_CHANGE_UPDATE_BEFORE;
+}
+
 /* Writes a value of the C type that the vector's kind names. */
 #define FR_VECTOR_SET(vector, c_type, row, value)                                                  \
     (((c_type *)(vector)->values)[row] = (value), (vector)->states[row] = FR_VALUE_SET)

@@ -37,6 +37,7 @@ typedef struct fr_format_setup {
     /* Takes a remark for the user, such as that a title line was passed over. May be NULL. */
     void (*notice)(void *context, const char *text);
     void *context;
+    const char *subject; /* the usual name for the messages' schema, as "orders-value"; or NULL */
 } fr_format_setup;
 
 /* Something that a message carries beside its row, for a METADATA column. */

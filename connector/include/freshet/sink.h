@@ -129,10 +129,13 @@ typedef struct fr_sink {
      * connection or a marker alive. With `flush` it must complete every range that has ended; that
      * is asked when a job has caught up, when someone waits for it, and before an orderly stop. */
     fr_code (*tick)(void *sink, bool flush, fr_error *err);
-    /* Takes the place of the connector's `check` for a table that is a sink. */
-    fr_code (*check)(const fr_connector_table *table, fr_check_host *host, fr_error *err);
+    /* Takes the place of the connector's `check` for a table that is a sink. The setup has no
+     * `host` and no `writer`. */
+    fr_code (*check)(const fr_sink_setup *setup, fr_check_host *host, fr_error *err);
     /* Without this: UPSERTS if FR_SINK_KEYED, CHANGES if its format holds them, else APPENDS. */
     fr_sink_input (*accepts)(const fr_connector_table *table);
+    /* The one topic that messages go to, after which a format names their schemas; or NULL. */
+    const char *(*destination)(const fr_connector_table *table);
 } fr_sink;
 
 #ifdef __cplusplus
