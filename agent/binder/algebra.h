@@ -144,6 +144,11 @@ typedef struct fr_opaque {
         size_t offset;
         int input; /* or -1 for the clock */
     }) holes;
+    /* Set for a recursive CTE that makes its next rows from one row at a time, and reads nothing
+     * else to do so. Its only input is then its first rows. `term` has its columns' types, and
+     * reads the rows before through `self`. */
+    const fr_rel *term, *self;
+    bool keeps_copies; /* it says UNION ALL */
 } fr_opaque;
 
 struct fr_rel {

@@ -252,19 +252,34 @@ static fr_cols columns_like(fr_resolver *r, const fr_rel *rel) {
 typedef struct recursion {
     fr_resolver *r;
     fr_rel *opaque;
+    const fr_rel *start; /* if it is an input as a whole */
 } recursion;
+
+static bool is_self(const fr_rel *rel) {
+    return rel->kind == FR_REL_VALUES && fr_text_equal(rel->label, RECURSION_NAME);
+}
+
+/* Where the recursive term reads the CTE, if that is all it reads, and one row at a time. */
+static const fr_rel *only_source(const fr_rel *term) {
+    if (fr_rel_facts(term) & (FR_FACT_VOLATILE | FR_FACT_CLOCK | FR_FACT_SUBQUERY)) return NULL;
+    while (term->kind == FR_REL_PROJECT || term->kind == FR_REL_FILTER ||
+           term->kind == FR_REL_UNNEST)
+        term = term->inputs.items[0];
+    return is_self(term) ? term : NULL;
+}
 
 static bool print_leaf(void *context, const fr_rel *rel, fr_sql *sql) {
     recursion *state = context;
-    bool is_self = rel->kind == FR_REL_VALUES && fr_text_equal(rel->label, RECURSION_NAME);
-    if (!is_self && rel->kind != FR_REL_SCAN && rel->kind != FR_REL_OPAQUE) return false;
-    if (is_self) {
+    bool is_input = rel == state->start || rel->kind == FR_REL_SCAN || rel->kind == FR_REL_OPAQUE;
+    if (!is_self(rel) && !is_input) return false;
+    if (is_self(rel)) {
         FR_SQL(sql, "(FROM " RECURSION_NAME " AS t(");
     } else {
         FR_SQL(sql, "(FROM " FR_INPUT_NAME "%z AS t(", state->opaque->inputs.count);
         FR_PUSH(state->r->arena, state->opaque->inputs, (fr_rel *)rel);
     }
-    fr_print_cols(sql, &rel->columns);
+    fr_cols columns = fr_rel_columns(state->r->arena, rel);
+    fr_print_cols(sql, &columns);
     FR_SQL(sql, "))");
     return true;
 }
@@ -283,7 +298,8 @@ static fr_rel *make_recursion(fr_resolver *r, fr_rel *start, fr_rel *step, bool 
     fr_rel_outer_columns(r->arena, start, &outer);
     fr_rel_outer_columns(r->arena, step, &outer);
     if (outer.count > 0) fr_give_up(r, pos, "a recursive CTE that reads an outer query's columns");
-    recursion state = {.r = r, .opaque = rel};
+    const fr_rel *self = only_source(step);
+    recursion state = {.r = r, .opaque = rel, .start = self ? start : NULL};
     fr_print_hooks hooks = {.context = &state, .relation = print_leaf, .expr = print_clock};
     fr_sql *sql = FR_SQL_NEW(r->arena, "WITH RECURSIVE " RECURSION_NAME " AS ((");
     fr_print_rel(sql, start, &hooks);
@@ -293,7 +309,13 @@ static fr_rel *make_recursion(fr_resolver *r, fr_rel *start, fr_rel *step, bool 
     rel->opaque = fr_opaque_new(r->arena, fr_sql_str(sql));
     rel->opaque->construct = "a recursive CTE";
     rel->opaque->hint = "If its depth is bounded, write it as joins.";
-    rel->opaque->facts = (fr_rel_facts(start) | fr_rel_facts(step)) & ~(unsigned)FR_FACT_SUBQUERY;
+    rel->opaque->facts =
+        ((self ? 0 : fr_rel_facts(start)) | fr_rel_facts(step)) & ~(unsigned)FR_FACT_SUBQUERY;
+    if (!self) return rel;
+    fr_cols made = fr_rel_columns(r->arena, step);
+    rel->opaque->term = cast_columns(r, step, &made, &rel->columns);
+    rel->opaque->self = self;
+    rel->opaque->keeps_copies = all;
     return rel;
 }
 

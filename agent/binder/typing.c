@@ -6,6 +6,7 @@
 #include "language/type_name.h"
 
 #include <string.h>
+#include <strings.h>
 
 /* What does not bear on the type is left out, above all a subquery's tables. */
 static bool print_stand_in(void *context, const fr_expr *expr, fr_sql *sql) {
@@ -48,11 +49,23 @@ void fr_typing_select(fr_sql *sql, const fr_exprs *exprs) {
     fr_typing_from(sql, exprs);
 }
 
+/* The engine's own spelling of a common type, or NULL for one that it has to be asked about. */
+static const char *common_type(const char *text) {
+    static const char *const names[] = {"BIGINT", "BOOLEAN", "DATE",      "DOUBLE",
+                                        "FLOAT",  "INTEGER", "TIMESTAMP", "VARCHAR"};
+    size_t size = strlen(text);
+    while (size > 0 && text[size - 1] == ' ') size--;
+    for (size_t i = 0; i < FR_COUNT(names); i++)
+        if (strlen(names[i]) == size && strncasecmp(text, names[i], size) == 0) return names[i];
+    return NULL;
+}
+
 static const char *evident_type(fr_arena *arena, const fr_expr *expr) {
     switch (expr->kind) {
     case FR_EXPR_COLUMN: return expr->col->type;
     case FR_EXPR_CLOCK: return "TIMESTAMP WITH TIME ZONE";
     case FR_EXPR_GROUPING: return "BIGINT";
+    case FR_EXPR_CAST: return common_type(expr->text);
     case FR_EXPR_SCALAR: return fr_rel_columns(arena, expr->subquery).items[0]->type;
     case FR_EXPR_AND:
     case FR_EXPR_OR:
@@ -150,11 +163,14 @@ fr_code fr_bind_type(fr_conn *conn, const char *text, fr_arena *arena, const cha
     FR_TRY(fr_lex(text, arena, &tokens, err));
     const fr_token *at = tokens.items;
     fr_sql *select = FR_SQL_NEW(arena, "SELECT CAST(NULL AS ");
+    size_t start = select->size;
     FR_TRY(fr_type_name_read(&at, FR_TYPE_OF_COLUMN, select, err));
+    *out = common_type(fr_sql_str(select) + start);
     FR_SQL(select, ")");
     if (at->kind != FR_TOKEN_END)
         return fr_fail_at(err, FR_E_SYNTAX, at->pos, "Remove it, or put a comma before it.",
                           "\"%s\" is not part of this type", at->text);
+    if (*out) return FR_OK;
     fr_fields fields;
     if (fr_conn_describe(conn, select, arena, &fields, err) != FR_OK) {
         err->sql_pos = 0;

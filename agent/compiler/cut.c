@@ -180,6 +180,7 @@ fr_rel *fr_cut(fr_cutter *cutter, fr_rel *rel, const fr_cols *needed) {
     case FR_REL_LIMIT: return fr_cut_limit(cutter, rel, needed);
     case FR_REL_OPAQUE: break;
     }
+    if (rel->opaque->term) return fr_cut_recursion(cutter, rel, needed);
     const char *hint = rel->opaque->hint;
     return fr_cut_whole(cutter, rel, needed, rel->opaque->construct,
                         hint ? hint : "Move that part into a dynamic table of its own.");

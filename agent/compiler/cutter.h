@@ -91,6 +91,9 @@ fr_rel *fr_cut_rowwise(fr_cutter *cutter, fr_rel *rel, const fr_cols *needed);
 fr_rel *fr_cut_whole(fr_cutter *cutter, fr_rel *rel, const fr_cols *needed, const char *construct,
                      const char *hint);
 
+/* recursion.c: an opaque node that has a `term`. */
+fr_rel *fr_cut_recursion(fr_cutter *cutter, fr_rel *rel, const fr_cols *needed);
+
 /* once.c */
 /* Fills `shown_only`. */
 void fr_find_shown_only(fr_cutter *cutter, const fr_rel *root);

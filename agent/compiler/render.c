@@ -2,6 +2,7 @@
 
 #include "binder/print.h"
 #include "store/replace.h"
+#include "store/replace.h"
 
 typedef struct scene {
     const fr_stand_ins *stand_ins;
@@ -116,6 +117,14 @@ const fr_sql *fr_render_group_by(fr_arena *arena, const fr_cols *columns, bool e
         const char *looks = fr_representation_sql(arena, fr_render_col(arena, *col), (*col)->type);
         if (looks) FR_SQL(sql, ", %V", looks);
     }
+    return sql;
+}
+
+const fr_sql *fr_render_same_values(fr_arena *arena, const fr_cols *columns) {
+    fr_sql *sql = FR_SQL_NEW(arena, "true");
+    FR_EACH (col, *columns)
+        FR_SQL(sql, " AND one.%V " FR_SAME_KEY " other.%V", fr_render_col(arena, *col),
+               fr_render_col(arena, *col));
     return sql;
 }
 

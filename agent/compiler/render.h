@@ -31,6 +31,8 @@ const fr_sql *fr_render_leading(fr_arena *arena, const fr_cols *columns);
 const fr_sql *fr_render_list(fr_arena *arena, const fr_cols *columns);
 /* " GROUP BY c1, c2", or nothing. With `exactly`, equal values that look different stay apart. */
 const fr_sql *fr_render_group_by(fr_arena *arena, const fr_cols *columns, bool exactly);
+/* A condition: the rows `one` and `other` agree in these columns. */
+const fr_sql *fr_render_same_values(fr_arena *arena, const fr_cols *columns);
 
 /* A scan's relation, from one that has its table's own names. */
 const fr_sql *fr_render_scan(fr_arena *arena, const fr_rel *scan, const fr_sql *rows);

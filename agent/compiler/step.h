@@ -16,6 +16,7 @@ typedef enum fr_step_kind {
     FR_STEP_ROWWISE,  /* the same, where the key is the identity of an input row */
     FR_STEP_TOP,      /* holds the first rows in some order, and some to spare */
     FR_STEP_WHOLE,    /* runs its SQL again on everything */
+    FR_STEP_CLOSURE,  /* holds all that a recursive UNION makes of its input */
 } fr_step_kind;
 
 /* A condition, `inner <compare> outer`, without which two rows have nothing to do with each other.

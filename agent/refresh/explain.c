@@ -128,6 +128,9 @@ static findings look_at_step(fr_arena *arena, const fr_step *step) {
                                  " rows that it holds are left: its input is read again",
                                  step->wanted, step->capacity));
         break;
+    case FR_STEP_CLOSURE:
+        add_once(arena, &found.costs, "many rows follow from a changed one: all of them are read");
+        break;
     case FR_STEP_WHOLE:
         if (step->hint)
             add_once(
@@ -147,7 +150,7 @@ static findings look_at_step(fr_arena *arena, const fr_step *step) {
 
 static const char *kind_of(const fr_step *step, const fr_table *table) {
     static const char *const names[] = {"linear", "additive", "keyed",
-                                        "keyed",  "top",      "recomputed"};
+                                        "keyed",  "top",      "recomputed", "keyed"};
     if (table && fr_table_get_spec(table)->input) return "derived";
     return step->kind == FR_STEP_WHOLE && !step->hint ? "bounded" : names[step->kind];
 }

@@ -103,6 +103,7 @@ static void run_step(fr_run *run, bool from_scratch) {
     case FR_STEP_KEYED: fr_run_keyed(run); break;
     case FR_STEP_ROWWISE: fr_run_rowwise(run); break;
     case FR_STEP_TOP: fr_run_top(run); break;
+    case FR_STEP_CLOSURE: fr_run_closure(run); break;
     case FR_STEP_WHOLE: fr_run_whole(run); break;
     }
 }

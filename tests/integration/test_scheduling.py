@@ -38,7 +38,8 @@ def test_refresh_returns_once_the_table_has_what_was_produced(agent, source, kaf
 
 
 def test_what_cannot_be_incremental_is_announced_or_refused(agent):
-    query = """WITH RECURSIVE down(n) AS (SELECT n FROM t UNION SELECT n - 1 FROM down WHERE n > 1)
+    query = """WITH RECURSIVE down(n) AS (
+                   SELECT n FROM t UNION SELECT down.n - 1 FROM down JOIN t ON down.n > 1)
                SELECT n FROM down"""
     agent.start(
         "CREATE TABLE t (n INT)",

@@ -62,6 +62,15 @@ static const char *const additive[] = {
 };
 
 static const char *const keyed[] = {
+    "WITH RECURSIVE r(n) AS (SELECT v FROM a UNION SELECT n - 1 FROM r WHERE n > 0) FROM r",
+    /* Rows in a cycle must not hold each other up. */
+    "WITH RECURSIVE r(k, n) AS (SELECT k, v FROM a UNION SELECT k, (n + 1) % 3 FROM r) FROM r",
+    ("WITH RECURSIVE r(k, n) AS (SELECT k, count(*)::INT FROM a GROUP BY k UNION SELECT k, "
+     "unnest([n % 2, n - 1]) FROM r WHERE n > 1) SELECT n, count(*) c FROM r GROUP BY n"),
+    ("WITH RECURSIVE r(s, n) AS (SELECT s, a.v FROM a LEFT JOIN b USING (k, s) UNION ALL "
+     "SELECT s || '.', n - 2 FROM r WHERE n > 0) SELECT s, max(n) m FROM r GROUP BY s"),
+    ("WITH RECURSIVE r(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM r WHERE n < 5) "
+     "SELECT n, count(k) c FROM r LEFT JOIN a ON k = n GROUP BY n"),
     "SELECT median(v) m FROM (FROM a ORDER BY v LIMIT 7)",
     "SELECT v, sum(v) OVER (ORDER BY v) running FROM (FROM a ORDER BY v DESC LIMIT 5)",
     "SELECT k, median(v) m, string_agg(s, '' ORDER BY s) t, count(*) n FROM a GROUP BY k",
@@ -155,6 +164,7 @@ static const char *const partly_recomputed[] = {
 };
 
 static const char *const fully_recomputed[] = {
+    "WITH RECURSIVE r(x) AS (SELECT v::DOUBLE FROM a UNION SELECT x - 1 FROM r WHERE x > 0) FROM r",
     "SELECT median(v) m FROM a",
     "SELECT k, v, sum(v) OVER (ORDER BY k) r FROM a",
     "SELECT k FROM a ORDER BY k OFFSET 2",

@@ -7,14 +7,6 @@ static fr_staged stored_rows(fr_run *run, fr_keys *keys) {
     return fr_run_read_keys(run, run->output->table, keys, &run->step->key_fields);
 }
 
-static const fr_sql *same_values(fr_arena *arena, const fr_cols *columns) {
-    fr_sql *sql = FR_SQL_NEW(arena, "true");
-    FR_EACH (col, *columns)
-        FR_SQL(sql, " AND one.%V " FR_SAME_KEY " other.%V", fr_render_col(arena, *col),
-               fr_render_col(arena, *col));
-    return sql;
-}
-
 /* For a step that picks each key's first rows: the input rows that may be among them now, or NULL
  * if nothing can have changed. Only a key that lost one of its first rows is read again. */
 static const fr_sql *contending_rows(fr_run *run, fr_run_delta delta, const fr_staged *old) {
@@ -33,7 +25,7 @@ static const fr_sql *contending_rows(fr_run *run, fr_run_delta delta, const fr_s
     if (delta.minus)
         lost = fr_run_stage(run,
                             FR_SQL_NEW(arena, "SELECT * FROM %S AS one SEMI JOIN %S AS other ON %S",
-                                       held, delta.minus, same_values(arena, columns)));
+                                       held, delta.minus, fr_render_same_values(arena, columns)));
     if (lost.count == 0) return delta.plus ? rows : NULL;
     run->step_report->rule = "merge, and recompute some keys";
     fr_staged again = fr_run_read_by(run, step->input, FR_PHASE_NEW,
@@ -41,7 +33,7 @@ static const fr_sql *contending_rows(fr_run *run, fr_run_delta delta, const fr_s
     return fr_render_union(arena, columns, again.relation,
                            FR_SQL_NEW(arena,
                                       "(SELECT * FROM %S AS one ANTI JOIN %S AS other ON %S)", rows,
-                                      lost.relation, same_values(arena, &step->key)));
+                                      lost.relation, fr_render_same_values(arena, &step->key)));
 }
 
 void fr_run_keyed(fr_run *run) {

@@ -2,9 +2,6 @@
 #include "core/text.h"
 #include "refresh/steps/run.h"
 
-/* In a smaller table, a few keys are bound to be most of it. */
-enum { MANY_ROWS = 10000 };
-
 static fr_keys *new_keys(fr_run *run, const fr_sql *source) {
     fr_keys *keys = FR_ARENA_NEW(run->arena, fr_keys);
     keys->source = source;

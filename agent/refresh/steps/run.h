@@ -10,6 +10,9 @@
 #include "refresh/maintain.h"
 #include "store/replace.h"
 
+/* In a smaller table, a few keys are bound to be most of it. */
+enum { MANY_ROWS = 10000 };
+
 /* An input, or a step's table once the step has run. */
 typedef struct fr_run_source {
     fr_table *table;
@@ -135,6 +138,7 @@ void fr_run_additive(fr_run *run);
 void fr_run_keyed(fr_run *run);
 void fr_run_rowwise(fr_run *run);
 void fr_run_top(fr_run *run);
+void fr_run_closure(fr_run *run);
 /* Writes the step's rows from scratch, as a difference. */
 void fr_run_recompute(fr_run *run);
 void fr_run_refill_top(fr_run *run);
