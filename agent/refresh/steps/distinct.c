@@ -69,7 +69,7 @@ const fr_sql *fr_run_distinct_changes(fr_run *run, const fr_distinct *distinct, 
     if (changed.count > 0 && counted) {
         fr_strings fields = {0};
         FR_EACH (field, step->key_fields) FR_PUSH(arena, fields, *field);
-        FR_PUSH(arena, fields, "value");
+        if (pair.count > step->key.count) FR_PUSH(arena, fields, "value"); /* or it is a key */
         others = fr_run_read_keys(run, table_of(run, distinct),
                                   fr_run_same_keys(run, &pair, changed.relation).keys, &fields);
         FR_SQL(parts, " UNION ALL SELECT %Svalue, copies, copies FROM %S", renamed_keys(run, false),
