@@ -94,6 +94,7 @@ static void add_columns(fr_arena *arena, const fr_rel *rel, fr_cols *out) {
     }
     if (rel->kind == FR_REL_JOIN && rel->join != FR_JOIN_SEMI && rel->join != FR_JOIN_ANTI)
         add_columns(arena, rel->inputs.items[1], out);
+    FR_EACH (col, rel->columns) FR_PUSH(arena, *out, *col);
     FR_EACH (key, rel->keys) FR_PUSH(arena, *out, key->col);
     FR_EACH (def, rel->defs) FR_PUSH(arena, *out, def->col);
 }
@@ -133,6 +134,12 @@ fr_expr_slots fr_rel_exprs(fr_arena *arena, const fr_rel *rel) {
     add_slot(arena, &slots, &rel->call);
     add_slot(arena, &slots, &rel->limit);
     add_slot(arena, &slots, &rel->offset);
+    FR_EACH (key, rel->partition) add_slot(arena, &slots, key);
+    for (size_t i = 0; i < FR_COUNT(rel->times); i++) {
+        add_slot(arena, &slots, &rel->times[i].time);
+        add_slot(arena, &slots, &rel->times[i].watermark);
+        add_slot(arena, &slots, &rel->times[i].order);
+    }
     return slots;
 }
 

@@ -7,6 +7,7 @@
 #ifndef FR_BINDER_ALGEBRA_H
 #define FR_BINDER_ALGEBRA_H
 
+#include "language/window_sql.h"
 #include "store/catalog.h"
 
 typedef struct fr_algebra {
@@ -121,6 +122,8 @@ typedef enum fr_rel_kind {
     FR_REL_SET,    /* yields `columns`; two or more inputs, each with just those types in order */
     FR_REL_LIMIT,  /* its input's columns. An ORDER BY with no LIMIT or OFFSET is dropped */
     FR_REL_OPAQUE, /* yields `columns`; can only be run whole, from its inputs */
+    /* Each row of its input in each of its `windows`, with `columns`: their start, end and time. */
+    FR_REL_TIME_WINDOWS,
 } fr_rel_kind;
 
 typedef enum fr_join_kind {
@@ -150,6 +153,14 @@ typedef struct fr_opaque {
     const fr_rel *term, *self;
     bool keeps_copies; /* it says UNION ALL */
 } fr_opaque;
+
+/* See event_time.h. */
+typedef struct fr_scan_time fr_scan_time;
+typedef struct fr_timing fr_timing;
+/* Columns of one input: a time attribute, and its stamps if they are needed. */
+typedef struct fr_row_time {
+    fr_expr *time, *watermark, *order;
+} fr_row_time;
 
 struct fr_rel {
     fr_rel_kind kind;
@@ -182,6 +193,13 @@ struct fr_rel {
     fr_expr *limit, *offset; /* either may be NULL */
 
     fr_opaque *opaque;
+
+    const fr_scan_time *time; /* SCAN; NULL for a step's table */
+    bool keeps_time;          /* JOIN: a left row gives its rows when it comes, and only then */
+    const fr_timing *timing;  /* it waits for a watermark */
+    fr_row_time times[2];     /* TIME_WINDOWS, and any node with `timing` */
+    const fr_windows *windows;
+    fr_exprs partition; /* TIME_WINDOWS: the columns that sessions are kept apart by */
 };
 
 /* Making things. */
@@ -219,6 +237,10 @@ void fr_expr_columns(fr_arena *arena, const fr_expr *expr, fr_cols *out);
 void fr_rel_outer_columns(fr_arena *arena, const fr_rel *rel, fr_cols *out);
 /* Calls `visit` on each node, inputs first, those in subqueries too. */
 void fr_rel_visit(fr_rel *rel, void (*visit)(void *context, fr_rel *rel), void *context);
+/* PROCTIME() is the clock, but a row keeps the value that it first had, as with random(). */
+static inline bool fr_expr_is_proctime(const fr_expr *expr) {
+    return expr->kind == FR_EXPR_CLOCK && expr->text;
+}
 /* The same tree; subqueries must be the very same relation. */
 bool fr_expr_equal(const fr_expr *a, const fr_expr *b);
 

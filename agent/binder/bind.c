@@ -1,4 +1,5 @@
 /* Binds a dynamic table's query, and falls back on opaque nodes where the resolver gives up. */
+#include "binder/event_time.h"
 #include "binder/functions.h"
 #include "binder/passage.h"
 #include "binder/resolve.h"
@@ -38,6 +39,7 @@ fr_rel *fr_resolve_scan(fr_resolver *r, const fr_object *table, int32_t pos) {
     scan->pos = pos;
     scan->object_id = table->id;
     scan->table = table->table;
+    scan->time = fr_scan_time_of(r->arena, table);
     scan->label = fr_arena_strdup(r->arena, fr_object_label(r->arena, table));
     FR_EACH (column, table->columns)
         FR_PUSH(r->arena, scan->columns,

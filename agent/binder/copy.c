@@ -103,6 +103,7 @@ static fr_rel *copy_rel(copier *c, const fr_rel *rel) {
     UNSHARE(arena, copy->rows);
     FR_EACH (row, copy->rows) UNSHARE(arena, *row);
     UNSHARE(arena, copy->on);
+    UNSHARE(arena, copy->partition);
     UNSHARE(arena, copy->order);
     copy->keys = copy->defs = (fr_defs){0};
     fr_expr_slots slots = fr_rel_exprs(arena, copy);

@@ -67,7 +67,8 @@ static unsigned call_facts(const fr_expr *call) {
 static unsigned own_facts(const fr_expr *expr) {
     switch (expr->kind) {
     case FR_EXPR_COLUMN: return is_zoned(expr->col->type) ? HOLDS_INSTANT : 0;
-    case FR_EXPR_CLOCK: return FR_FACT_CLOCK | HOLDS_INSTANT;
+    case FR_EXPR_CLOCK:
+        return (fr_expr_is_proctime(expr) ? FR_FACT_VOLATILE : FR_FACT_CLOCK) | HOLDS_INSTANT;
     case FR_EXPR_COMPARE:
     case FR_EXPR_BETWEEN:
     case FR_EXPR_IN: return comparison_facts(expr);

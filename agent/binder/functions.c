@@ -103,7 +103,8 @@ static const char refused[] =
 
 static const char refused_prefixes[] = "__ duckdb_ collate_ icu_collate_ pg_ has_ inet_ ";
 
-static const char volatile_functions[] = "gen_random_uuid random uuid uuidv4 uuidv7 ";
+static const char volatile_functions[] = "proctime "
+                                         "gen_random_uuid random uuid uuidv4 uuidv7 ";
 
 static const char table_functions[] = "generate_series json_each json_tree range unnest ";
 
@@ -187,7 +188,8 @@ static const struct definition *find_definition(const char *name) {
 fr_function_class fr_function_classify(const char *name) {
     if (listed(aggregates, name)) return FR_FUNCTION_AGGREGATE;
     if (listed(window_functions, name)) return FR_FUNCTION_WINDOW;
-    if (listed(scalars, name) || listed(volatile_functions, name) || find_definition(name))
+    if (listed(scalars, name) || listed(volatile_functions, name) || find_definition(name) ||
+        fr_text_starts(name, FR_WINDOW_PREFIX))
         return FR_FUNCTION_SCALAR;
     bool known = listed(refused, name) || has_listed_prefix(refused_prefixes, name);
     return known ? FR_FUNCTION_REFUSED : FR_FUNCTION_UNKNOWN;

@@ -286,6 +286,7 @@ static fr_expr *resolve_call(fr_resolver *r, const fr_env *env, const fr_syntax 
                      : fr_expr_constant(r->algebra, "NULL");
     }
     fr_expr *resolved = resolve_parts(r, env, &call->expr);
+    if (strcmp(resolved->text, "proctime") == 0) resolved->kind = FR_EXPR_CLOCK;
     if (!resolved->window && fr_function_classify(resolved->text) == FR_FUNCTION_AGGREGATE) {
         resolved->kind = FR_EXPR_AGGREGATE;
         check_aggregate_is_local(r, env, resolved);

@@ -178,6 +178,7 @@ fr_rel *fr_cut(fr_cutter *cutter, fr_rel *rel, const fr_cols *needed) {
         if (rel->set == FR_SET_UNION && rel->all) return cut_linear(cutter, rel, needed);
         return fr_cut(cutter, fr_lower_set(cutter, rel), needed);
     case FR_REL_LIMIT: return fr_cut_limit(cutter, rel, needed);
+    case FR_REL_TIME_WINDOWS:
     case FR_REL_OPAQUE: break;
     }
     if (rel->opaque->term) return fr_cut_recursion(cutter, rel, needed);

@@ -4,10 +4,6 @@
 
 #include "connect/validation.h"
 
-/* Keys of a raw table's `properties` that ingest reads. */
-#define FR_PROPERTY_WATERMARK_COLUMN "watermark.column"
-#define FR_PROPERTY_WATERMARK_SQL "watermark.sql" /* vetted DuckDB SQL over the columns */
-
 /* `object` has a 'connector' option, and its secrets in clear; it needs no `table` or id yet. The
  * options 'role', 'retention', 'retention.column' and 'time-travel' are let through unread. */
 FR_NODISCARD fr_code fr_raw_table_validate(const fr_object *object, fr_arena *arena,

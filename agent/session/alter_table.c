@@ -4,8 +4,8 @@
 #include "session/handlers.h"
 #include "session/readers.h"
 #include "session/table_definition.h"
-#include "session/vendor_statements.h"
 #include "session/undo.h"
+#include "session/vendor_statements.h"
 
 void fr_change_add_column(fr_run *run, fr_catalog_change *change, const fr_column *column) {
     FR_PUSH(run->arena, change->column_changes,
@@ -67,6 +67,9 @@ static fr_code check_rows(fr_run *run, const fr_object *before, const fr_catalog
 
 fr_code fr_table_put_altered(fr_run *run, const fr_object *before, fr_catalog_change *change) {
     FR_TRY(check_rows(run, before, change));
+    if (before->table && !fr_table_get_spec(before->table)->stamped &&
+        fr_table_spec_for(run->arena, change->put.items[0]).stamped)
+        FR_PUSH(run->arena, change->column_changes, {FR_COLUMN_STAMP, FR_ROW_WATERMARK});
     if (change->column_changes.count > 0) {
         change->altered = before->table;
         FR_TRY(fr_readers_follow(run, change, false));
@@ -243,7 +246,8 @@ fr_code fr_alter_common(fr_run *run, const fr_object *object, bool *done) {
     fr_table_syntax syntax = {0};
     bool has_options = object->kind != FR_OBJECT_VIEW;
     *done = true;
-    if (object->kind == FR_OBJECT_TABLE && fr_peek(parser, "SET CHANGE_TRACKING|SET DATA_RETENTION_TIME_IN_DAYS")) {
+    if (object->kind == FR_OBJECT_TABLE &&
+        fr_peek(parser, "SET CHANGE_TRACKING|SET DATA_RETENTION_TIME_IN_DAYS")) {
         parser->at++;
         (void)fr_accept_dynamic_clause(parser, &syntax);
         fr_notice_ignored_clauses(run, &syntax);

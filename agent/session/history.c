@@ -55,8 +55,8 @@ static fr_code restore(fr_row_writer *writer) {
     fr_table_sql_removed(lost, NULL, table, version, now);
     FR_SQL(lost, " ORDER BY " FR_ROW_ID ")");
     const fr_sql *newer = FR_SQL_NEW(run->arena, FR_TARGET "." FR_ROW_VERSION " > %D", version);
-    fr_sql *back = FR_SQL_NEW(run->arena,
-                              "SELECT * EXCLUDE (" FR_ROW_ID ", " FR_ROW_VERSION ") FROM %S", lost);
+    fr_sql *back = FR_SQL_NEW(run->arena, "");
+    fr_table_sql_values(back, table, lost);
     FR_TRY(fr_table_remove(run->conn, table, newer, FR_CAUSE_CHANGE, &removed, run->err));
     FR_TRY(fr_put_rows(writer, back, &added));
     run->result.changed = removed + added;

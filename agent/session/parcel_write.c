@@ -3,7 +3,7 @@
 #include "core/text.h"
 #include "session/definition.h"
 #include "store/batch_scan.h"
-#include "store/upsert.h"
+#include "store/watermark.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -79,8 +79,7 @@ fr_code fr_parcels_write(fr_conn *conn, const fr_parcel *const *parcels, size_t 
             .select = select_whole(object, select_given(arena, parcels[0], scan), has_deletes),
             .key = object->primary_key,
             .has_deletes = has_deletes};
-        rc = upsert.key.count ? fr_table_upsert(conn, object->table, &upsert, err)
-                              : fr_table_add(conn, object->table, upsert.select, NULL, err);
+        rc = fr_object_put_rows(conn, object, &upsert, err);
         fr_batch_scan_close(scan);
     }
     fr_arena_free(arena);

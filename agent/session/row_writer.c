@@ -2,7 +2,7 @@
 
 #include "session/definition.h"
 #include "session/deployment.h"
-#include "store/upsert.h"
+#include "store/watermark.h"
 
 fr_code fr_find_target(fr_run *run, fr_qualified name, const fr_object **out) {
     FR_TRY(fr_run_find(run, FR_OBJECT_TABLE, name, FR_FIND_ANY_RELATION, out));
@@ -117,11 +117,8 @@ fr_code fr_put_rows(const fr_row_writer *writer, const fr_sql *whole_rows, int64
     const fr_object *table = writer->table;
     const fr_sql *unused = NULL;
     if (run->rehearsal) return fr_stage_rows(writer, whole_rows, &unused, count);
-    if (table->primary_key.count == 0)
-        return fr_run_outcome(run, whole_rows,
-                              fr_table_add(run->conn, table->table, whole_rows, count, run->err));
     fr_upsert upsert = {.select = whole_rows, .key = table->primary_key};
-    fr_code rc = fr_table_upsert(run->conn, table->table, &upsert, run->err);
+    fr_code rc = fr_object_put_rows(run->conn, table, &upsert, run->err);
     if (count) *count = upsert.given;
     return fr_run_outcome(run, whole_rows, rc);
 }

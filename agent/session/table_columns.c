@@ -4,9 +4,11 @@
 #include "core/text.h"
 #include "ingest/validate.h"
 #include "session/table_definition.h"
+#include "store/watermark.h"
 
 fr_table_spec fr_table_spec_for(fr_arena *arena, const fr_object *table) {
     fr_table_spec spec = {0};
+    spec.stamped = fr_settings_get(&table->properties, FR_PROPERTY_WATERMARK_COLUMN) != NULL;
     FR_EACH (column, table->columns) FR_PUSH(arena, spec.columns, {column->name, column->type});
     return spec;
 }
@@ -102,6 +104,13 @@ static fr_code define_computed(fr_run *run, const fr_object *table, fr_column *c
     return FR_OK;
 }
 
+static bool is_call_of(const fr_run *run, const char *text, const char *function) {
+    fr_tokens tokens;
+    return text && fr_lex(text, run->arena, &tokens, &(fr_error){0}) == FR_OK &&
+           tokens.count == 4 && fr_token_is(tokens.items, function) &&
+           fr_token_is(tokens.items + 1, "(");
+}
+
 static fr_code define_column(fr_run *run, fr_object *table, const fr_column_syntax *syntax) {
     fr_fragment name = syntax->name;
     FR_TRY(fr_check_new_name(run, name));
@@ -121,8 +130,9 @@ static fr_code define_column(fr_run *run, fr_object *table, const fr_column_synt
                         .not_null = syntax->not_null};
     if (syntax->type.text) FR_TRY(fr_column_set_type(run, &column, syntax->type));
     fr_fragment computed = syntax->computed;
-    if (fr_name_equal(computed.text, "PROCTIME()")) computed.text = "now()"; /* Flink's name */
-    if (computed.text)
+    if (is_call_of(run, computed.text, "PROCTIME"))
+        column.computed_sql = FR_ARRIVAL_TIME_SQL;
+    else if (computed.text)
         FR_TRY(vet_stored(run, table, computed, "a computed column", &column.computed_sql));
     if (syntax->default_value.text)
         FR_TRY(fr_column_set_default(run, table, &column, syntax->default_value));
@@ -161,7 +171,19 @@ static fr_code define_watermark(fr_run *run, fr_object *table, const fr_table_sy
                           "Add a computed column that turns it into one, and name that.",
                           "a watermark needs a TIMESTAMP column, and %s is %s", column->name,
                           column->type);
-    FR_TRY(vet_stored(run, table, syntax->watermark, "a watermark", &sql));
+    if (fr_column_is_arrival_time(column))
+        return fr_fail_at(run->err, FR_E_INVALID, syntax->watermark_column.pos,
+                          "Leave the WATERMARK out: windows on it close by the clock.",
+                          "%s is processing time, which is never late", column->name);
+    if (is_call_of(run, syntax->watermark.text, "SOURCE_WATERMARK")) {
+        sql = fr_sql_str(FR_SQL_NEW(run->arena, "(%I - INTERVAL 180 MILLISECOND)", column->name));
+        fr_run_notice(run,
+                      "no connector sends watermarks of its own, so SOURCE_WATERMARK() is %s less "
+                      "180 milliseconds",
+                      column->name);
+    } else {
+        FR_TRY(vet_stored(run, table, syntax->watermark, "a watermark", &sql));
+    }
     if (type_of(run, table, sql, true, &type) != FR_OK)
         return fr_run_blame(run, syntax->watermark.pos);
     if (!is_time(type))

@@ -111,10 +111,10 @@ static fr_code write_back(fr_run *run, const step *rows) {
     FR_TRY(fr_table_apply(run->conn, object->table, &added, NULL, run->arena, &written, run->err));
     if (written.diverged)
         return fr_fail(run->err, FR_E_CONFLICT, NULL, "its rows have been changed since");
-    fr_upsert back = {.select =
-                          FR_SQL_NEW(run->arena, "SELECT * EXCLUDE (%I, %I) FROM %S ORDER BY %I",
-                                     FR_ROW_ID, FR_ROW_VERSION, &removed, FR_ROW_ID),
-                      .key = object->primary_key};
+    fr_sql *values = FR_SQL_NEW(run->arena, "");
+    fr_table_sql_values(values, object->table, &removed);
+    FR_SQL(values, " ORDER BY " FR_ROW_ID);
+    fr_upsert back = {.select = values, .key = object->primary_key};
     return back.key.count > 0 ? fr_table_upsert(run->conn, object->table, &back, run->err)
                               : fr_table_add(run->conn, object->table, back.select, NULL, run->err);
 }

@@ -35,6 +35,10 @@ const char *fr_settings_get(const fr_settings *settings, const char *key); /* or
 /* Leaves lists that share its items alone. A NULL `value` removes the key. */
 void fr_settings_set(fr_arena *arena, fr_settings *settings, const char *key, const char *value);
 
+/* Keys of a table's `properties`. A dynamic table can have only the first. */
+#define FR_PROPERTY_WATERMARK_COLUMN "watermark.column"
+#define FR_PROPERTY_WATERMARK_SQL "watermark.sql" /* vetted DuckDB SQL over the columns */
+
 typedef struct fr_schedule {
     enum {
         FR_SCHEDULE_MANUAL,

@@ -41,6 +41,7 @@ struct fr_table {
     fr_arena *cursor_arena;
     fr_table_state state;
     bool progress_unsaved, being_written, dropped;
+    fr_micros turn_taken_at;
     int64_t pass_changes; /* added + removed at the point that a pass is on, or -1 */
     FR_LIST(int64_t) pins;
 };

@@ -4,12 +4,13 @@
 
 #include <stdlib.h>
 
-/* Cursors are a list of numbers, four for each: input, version, added, removed. */
+/* Cursors are a list of numbers, eight for each: input, its point and its time. */
 static const char *cursors_text(fr_arena *arena, const fr_cursors *cursors) {
     fr_sql text = fr_sql_start(arena);
     FR_EACH (cursor, *cursors)
-        FR_SQL(&text, "%D %D %D %D ", cursor->input->id, cursor->point.version, cursor->point.added,
-               cursor->point.removed);
+        FR_SQL(&text, "%D %D %D %D %D %D %D %D ", cursor->input->id, cursor->point.version,
+               cursor->point.added, cursor->point.removed, cursor->time.watermark,
+               cursor->time.overtaken, cursor->time.settled, cursor->time.gone);
     return fr_sql_str(&text);
 }
 
@@ -22,6 +23,10 @@ static fr_cursors parse_cursors(fr_store *store, fr_arena *arena, const char *te
         cursor.point.version = strtoll(end, &end, 10);
         cursor.point.added = strtoll(end, &end, 10);
         cursor.point.removed = strtoll(end, &end, 10);
+        cursor.time.watermark = strtoll(end, &end, 10);
+        cursor.time.overtaken = strtoll(end, &end, 10);
+        cursor.time.settled = strtoll(end, &end, 10);
+        cursor.time.gone = strtoll(end, &end, 10);
         if (cursor.input) FR_PUSH(arena, cursors, cursor);
     }
 }

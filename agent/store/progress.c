@@ -8,6 +8,13 @@
  * the next pass, and with it the memory that catching up needs. */
 enum { LONGEST_LEAD = 2000000 };
 
+fr_micros fr_time_plus(fr_micros time, fr_micros length) {
+    fr_micros sum = 0;
+    if (time == FR_NO_TIME || time == INT64_MAX) return time;
+    if (!__builtin_add_overflow(time, length, &sum)) return sum;
+    return length > 0 ? INT64_MAX : FR_NO_TIME;
+}
+
 static fr_table_state state_of(const fr_table *table) {
     pthread_mutex_lock(&table->store->lock);
     fr_table_state state = table->state;
@@ -77,6 +84,7 @@ fr_micros fr_store_capture(fr_store *store, fr_capture *captures, size_t count, 
         capture->point = state->point;
         capture->progress = state->progress;
         capture->clock = state->clock;
+        capture->settled = capture->table->being_written ? capture->table->turn_taken_at : now;
         capture->cursors = copy_cursors(arena, &state->cursors);
     }
     pthread_mutex_unlock(&store->lock);

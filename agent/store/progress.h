@@ -6,22 +6,38 @@
 
 #define FR_NO_TIME INT64_MIN
 
+/* FR_NO_TIME and INT64_MAX stay as they are, and nothing overflows. */
+fr_micros fr_time_plus(fr_micros time, fr_micros length);
+
 /* What a table's rows reflect. */
 typedef struct fr_progress {
     fr_micros data_timestamp; /* all that its origin had at this local time, or FR_NO_TIME */
     fr_micros watermark;      /* or FR_NO_TIME; INT64_MAX once a bounded source has ended */
     bool ended;               /* a bounded source has ended, so it is current for ever */
     bool snapshotting;        /* the rows are half a snapshot: nothing downstream may refresh */
+
+    /* These are not stored. */
+    bool idle;             /* its source has been quiet for the idle timeout that it was given */
+    fr_micros zone_offset; /* how far its watermark, if it has no zone, is ahead of the instant */
 } fr_progress;
 
 /* Inside a write to `table`, the progress is stored and published with the commit. Outside one it
  * is published at once, with no disk write, and stored when the store closes. */
 void fr_table_set_progress(fr_conn *conn, fr_table *table, fr_progress progress);
 
+/* How far time had got in an input, for a reader that waits for watermarks. */
+typedef struct fr_input_time {
+    fr_micros watermark;
+    fr_micros overtaken; /* where the reader's other inputs took it while it was idle */
+    fr_micros settled;   /* as in fr_capture; INT64_MAX once it has ended */
+    fr_micros gone;      /* the latest time of a row that it has lost */
+} fr_input_time;
+
 /* Where a reader stands in one of its inputs. Rows removed after it are kept for the reader. */
 typedef struct fr_cursor {
     fr_table *input;
     fr_point point;
+    fr_input_time time;
 } fr_cursor;
 typedef FR_LIST(fr_cursor) fr_cursors;
 
@@ -36,6 +52,7 @@ typedef struct fr_capture {
     fr_progress progress;
     fr_cursors cursors;
     fr_micros clock;
+    fr_micros settled; /* every write that began before this time is in `point` */
 } fr_capture;
 /* Reads several tables at one moment, so that no commit shows in part. Cursors go to `arena`.
  * Returns that moment. Never waits for a transaction. */

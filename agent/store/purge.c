@@ -139,9 +139,9 @@ static fr_code delete_removed_rows(const purge *p, fr_table *table, fr_error *er
 
 static fr_code copy_rows(fr_conn *conn, fr_table *from, fr_table *to, fr_error *err) {
     FR_TRY(fr_conn_begin_write(conn, (fr_table *[]){from, to}, 2, "STORE", err));
-    fr_sql *select =
-        FR_SQL_NEW(conn->arena, "SELECT * EXCLUDE (" FR_ROW_ID ", " FR_ROW_VERSION ") FROM ");
-    fr_table_sql_current(select, from);
+    fr_sql *rows = FR_SQL_NEW(conn->arena, ""), *select = FR_SQL_NEW(conn->arena, "");
+    fr_table_sql_current(rows, from);
+    fr_table_sql_values(select, from, rows);
     fr_table_set_progress(conn, to, fr_table_progress(from));
     return fr_conn_finish(conn, fr_table_add(conn, to, select, NULL, err), err);
 }
@@ -153,7 +153,7 @@ static fr_code store_if_left_behind(const purge *p, const candidate *each, fr_er
     int64_t version = fr_table_point(each->table).version;
     if (!input || !each->object || version == 0 || version >= input->hold_version) return FR_OK;
     fr_object *object = fr_object_copy(p->arena, each->object);
-    fr_table_spec stored = {.columns = each->table->spec->columns};
+    fr_table_spec stored = {each->table->spec->columns, .stamped = each->table->spec->stamped};
     FR_TRY(fr_table_create(p->conn, &stored, &object->table, err));
     fr_code rc = copy_rows(p->conn, each->table, object->table, err);
     if (rc == FR_OK) rc = fr_catalog_put(p->conn, object, err);

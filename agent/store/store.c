@@ -8,6 +8,7 @@
 #include "store/directory.h"
 #include "store/engine.h"
 #include "store/marks.h"
+#include "store/window_functions.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -98,6 +99,7 @@ static fr_code load(fr_conn *conn, fr_arena *arena, fr_error *err) {
     for (size_t i = 0; i < FR_COUNT(lockdown); i++) FR_TRY(fr_conn_control(conn, lockdown[i], err));
     FR_TRY(fr_row_ids_register(conn, err));
     FR_TRY(fr_count_distinct_register(conn, err));
+    FR_TRY(fr_window_functions_register(conn, err));
     FR_TRY(fr_providers_register(conn, err));
     FR_TRY(fr_batch_scan_register(conn->handle, err));
     FR_TRY(fr_conn_begin_write(conn, NULL, 0, "OPEN", err));

@@ -45,6 +45,7 @@ void fr_table_set_spec(fr_table *table, const fr_table_spec *spec) {
     fr_arena *arena = table->arena;
     fr_table_spec *copy = FR_ARENA_NEW(arena, fr_table_spec);
     *copy = (fr_table_spec){.forgets = spec->forgets,
+                            .stamped = spec->stamped,
                             .input = spec->input,
                             .filter = fr_arena_strdup(arena, spec->filter)};
     FR_EACH (column, spec->columns)
@@ -89,9 +90,9 @@ static fr_code save_spec(fr_conn *conn, int64_t id, const fr_table_spec *spec, f
                                                  "type", spec->columns.items[i].type, "expression",
                                                  spec->input ? spec->expressions.items[i] : NULL));
     bool whole = json_array_size(columns) == spec->columns.count;
-    json_t *json =
-        json_pack("{so sb sI ss*}", "columns", columns, "forgets", spec->forgets, "input",
-                  (json_int_t)(spec->input ? spec->input->id : 0), "filter", spec->filter);
+    json_t *json = json_pack(
+        "{so sb sb sI ss*}", "columns", columns, "forgets", spec->forgets, "stamped", spec->stamped,
+        "input", (json_int_t)(spec->input ? spec->input->id : 0), "filter", spec->filter);
     char *text = whole ? json_dumps(json, JSON_COMPACT) : NULL;
     json_decref(json);
     if (!text)
@@ -112,6 +113,7 @@ static fr_code delete_spec(fr_conn *conn, int64_t id, fr_error *err) {
 static void load_table(fr_store *store, int64_t id, const json_t *json, fr_arena *arena) {
 #define TEXT(object, key) json_string_value(json_object_get(object, key))
     fr_table_spec spec = {
+        .stamped = json_is_true(json_object_get(json, "stamped")),
         .forgets = json_is_true(json_object_get(json, "forgets")),
         .input = fr_store_table(store, json_integer_value(json_object_get(json, "input"))),
         .filter = TEXT(json, "filter")};
@@ -175,6 +177,10 @@ static fr_code create_physical(fr_conn *conn, int64_t id, const fr_table_spec *s
             add_column(sql, column->name, column->type);
             FR_SQL(sql, ", ");
         }
+        if (spec->stamped) {
+            add_column(sql, FR_ROW_WATERMARK, "BIGINT");
+            FR_SQL(sql, ", ");
+        }
         add_column(sql, FR_ROW_ID, "BIGINT");
         FR_SQL(sql, ", ");
         add_column(sql, FR_ROW_VERSION, "BIGINT");
@@ -216,6 +222,7 @@ static fr_code alter_physical(fr_conn *conn, const char *table, const fr_column_
     fr_sql *sql = FR_SQL_NEW(conn->arena, "ALTER TABLE %V ", table);
     switch (change->kind) {
     case FR_COLUMN_ADD: FR_SQL(sql, "ADD COLUMN %I %V", change->name, change->type); break;
+    case FR_COLUMN_STAMP: FR_SQL(sql, "ADD COLUMN " FR_ROW_WATERMARK " BIGINT"); break;
     case FR_COLUMN_DROP: FR_SQL(sql, "DROP COLUMN %I", change->name); break;
     case FR_COLUMN_RENAME:
         FR_SQL(sql, "RENAME COLUMN %I TO %I", change->name, change->new_name);
@@ -248,6 +255,7 @@ fr_code fr_table_alter(fr_conn *conn, const fr_catalog_change *change, fr_arena 
     int64_t id = change->altered->id;
     *altered = *fr_table_get_spec(change->altered);
     FR_EACH (column, change->column_changes) {
+        altered->stamped |= column->kind == FR_COLUMN_STAMP;
         for (int gone = 0; gone < physical_count(altered); gone++)
             FR_TRY(alter_physical(conn, physical_name(arena, id, gone), column, err));
         altered->columns = changed_columns(arena, &altered->columns, column);

@@ -10,11 +10,14 @@
 
 #define FR_ROW_ID "__fr_id"
 #define FR_ROW_VERSION "__fr_version"
+/* Of a `stamped` table: its watermark when the row arrived, or NULL if it had none. */
+#define FR_ROW_WATERMARK "__fr_watermark"
 
 typedef struct fr_table_spec {
     fr_fields columns;
     /* Removed rows are not kept, so only the present can be read: for a step's private state. */
     bool forgets;
+    bool stamped; /* reading it also gives FR_ROW_WATERMARK */
     /* A derived table stores nothing. It is `SELECT expressions FROM input WHERE filter` at the
      * input version that it has reached, and shares the input's row ids and version numbers. The
      * SQL names the input's columns bare, and must not depend on the clock or the time zone. */
@@ -67,6 +70,8 @@ void fr_table_sql_removed(fr_sql *sql, const fr_conn *conn, const fr_table *tabl
                           int64_t to);
 void fr_table_sql_kept(fr_sql *sql, const fr_conn *conn, const fr_table *table, int64_t from,
                        int64_t to);
+/* Appends a SELECT of just the table's columns from `rows`, which is one of these relations. */
+void fr_table_sql_values(fr_sql *sql, const fr_table *table, const fr_sql *rows);
 /* Whatever is current for the transaction that runs it. */
 void fr_table_sql_current(fr_sql *sql, const fr_table *table);
 
@@ -79,6 +84,10 @@ FR_NODISCARD fr_code fr_table_add(fr_conn *conn, fr_table *table, const fr_sql *
  * gives them out in the SELECT's order. */
 FR_NODISCARD fr_code fr_table_add_in_order(fr_conn *conn, fr_table *table, const fr_sql *select,
                                            int64_t *count, fr_error *err);
+/* The same, where the SELECT has FR_ROW_WATERMARK too, last. The others stamp all their rows with
+ * the table's watermark. */
+FR_NODISCARD fr_code fr_table_add_stamped(fr_conn *conn, fr_table *table, const fr_sql *select,
+                                          int64_t *count, fr_error *err);
 typedef enum { FR_CAUSE_CHANGE, FR_CAUSE_EXPIRY } fr_cause;
 /* Removes the current rows, called FR_TARGET, for which `condition` is true. It runs once. */
 #define FR_TARGET "__fr_target"
@@ -91,7 +100,7 @@ void fr_table_advance(fr_conn *conn, fr_table *table, int64_t input_version, int
 
 /* Changes the columns of a stored table; its rows and versions stay. */
 typedef struct fr_column_change {
-    enum { FR_COLUMN_ADD, FR_COLUMN_DROP, FR_COLUMN_RENAME } kind;
+    enum { FR_COLUMN_ADD, FR_COLUMN_DROP, FR_COLUMN_RENAME, FR_COLUMN_STAMP } kind;
     const char *name;
     const char *type;     /* ADD: the column goes last */
     const char *fill;     /* ADD: SQL over the other columns for stored rows, or NULL */

@@ -11,6 +11,12 @@ typedef struct slice {
 
 void fr_table_sql_columns(fr_sql *sql, const fr_table_spec *spec) {
     FR_EACH (column, spec->columns) FR_SQL(sql, "%I, ", column->name);
+    if (spec->stamped) FR_SQL(sql, FR_ROW_WATERMARK ", ");
+}
+
+void fr_table_sql_values(fr_sql *sql, const fr_table *table, const fr_sql *rows) {
+    FR_SQL(sql, "SELECT * EXCLUDE (" FR_ROW_ID ", " FR_ROW_VERSION "%V) FROM %S",
+           table->spec->stamped ? ", " FR_ROW_WATERMARK : "", rows);
 }
 
 static void add_stored(fr_sql *sql, const fr_table *table, const slice *rows) {
@@ -46,6 +52,7 @@ static void add_slice(fr_sql *sql, const fr_table *table, const slice *rows) {
         FR_SQL(sql, "%V(%V) AS %I, ", is_bare_name(expression) ? "" : guard, expression,
                spec->columns.items[i].name);
     }
+    if (spec->stamped) FR_SQL(sql, FR_ROW_WATERMARK ", ");
     FR_SQL(sql, FR_ROW_ID ", " FR_ROW_VERSION " FROM ");
     add_slice(sql, spec->input, rows);
     if (spec->filter) FR_SQL(sql, " WHERE %V(%V)", guard, spec->filter);

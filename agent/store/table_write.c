@@ -62,8 +62,11 @@ static fr_code check_disk(fr_store *store, fr_error *err) {
                    (long long)(free_bytes >> 20));
 }
 
-static fr_code add(fr_conn *conn, fr_table *table, const fr_sql *select, bool in_order,
+typedef enum { ANY_ORDER, IN_ORDER, STAMPED } manner;
+
+static fr_code add(fr_conn *conn, fr_table *table, const fr_sql *select, manner given,
                    int64_t *count, fr_error *err) {
+    bool in_order = given != ANY_ORDER;
     fr_write *write = claimed(conn, table);
     int64_t last_id = write->state.point.added;
     table->last_row_id = last_id;
@@ -72,8 +75,10 @@ static fr_code add(fr_conn *conn, fr_table *table, const fr_sql *select, bool in
     FR_TRY(check_disk(conn->store, err));
     fr_sql *sql = FR_SQL_NEW(conn->arena, "INSERT INTO " FR_LIVE " (", table->id);
     fr_table_sql_columns(sql, table->spec);
-    FR_SQL(sql, FR_ROW_ID ", " FR_ROW_VERSION ") SELECT *, %S, %D::BIGINT FROM (", id,
-           write->version);
+    FR_SQL(sql, FR_ROW_ID ", " FR_ROW_VERSION ") SELECT *, ");
+    if (table->spec->stamped && given != STAMPED)
+        FR_SQL(sql, "nullif(%D, %D), ", write->state.progress.watermark, FR_NO_TIME);
+    FR_SQL(sql, "%S, %D::BIGINT FROM (", id, write->version);
     size_t start = sql->size;
     FR_SQL(sql, "%S\n)", select);
     int64_t added = 0;
@@ -92,12 +97,17 @@ static fr_code add(fr_conn *conn, fr_table *table, const fr_sql *select, bool in
 
 fr_code fr_table_add(fr_conn *conn, fr_table *table, const fr_sql *select, int64_t *count,
                      fr_error *err) {
-    return add(conn, table, select, false, count, err);
+    return add(conn, table, select, ANY_ORDER, count, err);
 }
 
 fr_code fr_table_add_in_order(fr_conn *conn, fr_table *table, const fr_sql *select, int64_t *count,
                               fr_error *err) {
-    return add(conn, table, select, true, count, err);
+    return add(conn, table, select, IN_ORDER, count, err);
+}
+
+fr_code fr_table_add_stamped(fr_conn *conn, fr_table *table, const fr_sql *select, int64_t *count,
+                             fr_error *err) {
+    return add(conn, table, select, STAMPED, count, err);
 }
 
 static fr_code run_where(fr_conn *conn, fr_sql *sql, const fr_table *table, const fr_sql *condition,

@@ -40,6 +40,7 @@ static fr_code take_turn(fr_conn *conn, fr_error *err) {
     FR_EACH (write, conn->writes) {
         if (rc != FR_OK) break;
         write->table->being_written = true;
+        write->table->turn_taken_at = fr_now();
         write->state = write->table->state;
         write->version = write->state.point.version + 1;
     }

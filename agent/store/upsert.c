@@ -24,11 +24,14 @@ static fr_code stage_rows(fr_conn *conn, fr_arena *arena, const fr_fields *colum
         fr_sql_comma(&numbers, i);
         FR_SQL(&numbers, "c%z", i);
     }
-    if (upsert->has_deletes) {
-        FR_SQL(typed, "deletes FROM (%S) AS given(%S, deletes)", upsert->select, &numbers);
-    } else {
-        FR_SQL(typed, "false AS deletes FROM (%S) AS given(%S)", upsert->select, &numbers);
+    if (upsert->has_deletes) FR_SQL(&numbers, ", deletes");
+    if (upsert->has_watermarks) {
+        FR_SQL(&numbers, ", watermark");
+        FR_SQL(typed, "watermark, ");
+        FR_SQL(named, "watermark AS " FR_ROW_WATERMARK ", ");
     }
+    FR_SQL(typed, "%Vdeletes FROM (%S) AS given(%S)", upsert->has_deletes ? "" : "false AS ",
+           upsert->select, &numbers);
     const fr_sql *staged = NULL;
     FR_TRY(fr_conn_stage(conn, typed, &staged, &upsert->given, err));
     FR_SQL(named, "deletes AS %I, rowid AS %I FROM %S)", DELETES, FR_ROW_ID, staged);
@@ -104,6 +107,7 @@ static fr_code write_latest(fr_conn *conn, fr_arena *arena, fr_table *table, con
     if (matched > upsert->removed) {
         FR_SQL(add, " AND %I NOT IN (SELECT given_row FROM %S WHERE same)", FR_ROW_ID, matches);
     }
+    if (upsert->has_watermarks) return fr_table_add_stamped(conn, table, add, &upsert->added, err);
     return fr_table_add(conn, table, add, &upsert->added, err);
 }
 

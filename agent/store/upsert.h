@@ -10,6 +10,7 @@ typedef struct fr_upsert {
     fr_strings key;
     /* The SELECT has one more column, last: true where the row deletes its key. */
     bool has_deletes;
+    bool has_watermarks; /* and after that FR_ROW_WATERMARK */
 
     /* Results. A row equal to the stored one is not written, so it counts only as `given`. */
     int64_t given, added, removed;

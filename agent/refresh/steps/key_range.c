@@ -131,6 +131,7 @@ const fr_sql *fr_run_rows_within(const fr_run *run, const fr_table *table, int64
     }
     for (size_t i = 0; i < spec->columns.count; i++)
         FR_SQL(sql, "%V AS %I, ", spec->expressions.items[i], spec->columns.items[i].name);
+    if (spec->stamped) FR_SQL(sql, FR_ROW_WATERMARK ", ");
     FR_SQL(sql, FR_ROW_ID " FROM %S WHERE %V)",
            fr_run_rows_within(run, spec->input, from, to, ranges),
            spec->filter ? spec->filter : "true");

@@ -1,0 +1,65 @@
+#include "store/watermark.h"
+
+#include <string.h>
+
+#include "core/text.h"
+#include "store/engine.h"
+
+#define PLACE FR_HIDDEN_PREFIX "place"
+#define VOUCHES FR_HIDDEN_PREFIX "vouches"
+
+bool fr_column_is_arrival_time(const fr_column *column) {
+    return fr_text_equal(column->computed_sql, FR_ARRIVAL_TIME_SQL);
+}
+
+const char *fr_watermark_sql(fr_arena *arena, const fr_object *table) {
+    const char *value = fr_settings_get(&table->properties, FR_PROPERTY_WATERMARK_SQL);
+    if (!value) return NULL;
+    const fr_column *column =
+        fr_object_column(table, fr_settings_get(&table->properties, FR_PROPERTY_WATERMARK_COLUMN));
+    return fr_sql_str(FR_SQL_NEW(arena, "TRY(epoch_us(CAST(%V AS %V)))", value,
+                                 strstr(column->type, "ZONE") ? "TIMESTAMPTZ" : "TIMESTAMP"));
+}
+
+/* Adds to each of the rows the watermark that those before it have made. */
+static fr_code stamp(fr_conn *conn, const fr_object *table, const char *vouches, fr_upsert *rows,
+                     fr_error *err) {
+    fr_arena *arena = conn->arena;
+    fr_sql *names = FR_SQL_NEW(arena, "");
+    FR_EACH (column, table->table->spec->columns)
+        FR_SQL(names, "%V%I", names->size ? ", " : "", column->name);
+    if (rows->has_deletes) FR_SQL(names, ", " FR_HIDDEN_PREFIX "goes");
+    fr_sql *numbered = FR_SQL_NEW(
+        arena, "SELECT *, %V AS " VOUCHES ", row_number() OVER () AS " PLACE " FROM (", vouches);
+    size_t start = numbered->size;
+    FR_SQL(numbered, "%S\n) AS given(%S)", rows->select, names);
+    const fr_sql *staged = NULL;
+    if (fr_conn_stage(conn, numbered, &staged, NULL, err) != FR_OK)
+        return fr_error_within(err, start, rows->select);
+
+    fr_progress progress = fr_conn_write_of(conn, table->table)->state.progress;
+    rows->has_watermarks = true;
+    rows->select =
+        FR_SQL_NEW(arena,
+                   "SELECT %S, nullif(greatest(%D, max(" VOUCHES ") OVER (ORDER BY " PLACE
+                   " ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)), %D) FROM %S"
+                   " ORDER BY " PLACE,
+                   names, progress.watermark, FR_NO_TIME, staged);
+    FR_TRY(fr_conn_query_int(conn,
+                             FR_SQL_NEW(arena, "SELECT greatest(%D, max(" VOUCHES ")) FROM %S",
+                                        progress.watermark, staged),
+                             &progress.watermark, err));
+    fr_table_set_progress(conn, table->table, progress);
+    return FR_OK;
+}
+
+fr_code fr_object_put_rows(fr_conn *conn, const fr_object *table, fr_upsert *rows, fr_error *err) {
+    const char *vouches = fr_object_is_raw(table) ? NULL : fr_watermark_sql(conn->arena, table);
+    if (vouches) FR_TRY(stamp(conn, table, vouches, rows, err));
+    if (rows->key.count > 0) return fr_table_upsert(conn, table->table, rows, err);
+    if (vouches) return fr_table_add_stamped(conn, table->table, rows->select, &rows->given, err);
+    FR_EACH (column, table->columns)
+        if (fr_column_is_arrival_time(column))
+            return fr_table_add_in_order(conn, table->table, rows->select, &rows->given, err);
+    return fr_table_add(conn, table->table, rows->select, &rows->given, err);
+}

@@ -1,0 +1,25 @@
+/* A table's watermark: how it is defined, and how writes move it and are stamped with it. */
+#ifndef FR_STORE_WATERMARK_H
+#define FR_STORE_WATERMARK_H
+
+#include "store/catalog.h"
+#include "store/progress.h"
+#include "store/upsert.h"
+
+/* Set for a dynamic table whose rows can change after it has shown their time attribute. */
+#define FR_PROPERTY_TIME_UPDATES "watermark.updates"
+
+/* The `computed_sql` of `c AS PROCTIME()`. */
+#define FR_ARRIVAL_TIME_SQL "proctime()"
+bool fr_column_is_arrival_time(const fr_column *column);
+
+/* SQL over a table's columns for the watermark that one row vouches for, in microseconds on the
+ * scale of its time column, or NULL where it has none. NULL if the table has no WATERMARK. */
+const char *fr_watermark_sql(fr_arena *arena, const fr_object *table);
+
+/* Inside fr_conn_begin_write: upserts `rows` if they have a key, and else adds them. They move the
+ * watermark of a table that has no connector, one after the other. */
+FR_NODISCARD fr_code fr_object_put_rows(fr_conn *conn, const fr_object *table, fr_upsert *rows,
+                                        fr_error *err);
+
+#endif
