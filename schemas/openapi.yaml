@@ -556,6 +556,15 @@ components:
             dead_letters: { type: integer, description: Since the agent started. }
             lag_messages: { type: [integer, "null"] }
             unseen_columns: { $ref: "#/components/schemas/Texts" }
+            snapshot:
+              type: [object, "null"]
+              description: Null unless the table is not whole yet, so that nothing downstream reads it.
+              required: [rows, expected_rows]
+              properties:
+                rows: { type: [integer, "null"] }
+                expected_rows: { type: [integer, "null"], description: The database's estimate. }
+            nulled_values: { type: [integer, "null"], description: Values that no type holds. }
+            retained_log_bytes: { type: [integer, "null"], description: Kept by the database. }
             partitions:
               type: array
               items:

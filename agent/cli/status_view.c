@@ -57,9 +57,23 @@ static bool is_narrow(const view *self) {
     return self->terminal->attached && self->terminal->columns < ROOMY_COLUMNS;
 }
 
+static const char *snapshot_activity(const view *self, const json_t *snapshot) {
+    if (!json_is_object(snapshot)) return "";
+    if (!json_is_integer(json_object_get(snapshot, "rows"))) return ", not whole yet";
+    int64_t rows = fr_json_integer_at(snapshot, "rows");
+    int64_t expected = fr_json_integer_at(snapshot, "expected_rows");
+    if (rows >= expected)
+        return fr_arena_printf(self->arena, ", snapshot at %s rows",
+                               count_at(self, snapshot, "rows"));
+    return fr_arena_printf(self->arena, ", snapshot %d%% of about %s rows",
+                           (int)(100.0 * (double)rows / (double)expected),
+                           count_at(self, snapshot, "expected_rows"));
+}
+
 static const char *source_activity(const view *self, const json_t *source) {
     const char *connector = lower_at(self, source, "connector");
-    const char *text = "";
+    const char *text = snapshot_activity(self, json_object_get(source, "snapshot"));
+    int64_t nulled = fr_json_integer_at(source, "nulled_values");
     int64_t behind = fr_json_integer_at(source, "lag_messages");
     int64_t dead = fr_json_integer_at(source, "dead_letters");
     int64_t done = fr_json_integer_at(source, "ingested_rows") + dead;
@@ -72,6 +86,9 @@ static const char *source_activity(const view *self, const json_t *source) {
     if (dead > 0)
         text = fr_arena_printf(self->arena, "%s, %s dead letter%s", text,
                                count_at(self, source, "dead_letters"), dead == 1 ? "" : "s");
+    if (nulled > 0)
+        text = fr_arena_printf(self->arena, "%s, %s value%s made NULL", text,
+                               count_at(self, source, "nulled_values"), nulled == 1 ? "" : "s");
     if (*text && is_narrow(self)) return text + strlen(", ");
     return fr_arena_printf(self->arena, "%s%s", connector, text);
 }

@@ -1,7 +1,10 @@
 #include "ingest/commit.h"
 
+#include <stdlib.h>
+
 #include "ingest/dead_letters.h"
 #include "ingest/origins.h"
+#include "ingest/renewal.h"
 #include "ingest/sift.h"
 #include "ingest/unchanged.h"
 #include "store/progress.h"
@@ -54,43 +57,86 @@ static fr_code add_rows(fr_conn *conn, const fr_load *load, const fr_sql *rows, 
     return fr_source_plan_tracks_origins(plan) ? fr_origins_add(conn, load, first_id, err) : FR_OK;
 }
 
-static fr_code write_all(fr_conn *conn, fr_commit *commit, const fr_sql *rows, fr_error *err) {
+/* One table's part of a transaction. */
+typedef struct part {
+    fr_filled_rows filled;
+    fr_sql rows;
+} part;
+
+static fr_code use_settings(fr_conn *conn, const fr_load *load, fr_error *err) {
+    const fr_object *object = load->plan->object;
+    return fr_conn_use(conn, object->search_schema, object->time_zone, err);
+}
+
+static fr_code write_load(fr_conn *conn, fr_commit *commit, const fr_sql *rows, fr_error *err) {
     const fr_load *load = commit->load;
     const fr_object *object = load->plan->object;
-    FR_TRY(fr_begin_write_to(conn, object, commit->operation, err));
+    /* Asked with the turn held, since a change of columns takes that turn too. */
+    if (!fr_object_is_current(fr_conn_store(conn), object)) {
+        return fr_fail(err, FR_E_CONFLICT, "Nothing was written: try again.",
+                       "table %s has just been changed or dropped", object->name);
+    }
+    FR_TRY(use_settings(conn, load, err));
     FR_TRY(commit->also(commit, conn, err));
     if (load->truncates) {
         FR_TRY(fr_table_remove(conn, object->table, FR_SQL_NEW(load->arena, "true"),
                                FR_CAUSE_CHANGE, NULL, err));
     }
+    int64_t last_id = fr_table_point_in(conn, object->table).added;
     if (load->rows->rows > 0) FR_TRY(add_rows(conn, load, rows, err));
+    FR_TRY(fr_renewal_follow(conn, load, last_id, rows, err));
     return fr_dead_letters_add(conn, object->table, load->dead, err);
 }
 
-static fr_code attempt(fr_conn *conn, fr_commit *commit, fr_error *err) {
+static fr_code open_part(fr_conn *conn, fr_commit *commit, part *out, fr_error *err) {
     const fr_load *load = commit->load;
     if (commit->stop_at_bad_rows && load->dead->rows > 0)
         return fr_fail(err, FR_E_DATA, NULL, "a row is bad");
-    fr_filled_rows filled;
-    fr_filled_rows_open(load, &filled);
-    fr_sql rows = fr_sql_start(load->arena);
-    fr_source_plan_sql_over(&rows, load->plan, &filled.sql, load->plan->computed.count);
-    commit->watermark = find_watermark(conn, load, &rows);
-    fr_code rc = fr_conn_finish(conn, write_all(conn, commit, &rows, err), err);
-    fr_filled_rows_close(&filled);
+    FR_TRY(use_settings(conn, load, err));
+    fr_filled_rows_open(load, &out->filled);
+    out->rows = fr_sql_start(load->arena);
+    fr_source_plan_sql_over(&out->rows, load->plan, &out->filled.sql, load->plan->computed.count);
+    commit->watermark = find_watermark(conn, load, &out->rows);
+    return FR_OK;
+}
+
+static fr_code attempt(fr_conn *conn, fr_commit *commits, size_t count, fr_error *err) {
+    part *parts = fr_alloc(count, sizeof *parts);
+    fr_tables tables = {0};
+    fr_code rc = FR_OK;
+    for (size_t i = 0; rc == FR_OK && i < count; i++) {
+        FR_PUSH(commits->load->arena, tables, commits[i].load->plan->object->table);
+        rc = open_part(conn, &commits[i], &parts[i], err);
+    }
+    if (rc == FR_OK)
+        rc = fr_conn_begin_write(conn, tables.items, tables.count, commits->operation, err);
+    for (size_t i = 0; rc == FR_OK && i < count; i++)
+        rc = write_load(conn, &commits[i], &parts[i].rows, err);
+    rc = fr_conn_finish(conn, rc, err);
+    for (size_t i = 0; i < count; i++) fr_filled_rows_close(&parts[i].filled);
+    free(parts);
     return rc;
 }
 
-fr_code fr_commit_load(fr_conn *conn, fr_commit *commit, fr_error *err) {
-    fr_load *load = commit->load;
-    if (!load->plan->has_changes && !fr_batch_only_inserts(load->rows)) {
-        return fr_fail(err, FR_E_INVALID, "It must declare FR_SOURCE_CHANGES or FR_FORMAT_CHANGES.",
-                       "the connector or its format gave an update or a delete");
+static fr_code check_changes(fr_conn *conn, fr_load *load, fr_error *err) {
+    if (load->plan->has_changes) return fr_unchanged_turn_down_unknown(conn, load, err);
+    if (fr_batch_only_inserts(load->rows)) return FR_OK;
+    return fr_fail(err, FR_E_INVALID, "It must declare FR_SOURCE_CHANGES or FR_FORMAT_CHANGES.",
+                   "the connector or its format gave an update or a delete");
+}
+
+fr_code fr_commit_loads(fr_conn *conn, fr_commit *commits, size_t count, fr_error *err) {
+    bool computes = false;
+    for (size_t i = 0; i < count; i++) {
+        FR_TRY(check_changes(conn, commits[i].load, err));
+        computes |= commits[i].load->plan->computed.count > 0;
     }
-    if (load->plan->has_changes) FR_TRY(fr_unchanged_turn_down_unknown(conn, load, err));
-    fr_code rc = attempt(conn, commit, err);
-    if (rc != FR_E_DATA || load->plan->computed.count == 0) return rc;
-    FR_TRY(fr_load_sift(conn, load, err));
-    if (load->plan->has_changes) FR_TRY(fr_unchanged_turn_down_unknown(conn, load, err));
-    return attempt(conn, commit, err);
+    fr_code rc = attempt(conn, commits, count, err);
+    if (rc != FR_E_DATA || !computes) return rc;
+    for (size_t i = 0; i < count; i++) {
+        FR_TRY(use_settings(conn, commits[i].load, err));
+        FR_TRY(fr_load_sift(conn, commits[i].load, err));
+        FR_TRY(check_changes(conn, commits[i].load, err));
+    }
+    return attempt(conn, commits, count, err);
 }

@@ -1,4 +1,4 @@
-/* Storing a load's rows and dead letters in one transaction. */
+/* Storing loads' rows and dead letters in one transaction. */
 #ifndef FR_INGEST_COMMIT_H
 #define FR_INGEST_COMMIT_H
 
@@ -15,8 +15,10 @@ typedef struct fr_commit {
     fr_micros watermark; /* set before `also`: the latest among the rows, or FR_NO_TIME */
 } fr_commit;
 
-/* FR_E_CONFLICT if the table's definition has changed since the load's plan was made. */
-FR_NODISCARD fr_code fr_commit_load(fr_conn *conn, fr_commit *commit, fr_error *err);
+/* Each is for another table, and all have one `operation`. FR_E_CONFLICT if a table's definition
+ * has changed since its load's plan was made. */
+FR_NODISCARD fr_code fr_commit_loads(fr_conn *conn, fr_commit *commits, size_t count,
+                                     fr_error *err);
 
 /* A connection in the schema and time zone of the table's expressions. */
 FR_NODISCARD fr_code fr_conn_open_for(fr_store *store, const fr_object *object, fr_conn **out,

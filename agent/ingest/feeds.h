@@ -10,7 +10,13 @@ typedef struct fr_feed {
     int64_t id, table_id;
     fr_report *report;
 
-    fr_runner *runner;    /* NULL while none runs */
+    /* Worked out once for each revision, and only if its connector can share a source. */
+    int64_t planned_revision;
+    fr_arena *plan_arena;
+    const fr_source_plan *plan;
+    struct fr_feed *leader; /* the first of the feeds that share its source; set while following */
+
+    fr_runner *runner;    /* NULL while none runs; feeds that share a source share it */
     int64_t revision;     /* that the runner was started with */
     fr_micros started_at; /* monotonic */
     bool is_first_run;    /* nothing was stored when the runner started */
@@ -48,5 +54,8 @@ FR_NODISCARD fr_code fr_ingestor_find_table(fr_ingestor *ingestor, int64_t id,
                                             fr_error *err);
 FR_NODISCARD fr_code fr_sources_view_define(fr_ingestor *ingestor, fr_conn *conn, fr_error *err);
 void fr_sources_view_withdraw(fr_store *store);
+
+/* With the lock held, which it lets go of while runners end: makes them match the catalog. */
+void fr_feeds_match_runners(fr_ingestor *ingestor, const fr_catalog *catalog);
 
 #endif

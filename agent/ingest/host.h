@@ -1,6 +1,8 @@
-/* The agent's side of freshet/connector.h: one open source, and the load that it is filling. */
+/* The agent's side of freshet/connector.h: one open source, and the loads that it is filling. */
 #ifndef FR_INGEST_HOST_H
 #define FR_INGEST_HOST_H
+
+#include <stdatomic.h>
 
 #include "ingest/decode.h"
 #include "ingest/ingestor.h"
@@ -13,14 +15,27 @@ typedef struct fr_barrier {
 } fr_barrier;
 typedef FR_LIST(fr_barrier) fr_barriers;
 
+/* One of the tables that the source feeds. */
+typedef struct fr_lane {
+    const fr_source_plan *plan;
+    fr_bytes position; /* to open the source at */
+    fr_load *load;
+    fr_barriers barriers;
+
+    fr_decoder *decoder; /* NULL unless the source emits messages */
+    size_t settled_rows; /* the load's rows that belong to messages already emitted */
+    bool fails_alone;
+} fr_lane;
+
 struct fr_source_host {
     fr_store *store;
-    const fr_source_plan *plan;
-    fr_decoder *decoder; /* NULL unless the source emits messages */
+    fr_lane *lanes;
+    size_t lane_count;
+    const atomic_bool *stopping; /* may be NULL */
+
+    const fr_source *calls;
     void *source;
-    fr_load *load;
-    size_t settled_rows; /* the load's rows that belong to messages already emitted */
-    fr_barriers barriers;
+    fr_arena *arena;
     fr_arena *note; /* holds the one last read */
 };
 
@@ -28,11 +43,11 @@ struct fr_source_host {
 FR_NODISCARD fr_code fr_source_prepare(const fr_ingestor_config *config, fr_object *object,
                                        fr_arena *arena, fr_source_plan *plan, fr_error *err);
 
-/* Opens the source of a host whose `store`, `plan` and `load` are set. Close it whatever the
- * result; the load stays the caller's. */
-FR_NODISCARD fr_code fr_source_host_open(fr_source_host *host, fr_bytes position, fr_error *err);
+/* Opens the source of a host whose first four fields are set, and its lanes' too. Close it whatever
+ * the result; the lanes and their loads stay the caller's. */
+FR_NODISCARD fr_code fr_source_host_open(fr_source_host *host, fr_error *err);
 void fr_source_host_close(fr_source_host *host);
-/* Puts the source's position and partitions in the load. */
+/* Puts in each load what the source's `checkpoint` says of its table. */
 void fr_source_host_checkpoint(fr_source_host *host);
 
 #endif

@@ -1,4 +1,4 @@
-/* Starting and stopping runners to match the catalog. */
+/* The ingestor's threads, and its feeds as the catalog changes. */
 #include "ingest/feeds.h"
 
 #include <stdlib.h>
@@ -6,11 +6,8 @@
 #include "core/log.h"
 #include "ingest/dead_letters.h"
 #include "ingest/origins.h"
+#include "ingest/renewal.h"
 
-/* A probe's age is part of every reader's lag, so it gets a small share of the tightest. */
-#define PROBES_IN_A_LAG 8
-#define LEAST_PROBE_INTERVAL (15 * FR_MILLISECOND)
-#define MOST_PROBE_INTERVAL FR_SECOND
 #define FIRST_POSITION_PATIENCE (5 * FR_SECOND)
 #define HOUSEKEEPING_INTERVAL FR_MINUTE
 
@@ -18,27 +15,6 @@ fr_feed *fr_feed_find(const fr_ingestor *ingestor, int64_t id) {
     fr_feed *feed = ingestor->feeds;
     while (feed && feed->id != id) feed = feed->next;
     return feed;
-}
-
-static fr_micros probe_interval(const fr_catalog *catalog, const fr_object *table) {
-    fr_arena *arena = fr_arena_new();
-    fr_micros tightest = MOST_PROBE_INTERVAL * PROBES_IN_A_LAG;
-    fr_objects reached = {0};
-    FR_PUSH(arena, reached, table);
-    for (size_t i = 0; i < reached.count; i++) {
-        const fr_object *object = reached.items[i];
-        bool scheduled = object->kind == FR_OBJECT_DYNAMIC_TABLE && !object->suspended;
-        if (scheduled && object->schedule.period > 0)
-            tightest = FR_MIN(tightest, object->schedule.period);
-        fr_objects readers = fr_catalog_readers(catalog, object, arena);
-        FR_EACH (reader, readers) {
-            bool known = false;
-            FR_EACH (other, reached) known |= *other == *reader;
-            if (!known) FR_PUSH(arena, reached, *reader);
-        }
-    }
-    fr_arena_free(arena);
-    return FR_MAX(tightest / PROBES_IN_A_LAG, LEAST_PROBE_INTERVAL);
 }
 
 static void add_feeds(fr_ingestor *ingestor, const fr_catalog *catalog) {
@@ -58,32 +34,6 @@ static void add_feeds(fr_ingestor *ingestor, const fr_catalog *catalog) {
     }
 }
 
-/* The feed's table, if its source should be running. */
-static const fr_object *to_run(const fr_ingestor *ingestor, const fr_catalog *catalog,
-                               const fr_feed *feed) {
-    const fr_object *object = fr_catalog_by_id(catalog, feed->id);
-    if (!object || !fr_object_is_raw(object) || object->suspended) return NULL;
-    if (ingestor->stopping || ingestor->config.offline || feed->is_paused) return NULL;
-    return feed->waiters > 0 || (ingestor->started && !feed->is_new) ? object : NULL;
-}
-
-/* All are asked first, so that they end side by side. */
-static void stop_unwanted(fr_ingestor *ingestor, const fr_catalog *catalog) {
-    fr_arena *arena = fr_arena_new();
-    FR_LIST(fr_runner *) ending = {0};
-    for (fr_feed *feed = ingestor->feeds; feed; feed = feed->next) {
-        const fr_object *object = to_run(ingestor, catalog, feed);
-        if (!feed->runner || (object && object->revision == feed->revision)) continue;
-        fr_runner_ask_to_stop(feed->runner);
-        FR_PUSH(arena, ending, feed->runner);
-        feed->runner = NULL;
-    }
-    pthread_mutex_unlock(&ingestor->lock);
-    FR_EACH (runner, ending) fr_runner_stop(*runner);
-    pthread_mutex_lock(&ingestor->lock);
-    fr_arena_free(arena);
-}
-
 /* By today's catalog, since a hold may have added a feed from a newer one than the supervisor's. */
 static bool is_dropped(const fr_ingestor *ingestor, const fr_feed *feed) {
     if (feed->runner || feed->waiters > 0 || feed->is_paused) return false;
@@ -93,24 +43,20 @@ static bool is_dropped(const fr_ingestor *ingestor, const fr_feed *feed) {
     return dropped;
 }
 
-static void start_wanted(fr_ingestor *ingestor, const fr_catalog *catalog) {
+static void free_feed(fr_feed *feed) {
+    fr_report_free(feed->report);
+    fr_arena_free(feed->plan_arena);
+    free(feed);
+}
+
+static void remove_dropped(fr_ingestor *ingestor) {
     for (fr_feed **link = &ingestor->feeds, *feed; (feed = *link);) {
-        const fr_object *object = to_run(ingestor, catalog, feed);
-        if (object && !feed->runner) {
-            feed->runner =
-                fr_runner_start(ingestor->store, &ingestor->config, object, feed->report);
-            feed->revision = object->revision;
-            feed->started_at = fr_monotonic();
-            feed->is_first_run = !fr_source_record_exists(ingestor->store, feed->table_id);
-        }
-        if (object) fr_runner_set_probe_interval(feed->runner, probe_interval(catalog, object));
         if (!is_dropped(ingestor, feed)) {
             link = &feed->next;
             continue;
         }
         *link = feed->next;
-        fr_report_free(feed->report);
-        free(feed);
+        free_feed(feed);
     }
 }
 
@@ -127,8 +73,8 @@ static void *supervise(void *argument) {
         if (asked != ingestor->followed || catalog->generation != generation) {
             generation = catalog->generation;
             add_feeds(ingestor, catalog);
-            stop_unwanted(ingestor, catalog);
-            start_wanted(ingestor, catalog);
+            fr_feeds_match_runners(ingestor, catalog);
+            remove_dropped(ingestor);
             ingestor->followed = asked;
             pthread_cond_broadcast(&ingestor->changed);
         }
@@ -154,6 +100,7 @@ static fr_micros tidy(fr_store *store) {
     fr_code rc = fr_conn_open(store, &conn, &err);
     if (rc == FR_OK) rc = fr_dead_letters_expire(conn, &again, &err);
     if (rc == FR_OK) rc = fr_origins_purge(conn, &err);
+    if (rc == FR_OK) rc = fr_renewal_purge(conn, &err);
     if (rc != FR_OK)
         fr_log(FR_LOG_WARNING, "ingest", "cannot delete old dead letters yet: %s", err.message);
     fr_conn_close(conn);
@@ -197,6 +144,7 @@ fr_code fr_ingestor_open(fr_store *store, const fr_ingestor_config *config, fr_i
     fr_code rc = fr_conn_open(store, &conn, err);
     if (rc == FR_OK) rc = fr_dead_letters_define(conn, err);
     if (rc == FR_OK) rc = fr_origins_define(conn, err);
+    if (rc == FR_OK) rc = fr_renewal_define(conn, err);
     if (rc == FR_OK) rc = fr_sources_view_define(ingestor, conn, err);
     fr_conn_close(conn);
     if (rc != FR_OK) fr_ingestor_close(ingestor);
@@ -267,8 +215,7 @@ void fr_ingestor_close(fr_ingestor *ingestor) {
     fr_sources_view_withdraw(ingestor->store);
     for (fr_feed *feed = ingestor->feeds, *next = NULL; feed; feed = next) {
         next = feed->next;
-        fr_report_free(feed->report);
-        free(feed);
+        free_feed(feed);
     }
     pthread_cond_destroy(&ingestor->changed);
     pthread_mutex_destroy(&ingestor->lock);

@@ -81,6 +81,7 @@ typedef struct fr_source_status {
     bool up;                    /* false while it is RETRYING or FAILED */
     int64_t rows, dead_letters; /* stored since this process started */
     int64_t lag;                /* the sum of the partitions' known lags, or FR_UNKNOWN */
+    int64_t facts[FR_FACT_COUNT];
     fr_progress progress;
     const char *error, *hint;  /* NULL while up */
     fr_strings unseen_columns; /* that no message has had; empty until there are rows */

@@ -3,7 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MOST_BYTES ((size_t)64 << 20)
+fr_source_facts fr_no_facts(void) {
+    fr_source_facts facts;
+    for (size_t i = 0; i < FR_FACT_COUNT; i++) facts.of[i] = FR_UNKNOWN;
+    return facts;
+}
 
 fr_load *fr_load_new(const fr_source_plan *plan) {
     fr_load *load = FR_NEW(fr_load);
@@ -47,10 +51,9 @@ size_t fr_load_count(const fr_load *load) {
     return load->rows->rows + load->dead->rows;
 }
 
-size_t fr_load_room(const fr_load *load, size_t most_rows) {
-    size_t bytes =
-        fr_batch_bytes(load->rows) + fr_batch_bytes(load->dead) + fr_batch_bytes(load->originals);
-    return bytes >= MOST_BYTES ? 0 : most_rows - FR_MIN(fr_load_count(load), most_rows);
+size_t fr_load_bytes(const fr_load *load) {
+    return fr_batch_bytes(load->rows) + fr_batch_bytes(load->dead) +
+           fr_batch_bytes(load->originals);
 }
 
 bool fr_batch_leaves_out(const fr_batch *batch, size_t column, size_t first) {
@@ -96,6 +99,7 @@ void fr_load_put_note(fr_load *load, const char *name, fr_bytes value) {
 
 void fr_load_set_checkpoint(fr_load *load, const fr_checkpoint *checkpoint) {
     load->position = copy_bytes(load->arena, checkpoint->position);
+    load->snapshotting = checkpoint->snapshotting;
     load->partitions = (fr_partitions){0};
     for (size_t i = 0; i < checkpoint->partition_count; i++) {
         fr_partition partition = checkpoint->partitions[i];

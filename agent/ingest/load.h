@@ -1,4 +1,5 @@
-/* A load: all that one commit stores. The reading thread fills it, and gives it to the writer. */
+/* A load: all that one commit stores in one table. The reading thread fills it, and gives it to the
+ * writer. */
 #ifndef FR_INGEST_LOAD_H
 #define FR_INGEST_LOAD_H
 
@@ -6,6 +7,7 @@
 
 /* Two of DuckDB's row groups. Larger commits are no faster, and two loads are in memory at once. */
 #define FR_MOST_LOAD_ROWS 245760
+#define FR_MOST_LOAD_BYTES ((size_t)64 << 20)
 
 /* Where one row came from. */
 typedef struct fr_row_source {
@@ -21,6 +23,11 @@ typedef struct fr_note {
 
 typedef FR_LIST(fr_partition) fr_partitions;
 
+typedef struct fr_source_facts {
+    int64_t of[FR_FACT_COUNT];
+} fr_source_facts;
+fr_source_facts fr_no_facts(void); /* each is FR_UNKNOWN */
+
 typedef struct fr_load {
     const fr_source_plan *plan;
     fr_arena *arena;
@@ -35,26 +42,26 @@ typedef struct fr_load {
     size_t source_capacity;
     fr_strings partition_names; /* a name may come more than once */
     bool truncates;             /* the stored rows go first */
+    bool begins_snapshot;       /* as fr_source_begin_snapshot */
 
     FR_LIST(fr_note) notes;
     fr_bytes position;
     fr_partitions partitions;
+    fr_source_facts facts;
     fr_micros complete_at; /* or FR_UNKNOWN */
     bool ended, snapshotting;
     fr_error trouble; /* the source's, if its code is not FR_OK */
     bool is_last;     /* that trouble has closed the source */
 
-    /* Set by the writer. */
-    bool written;
-    fr_error failure;
+    bool written; /* set by the writer */
 } fr_load;
 
 FR_NONNULL fr_load *fr_load_new(const fr_source_plan *plan);
 void fr_load_clear(fr_load *load);
 void fr_load_free(fr_load *load); /* accepts NULL */
 
-size_t fr_load_count(const fr_load *load);                  /* rows and dead letters */
-size_t fr_load_room(const fr_load *load, size_t most_rows); /* for how many more */
+size_t fr_load_count(const fr_load *load); /* rows and dead letters */
+size_t fr_load_bytes(const fr_load *load);
 
 /* Records that the rows from `first` on came from `message`. */
 void fr_load_accept(fr_load *load, const fr_message *message, size_t first);

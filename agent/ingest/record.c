@@ -20,7 +20,8 @@ static fr_strings read_names(const json_t *array, fr_arena *arena) {
 }
 
 fr_source_record fr_source_record_get(fr_store *store, const fr_object *object, fr_arena *arena) {
-    fr_source_record record = {.connector = fr_settings_get(&object->options, "connector")};
+    fr_source_record record = {.connector = fr_settings_get(&object->options, "connector"),
+                               .facts = fr_no_facts()};
     fr_cell mark = fr_mark_get(store, fr_table_id(object->table), RECORD_MARK, arena);
     const char *end = mark.text ? memchr(mark.text, '\n', mark.size) : NULL;
     json_t *root = end ? json_loadb(mark.text, (size_t)(end - mark.text), 0, NULL) : NULL;
@@ -34,6 +35,10 @@ fr_source_record fr_source_record_get(fr_store *store, const fr_object *object, 
         record.unseen = read_names(json_object_get(root, "unseen"), arena);
         size_t index = 0;
         json_t *item = NULL;
+        json_array_foreach (json_object_get(root, "facts"), index, item) {
+            if (index < FR_FACT_COUNT && json_is_integer(item))
+                record.facts.of[index] = json_integer_value(item);
+        }
         json_array_foreach (json_object_get(root, "partitions"), index, item) {
             const char *label = NULL;
             json_int_t position = 0, log_end = 0, lost = 0;
@@ -67,7 +72,15 @@ void fr_source_record_put(fr_conn *conn, const fr_object *object, const fr_sourc
     write_text(&out, record->connector);
     write_names(&out, "seen", &record->seen);
     write_names(&out, "unseen", &record->unseen);
-    fr_buffer_text(&out, ",\"partitions\":[");
+    for (size_t i = 0; i < FR_FACT_COUNT; i++) {
+        fr_buffer_text(&out, i == 0 ? ",\"facts\":[" : ",");
+        if (record->facts.of[i] == FR_UNKNOWN) {
+            fr_buffer_text(&out, "null");
+        } else {
+            fr_buffer_printf(&out, "%lld", (long long)record->facts.of[i]);
+        }
+    }
+    fr_buffer_text(&out, "],\"partitions\":[");
     FR_EACH (partition, record->partitions) {
         fr_buffer_text(&out, partition == record->partitions.items ? "[" : ",[");
         write_text(&out, partition->label);
@@ -109,7 +122,8 @@ static void sort_columns(const fr_format_setup *setup, const fr_source_record *b
 fr_source_record fr_source_record_after(const fr_source_record *before, const fr_load *load,
                                         fr_arena *arena) {
     const fr_source_plan *plan = load->plan;
-    fr_source_record after = {.connector = fr_arena_strdup(arena, before->connector)};
+    fr_source_record after = {.connector = fr_arena_strdup(arena, before->connector),
+                              .facts = load->facts};
     fr_bytes position = load->position.data ? load->position : before->position;
     if (position.data)
         after.position =

@@ -8,6 +8,7 @@ typedef struct fr_source_record {
     const char *connector;
     fr_bytes position;
     fr_partitions partitions; /* as last seen, to show while the source is not running */
+    fr_source_facts facts;    /* the same */
     bool has_rows;            /* a format has made some */
     fr_strings unseen;        /* the columns that it fills, and that no message has had */
     fr_strings seen;

@@ -124,7 +124,7 @@ static fr_code replay_pages(replay *r, fr_error *err) {
         for (size_t row = 0; row < r->page.count; row++) FR_TRY(decode_letter(r, row, err));
         fr_commit commit = {
             .load = r->load, .operation = "REPLAY", .also = delete_page, .context = r};
-        FR_TRY(fr_commit_load(r->conn, &commit, err));
+        FR_TRY(fr_commit_loads(r->conn, &commit, 1, err));
         r->moved += (int64_t)(r->page.count - r->load->dead->rows);
         r->left += (int64_t)r->load->dead->rows;
     }

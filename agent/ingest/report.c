@@ -77,7 +77,7 @@ void fr_report_state(fr_report *report, fr_source_state state, const fr_error *c
 void fr_report_record(fr_report *report, const fr_source_record *record) {
     pthread_mutex_lock(&report->lock);
     fr_arena_reset(report->arena);
-    report->record = (fr_source_record){.has_rows = record->has_rows};
+    report->record = (fr_source_record){.has_rows = record->has_rows, .facts = record->facts};
     FR_EACH (name, record->unseen)
         FR_PUSH(report->arena, report->record.unseen, fr_arena_strdup(report->arena, *name));
     FR_EACH (partition, record->partitions) {
@@ -122,6 +122,7 @@ static void describe_record(const fr_source_record *record, bool knows_ends, fr_
                 (fr_partition_status){fr_arena_strdup(arena, partition->label), partition->position,
                                       lag, partition->lost});
     }
+    memcpy(out->facts, record->facts.of, sizeof out->facts);
     if (!record->has_rows) return;
     FR_EACH (name, record->unseen)
         FR_PUSH(arena, out->unseen_columns, fr_arena_strdup(arena, *name));

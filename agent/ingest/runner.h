@@ -1,4 +1,4 @@
-/* The thread that reads one raw table's source, for one revision of its definition. It opens the
+/* The thread that reads one source, for one revision of each table that it feeds. It opens the
  * source again, after a pause, for as long as its failures are retryable. */
 #ifndef FR_INGEST_RUNNER_H
 #define FR_INGEST_RUNNER_H
@@ -7,9 +7,14 @@
 
 typedef struct fr_runner fr_runner;
 
-/* Copies `object`, and borrows the rest. */
+typedef struct fr_runner_table {
+    const fr_object *object;
+    fr_report *report;
+} fr_runner_table;
+
+/* Copies the tables and their objects, and borrows the rest. */
 FR_NONNULL fr_runner *fr_runner_start(fr_store *store, const fr_ingestor_config *config,
-                                      const fr_object *object, fr_report *report);
+                                      const fr_runner_table *tables, size_t count);
 /* None of these three waits. The first two are as in fr_poll. */
 void fr_runner_set_probe_interval(fr_runner *runner, fr_micros interval);
 void fr_runner_want(fr_runner *runner, fr_micros moment);

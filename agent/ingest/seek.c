@@ -14,6 +14,7 @@ typedef struct seeking {
     fr_seek_rows rows;
     fr_arena *arena;
     fr_source_plan plan;
+    fr_lane lane;
     fr_source_host host;
     fr_conn *conn;
 
@@ -57,7 +58,7 @@ static fr_code write_position(seeking *s, const fr_source_record *record, fr_err
     if (s->other_log)
         FR_TRY(fr_origins_forget_old_logs(s->conn, object->table, s->moves, s->count, err));
     fr_source_record_put(s->conn, object, record);
-    fr_notes_put(s->conn, s->host.load);
+    fr_notes_put(s->conn, s->lane.load);
     fr_progress progress = fr_table_progress(object->table);
     if (progress.ended || s->removed > 0) progress.watermark = FR_NO_TIME;
     progress.ended = false;
@@ -68,7 +69,8 @@ static fr_code write_position(seeking *s, const fr_source_record *record, fr_err
 static fr_code move_position(seeking *s, fr_error *err) {
     fr_store *store = s->ingestor->store;
     fr_source_record before = fr_source_record_get(store, s->plan.object, s->arena);
-    FR_TRY(fr_source_host_open(&s->host, before.position, err));
+    s->lane.position = before.position;
+    FR_TRY(fr_source_host_open(&s->host, err));
     FR_TRY(s->plan.source->seek(s->host.source, s->seek, &s->moves, &s->count, err));
     /* The next call ends the loan of the moves. */
     fr_seek_move *moves = fr_arena_alloc(s->arena, s->count + 1, sizeof *moves);
@@ -86,12 +88,18 @@ static fr_code move_position(seeking *s, fr_error *err) {
             "this moves table %s back by %" PRId64 " offsets", s->plan.table.name, s->back);
     }
     fr_source_host_checkpoint(&s->host);
-    fr_source_record after = fr_source_record_after(&before, s->host.load, s->arena);
+    fr_source_record after = fr_source_record_after(&before, s->lane.load, s->arena);
     FR_TRY(fr_conn_open_for(store, s->plan.object, &s->conn, err));
     return fr_conn_finish(s->conn, write_position(s, &after, err), err);
 }
 
 static const char *summarize(const seeking *s) {
+    if (s->plan.source->flags & FR_SOURCE_SNAPSHOTS) {
+        return fr_arena_printf(s->arena, "%s will %s", s->plan.table.name,
+                               s->seek->to == FR_SEEK_SNAPSHOT
+                                   ? "take a new snapshot, and store what differs"
+                                   : "go on from the end of the log, without what it has missed");
+    }
     fr_buffer text = {0};
     fr_buffer_printf(&text, "%s moved", s->plan.table.name);
     if (s->other_log) {
@@ -143,19 +151,23 @@ fr_code fr_ingestor_seek(fr_ingestor *ingestor, int64_t id, const fr_seek *seek,
                        "To read everything again, use CREATE OR REPLACE TABLE … FORCE.",
                        "connector '%s' cannot SEEK", s.plan.options.connector->name);
     }
+    if (seek->to == FR_SEEK_SNAPSHOT && !(s.plan.source->flags & FR_SOURCE_SNAPSHOTS)) {
+        return fr_fail(err, FR_E_UNSUPPORTED, "Use SEEK TO EARLIEST REPLACE ROWS.",
+                       "connector '%s' takes no snapshots", s.plan.options.connector->name);
+    }
     *summary = summarize(&s);
     if (ingestor->config.offline) return FR_OK;
     fr_feed *feed = pause_feed(ingestor, id);
     if (!feed)
         return fr_fail(err, FR_E_CONFLICT, NULL, "table %s has just been dropped",
                        s.plan.table.name);
-    fr_load *load = fr_load_new(&s.plan);
-    s.host = (fr_source_host){.store = ingestor->store, .plan = &s.plan, .load = load};
+    s.lane = (fr_lane){.plan = &s.plan, .load = fr_load_new(&s.plan)};
+    s.host = (fr_source_host){.store = ingestor->store, .lanes = &s.lane, .lane_count = 1};
     fr_code rc = move_position(&s, err);
     *summary = summarize(&s);
     fr_conn_close(s.conn);
     fr_source_host_close(&s.host);
-    fr_load_free(load);
+    fr_load_free(s.lane.load);
     resume_feed(ingestor, feed);
     return rc;
 }

@@ -12,21 +12,28 @@
 /* A source that has had no trouble for this long is up, even with nothing to show for it. */
 #define CALM_TIME (5 * FR_SECOND)
 
-struct fr_writer {
+typedef struct target {
     const fr_source_plan *plan;
     fr_report *report;
-    pthread_t thread;
-
-    /* The thread's own. */
-    fr_conn *conn;
     fr_source_record record, next; /* as stored, and as it will be after the load */
     fr_arena *arena, *next_arena;
     fr_micros troubled_at;
     fr_micros quiet_until; /* about dead letters */
+} target;
+
+struct fr_writer {
+    pthread_t thread;
+
+    /* The thread's own. */
+    fr_conn *conn;
+    target *targets;
+    fr_commit *commits; /* room for one a target */
+    size_t count;
+    fr_error outcome;
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    fr_load *load;
+    fr_load *const *loads;
     bool stopping;
 };
 
@@ -56,122 +63,147 @@ static fr_progress progress_after(const fr_load *load, fr_micros watermark) {
  * repeat the load or lose it. */
 static fr_code add_position(fr_commit *commit, fr_conn *conn, fr_error *err) {
     (void)err;
-    fr_writer *writer = commit->context;
-    const fr_object *object = writer->plan->object;
-    fr_source_record_put(conn, object, &writer->next);
+    const target *to = commit->context;
+    const fr_object *object = to->plan->object;
+    fr_source_record_put(conn, object, &to->next);
     fr_notes_put(conn, commit->load);
     fr_table_set_progress(conn, object->table, progress_after(commit->load, commit->watermark));
     return FR_OK;
 }
 
-static bool needs_commit(const fr_writer *writer, const fr_load *load) {
-    fr_bytes before = writer->record.position, after = writer->next.position;
-    fr_progress progress = fr_table_progress(writer->plan->object->table);
-    return fr_load_count(load) > 0 || load->truncates || load->notes.count > 0 ||
-           load->ended != progress.ended || load->snapshotting != progress.snapshotting ||
-           !before.data != !after.data || before.size != after.size ||
+static bool needs_commit(const target *to, const fr_load *load) {
+    fr_bytes before = to->record.position, after = to->next.position;
+    fr_progress progress = fr_table_progress(to->plan->object->table);
+    return fr_load_count(load) > 0 || load->truncates || load->begins_snapshot ||
+           load->notes.count > 0 || load->ended != progress.ended ||
+           load->snapshotting != progress.snapshotting || !before.data != !after.data ||
+           before.size != after.size ||
            (before.data && after.data && memcmp(before.data, after.data, after.size) != 0);
 }
 
-static fr_code commit_when_able(fr_writer *writer, fr_load *load, fr_error *err) {
-    fr_commit commit = {.load = load,
-                        .operation = "INGEST",
-                        .stop_at_bad_rows = writer->plan->options.on_error == FR_ON_ERROR_FAIL,
-                        .also = add_position,
-                        .context = writer};
+static bool wait_for_room(const fr_writer *writer, fr_load *const *loads) {
+    for (size_t i = 0; i < writer->count; i++) {
+        fr_table *table = loads[i]->plan->object->table;
+        if (loads[i]->rows->rows > 0 && !fr_table_wait_for_room(table, ROOM_WAIT)) return false;
+    }
+    return true;
+}
+
+static fr_code commit_when_able(fr_writer *writer, fr_load *const *loads, size_t commits,
+                                fr_error *err) {
     for (fr_micros pause = 0; pause_for(writer, pause);) {
         pause = 0;
-        if (load->rows->rows > 0 &&
-            !fr_table_wait_for_room(writer->plan->object->table, ROOM_WAIT)) {
-            fr_report_alive(writer->report);
+        if (!wait_for_room(writer, loads)) {
+            for (size_t i = 0; i < writer->count; i++) fr_report_alive(writer->targets[i].report);
             continue;
         }
-        fr_code rc = fr_commit_load(writer->conn, &commit, err);
+        fr_code rc = fr_commit_loads(writer->conn, writer->commits, commits, err);
         if (rc != FR_E_BUSY) return rc;
-        fr_report_state(writer->report, FR_SOURCE_RETRYING, err);
+        for (size_t i = 0; i < writer->count; i++)
+            fr_report_state(writer->targets[i].report, FR_SOURCE_RETRYING, err);
         pause = BUSY_PAUSE;
     }
     return fr_fail(err, FR_E_CANCELLED, NULL, "the source is stopping");
 }
 
-static void report_state(fr_writer *writer, const fr_load *load) {
+static void report_state(target *to, const fr_load *load) {
     if (load->trouble.code != FR_OK) {
-        writer->troubled_at = fr_monotonic();
+        to->troubled_at = fr_monotonic();
         /* One that ends the source is reported by the reader, which knows what comes next. */
-        if (!load->is_last) fr_report_state(writer->report, FR_SOURCE_RETRYING, &load->trouble);
+        if (!load->is_last) fr_report_state(to->report, FR_SOURCE_RETRYING, &load->trouble);
         return;
     }
-    if (load->written) fr_report_alive(writer->report);
+    if (load->written) fr_report_alive(to->report);
     if (load->ended) {
-        fr_report_state(writer->report, FR_SOURCE_FINISHED, NULL);
+        fr_report_state(to->report, FR_SOURCE_FINISHED, NULL);
     } else if (fr_load_count(load) > 0 || load->complete_at != FR_UNKNOWN ||
-               fr_monotonic() - writer->troubled_at >= CALM_TIME) {
-        fr_report_state(writer->report, FR_SOURCE_RUNNING, NULL);
+               fr_monotonic() - to->troubled_at >= CALM_TIME) {
+        fr_report_state(to->report, FR_SOURCE_RUNNING, NULL);
     }
 }
 
-static void log_dead_letters(fr_writer *writer, const fr_load *load) {
-    if (load->dead->rows == 0 || fr_monotonic() < writer->quiet_until) return;
-    writer->quiet_until = fr_monotonic() + FR_MINUTE;
-    fr_log(FR_LOG_WARNING, writer->plan->table.name,
+static void log_dead_letters(target *to, const fr_load *load) {
+    if (load->dead->rows == 0 || fr_monotonic() < to->quiet_until) return;
+    to->quiet_until = fr_monotonic() + FR_MINUTE;
+    fr_log(FR_LOG_WARNING, to->plan->table.name,
            "messages are going to freshet.dead_letters, such as %s: %s",
            fr_letter_text(load->dead, 0, FR_LETTER_POSITION, load->arena),
            fr_letter_text(load->dead, 0, FR_LETTER_REASON, load->arena));
 }
 
-static fr_code store_load(fr_writer *writer, fr_load *load, fr_error *err) {
-    fr_arena_reset(writer->next_arena);
-    writer->next = fr_source_record_after(&writer->record, load, writer->next_arena);
-    if (needs_commit(writer, load)) {
-        FR_TRY(commit_when_able(writer, load, err));
-        load->written = true;
-        log_dead_letters(writer, load);
-        fr_report_count(writer->report, load->rows->rows, load->dead->rows);
+static void note_stored(fr_conn *conn, target *to, fr_load *load) {
+    if (load->written) {
+        log_dead_letters(to, load);
+        fr_report_count(to->report, load->rows->rows, load->dead->rows);
     } else if (load->complete_at != FR_UNKNOWN) {
-        fr_table_set_progress(writer->conn, writer->plan->object->table,
-                              progress_after(load, FR_NO_TIME));
+        fr_table_set_progress(conn, to->plan->object->table, progress_after(load, FR_NO_TIME));
     }
-    fr_arena *spent = writer->arena;
-    writer->record = writer->next;
-    writer->arena = writer->next_arena;
-    writer->next_arena = spent;
-    fr_report_record(writer->report, &writer->record);
-    report_state(writer, load);
+    fr_arena *spent = to->arena;
+    to->record = to->next;
+    to->arena = to->next_arena;
+    to->next_arena = spent;
+    fr_report_record(to->report, &to->record);
+    report_state(to, load);
+}
+
+static fr_code store_loads(fr_writer *writer, fr_load *const *loads, fr_error *err) {
+    size_t commits = 0;
+    for (size_t i = 0; i < writer->count; i++) {
+        target *to = &writer->targets[i];
+        fr_arena_reset(to->next_arena);
+        to->next = fr_source_record_after(&to->record, loads[i], to->next_arena);
+        if (!needs_commit(to, loads[i])) continue;
+        writer->commits[commits++] =
+            (fr_commit){.load = loads[i],
+                        .operation = "INGEST",
+                        .stop_at_bad_rows = to->plan->options.on_error == FR_ON_ERROR_FAIL,
+                        .also = add_position,
+                        .context = to};
+    }
+    if (commits > 0) FR_TRY(commit_when_able(writer, loads, commits, err));
+    for (size_t i = 0; i < commits; i++) writer->commits[i].load->written = true;
+    for (size_t i = 0; i < writer->count; i++)
+        note_stored(writer->conn, &writer->targets[i], loads[i]);
     return FR_OK;
 }
 
 static void *write_loads(void *argument) {
     fr_writer *writer = argument;
     pthread_mutex_lock(&writer->lock);
-    while (!writer->stopping || writer->load) {
-        fr_load *load = writer->load;
-        if (!load) {
+    while (!writer->stopping || writer->loads) {
+        fr_load *const *loads = writer->loads;
+        if (!loads) {
             pthread_cond_wait(&writer->changed, &writer->lock);
             continue;
         }
         pthread_mutex_unlock(&writer->lock);
-        fr_code rc = store_load(writer, load, &load->failure);
-        load->failure.code = rc;
+        fr_code rc = store_loads(writer, loads, &writer->outcome);
+        writer->outcome.code = rc;
         pthread_mutex_lock(&writer->lock);
-        writer->load = NULL;
+        writer->loads = NULL;
         pthread_cond_broadcast(&writer->changed);
     }
     pthread_mutex_unlock(&writer->lock);
     return NULL;
 }
 
-fr_code fr_writer_start(fr_store *store, const fr_source_plan *plan, const fr_source_record *record,
-                        fr_report *report, fr_writer **out, fr_error *err) {
+fr_code fr_writer_start(fr_store *store, const fr_writer_table *tables, size_t count,
+                        fr_writer **out, fr_error *err) {
     fr_conn *conn = NULL;
-    FR_TRY(fr_conn_open_for(store, plan->object, &conn, err));
+    FR_TRY(fr_conn_open(store, &conn, err));
     fr_writer *writer = FR_NEW(fr_writer);
-    *writer = (fr_writer){.plan = plan,
-                          .report = report,
-                          .conn = conn,
-                          .record = *record,
-                          .arena = fr_arena_new(),
-                          .next_arena = fr_arena_new(),
-                          .troubled_at = fr_monotonic()};
+    *writer = (fr_writer){.conn = conn,
+                          .targets = fr_alloc(count, sizeof(target)),
+                          .commits = fr_alloc(count, sizeof(fr_commit)),
+                          .count = count};
+    for (size_t i = 0; i < count; i++) {
+        writer->targets[i] = (target){.plan = tables[i].plan,
+                                      .report = tables[i].report,
+                                      .record = tables[i].record,
+                                      .arena = fr_arena_new(),
+                                      .next_arena = fr_arena_new(),
+                                      .troubled_at = fr_monotonic()};
+    }
     pthread_mutex_init(&writer->lock, NULL);
     pthread_cond_init(&writer->changed, NULL);
     if (pthread_create(&writer->thread, NULL, write_loads, writer) != 0) abort();
@@ -189,24 +221,32 @@ void fr_writer_stop(fr_writer *writer) {
     if (!fr_writer_wait(writer, STOP_PATIENCE)) fr_conn_cancel(writer->conn);
     pthread_join(writer->thread, NULL);
     fr_conn_close(writer->conn);
-    fr_arena_free(writer->arena);
-    fr_arena_free(writer->next_arena);
+    for (size_t i = 0; i < writer->count; i++) {
+        fr_arena_free(writer->targets[i].arena);
+        fr_arena_free(writer->targets[i].next_arena);
+    }
+    free(writer->targets);
+    free(writer->commits);
     pthread_cond_destroy(&writer->changed);
     pthread_mutex_destroy(&writer->lock);
     free(writer);
 }
 
-void fr_writer_submit(fr_writer *writer, fr_load *load) {
+void fr_writer_submit(fr_writer *writer, fr_load *const *loads) {
     pthread_mutex_lock(&writer->lock);
-    writer->load = load;
+    writer->loads = loads;
     pthread_cond_broadcast(&writer->changed);
     pthread_mutex_unlock(&writer->lock);
 }
 
+const fr_error *fr_writer_outcome(const fr_writer *writer) {
+    return &writer->outcome;
+}
+
 bool fr_writer_wait(fr_writer *writer, fr_micros longest) {
     pthread_mutex_lock(&writer->lock);
-    if (writer->load && longest > 0) fr_cond_wait_for(&writer->changed, &writer->lock, longest);
-    bool done = !writer->load;
+    if (writer->loads && longest > 0) fr_cond_wait_for(&writer->changed, &writer->lock, longest);
+    bool done = !writer->loads;
     pthread_mutex_unlock(&writer->lock);
     return done;
 }

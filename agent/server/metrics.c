@@ -106,6 +106,31 @@ static void lost_messages(scrape *self) {
         if (partition->lost > 0) add_with(self, "partition", partition->name, partition->lost);
 }
 
+static void add_fact(scrape *self, fr_source_fact fact) {
+    int64_t value = self->table->source->facts[fact];
+    if (value != FR_UNKNOWN) add(self, (double)value);
+}
+
+static void snapshotting(scrape *self) {
+    add(self, self->table->source->progress.snapshotting);
+}
+
+static void snapshot_rows(scrape *self) {
+    add_fact(self, FR_FACT_SNAPSHOT_ROWS);
+}
+
+static void snapshot_expected_rows(scrape *self) {
+    add_fact(self, FR_FACT_SNAPSHOT_EXPECTED_ROWS);
+}
+
+static void nulled_values(scrape *self) {
+    add_fact(self, FR_FACT_NULLED_VALUES);
+}
+
+static void retained_log(scrape *self) {
+    add_fact(self, FR_FACT_RETAINED_LOG_BYTES);
+}
+
 static const struct {
     const char *name, *type;
     enum { ANY, DYNAMIC, RAW } tables;
@@ -141,6 +166,16 @@ static const struct {
      "Offsets that the partition has beyond those stored."},
     {"freshet_source_lost_messages", "gauge", RAW, lost_messages,
      "Offsets that expired unread, and that a SEEK passed over."},
+    {"freshet_source_snapshotting", "gauge", RAW, snapshotting,
+     "1 while the table is not whole, so that nothing downstream reads it."},
+    {"freshet_source_snapshot_rows", "gauge", RAW, snapshot_rows,
+     "Rows that the snapshot under way has read."},
+    {"freshet_source_snapshot_expected_rows", "gauge", RAW, snapshot_expected_rows,
+     "The database's estimate of the rows that it will read."},
+    {"freshet_source_nulled_values_total", "counter", RAW, nulled_values,
+     "Values stored as NULL because no type holds them, such as 0000-00-00."},
+    {"freshet_source_retained_log_bytes", "gauge", RAW, retained_log,
+     "Log that the database keeps for the source."},
 };
 
 static void add_store(fr_exposition *page, const fr_report *report) {

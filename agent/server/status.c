@@ -20,6 +20,12 @@ static json_t *error_or_null(const char *message, const char *hint) {
                      fr_json_of_text(hint ? hint : ""));
 }
 
+static json_t *describe_snapshot(const fr_source_status *source) {
+    if (!source->progress.snapshotting) return json_null();
+    return json_pack("{s:o, s:o}", "rows", count_or_null(source->facts[FR_FACT_SNAPSHOT_ROWS]),
+                     "expected_rows", count_or_null(source->facts[FR_FACT_SNAPSHOT_EXPECTED_ROWS]));
+}
+
 static json_t *describe_source(const fr_source_status *source) {
     json_t *partitions = json_array();
     FR_EACH (partition, source->partitions)
@@ -34,6 +40,10 @@ static json_t *describe_source(const fr_source_status *source) {
     json_object_set_new(out, "lag_messages", count_or_null(source->lag));
     json_object_set_new(out, "unseen_columns", fr_json_of_texts(&source->unseen_columns));
     json_object_set_new(out, "partitions", partitions);
+    json_object_set_new(out, "snapshot", describe_snapshot(source));
+    json_object_set_new(out, "nulled_values", count_or_null(source->facts[FR_FACT_NULLED_VALUES]));
+    json_object_set_new(out, "retained_log_bytes",
+                        count_or_null(source->facts[FR_FACT_RETAINED_LOG_BYTES]));
     return out;
 }
 

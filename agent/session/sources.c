@@ -26,6 +26,8 @@ fr_code fr_source_seek(fr_run *run, const fr_object *table) {
     fr_fragment time = {0};
     if (fr_accept(parser, "LATEST")) {
         seek.to = FR_SEEK_LATEST;
+    } else if (fr_accept(parser, "SNAPSHOT")) {
+        seek.to = FR_SEEK_SNAPSHOT;
     } else if (fr_accept(parser, "TIMESTAMP")) {
         seek.to = FR_SEEK_TIMESTAMP;
         time = fr_parse_until(parser, "KEEP|REPLACE ROWS", "a time in quotes");

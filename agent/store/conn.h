@@ -14,7 +14,7 @@ void fr_conn_close(fr_conn *conn); /* rolls back; accepts NULL */
 fr_store *fr_conn_store(const fr_conn *conn);
 
 /* Sets where bare names are looked up, and the time zone; NULL is the default for each. Free when
- * nothing changes. Call it outside a transaction. */
+ * nothing changes. A rollback does not undo it. */
 FR_NODISCARD fr_code fr_conn_use(fr_conn *conn, const char *schema, const char *time_zone,
                                  fr_error *err);
 /* Statements fail with FR_E_CANCELLED once `limit` has passed from now. 0 lifts the limit. */

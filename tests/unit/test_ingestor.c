@@ -65,12 +65,12 @@ static fr_code scripted_poll(void *state, fr_poll *poll, fr_error *err) {
         fr_sleep(10 * FR_MILLISECOND);
     }
     poll->in_transaction = source->in_transaction;
-    poll->snapshotting = source->snapshotting;
     return FR_OK;
 }
 
 static void scripted_checkpoint(void *state, fr_checkpoint *out) {
     out->position = (fr_bytes){(const char *)&((scripted *)state)->taken, 1};
+    out->snapshotting = ((scripted *)state)->snapshotting;
 }
 
 static void scripted_committed(void *state, fr_bytes position) {

@@ -84,6 +84,15 @@ FR_EXPORT FR_NODISCARD fr_code fr_source_emit_rows(fr_source_host *host, size_t 
                                                    const fr_message *message, fr_error *err);
 /* Removes every row that came before. */
 FR_EXPORT void fr_source_truncate(fr_source_host *host, size_t table);
+/* Starts a snapshot of a table with a primary key. It lasts while `checkpoint` says `snapshotting`;
+ * then the rows that came before this call, and whose keys have not come again, are removed. */
+FR_EXPORT void fr_source_begin_snapshot(fr_source_host *host, size_t table);
+/* Says that the failure about to be returned stops only this table, and that the source can be
+ * opened again for the others. */
+FR_EXPORT void fr_source_fail_alone(fr_source_host *host, size_t table);
+/* Writes a line to the agent's log. */
+FR_EXPORT void fr_source_log(fr_source_host *host, size_t table, const char *format, ...)
+    FR_PRINTF(3, 4);
 
 /* For a source of files: reads one by the table's format, undoing gzip. `encoding` is as iconv
  * names it, or NULL to tell it from the first bytes. The first `skip` records are passed over. */
@@ -101,7 +110,7 @@ FR_EXPORT void fr_source_close_file(fr_source_file *file); /* accepts NULL */
 
 /* Notes are named values that commit with the rows emitted so far, for a position too large to
  * write whole each time. A source reads only committed notes, each valid until its next such call;
- * `data` is NULL if there is none. */
+ * `data` is NULL if there is none. They belong to the first table. */
 FR_EXPORT void fr_source_put_note(fr_source_host *host, const char *name, fr_bytes value);
 FR_EXPORT fr_bytes fr_source_get_note(fr_source_host *host, const char *name);
 
@@ -114,16 +123,32 @@ typedef struct fr_partition {
     int64_t lost;      /* offsets that had expired when a SEEK passed over them */
 } fr_partition;
 
+/* Numbers for `freshet status` and the metrics. The order is part of the ABI. */
+typedef enum fr_source_fact {
+    FR_FACT_SNAPSHOT_ROWS,          /* read by the snapshot under way */
+    FR_FACT_SNAPSHOT_EXPECTED_ROWS, /* the origin's estimate of all that it will read */
+    FR_FACT_NULLED_VALUES,          /* stored as NULL since no type holds them, as 0000-00-00 */
+    FR_FACT_RETAINED_LOG_BYTES,     /* that the origin keeps for this source */
+    FR_FACT_COUNT
+} fr_source_fact;
+
+/* From `checkpoint`, each time. */
+FR_EXPORT void fr_source_set_fact(fr_source_host *host, size_t table, fr_source_fact fact,
+                                  int64_t value);
+
 /* Any thread: the agent's clock, which never goes back. */
 FR_EXPORT int64_t fr_source_now(void);
+/* Any thread: whether the source is about to be closed, so that a long wait should be given up. */
+FR_EXPORT bool fr_source_is_stopping(const fr_source_host *host);
 
 /* ---- What a source provides ---- */
 
 typedef struct fr_source_setup {
     fr_source_host *host;
-    const fr_connector_table *tables; /* they commit together; see `sharing_key` */
+    const fr_connector_table *tables; /* they commit together; see `can_share` */
     size_t table_count;
     fr_bytes position; /* the last one committed, during this call; `data` is NULL at first */
+    const fr_bytes *positions; /* the same for each table, where there may be several */
 } fr_source_setup;
 
 typedef struct fr_poll {
@@ -136,7 +161,6 @@ typedef struct fr_poll {
     /* Set by the source. Each starts as false or FR_UNKNOWN. */
     int64_t complete_at; /* all that the origin had at this fr_source_now() has been emitted */
     bool in_transaction; /* the last rows are part of a transaction: do not commit them yet */
-    bool snapshotting;   /* the rows are part of a snapshot: nothing downstream may read them */
     bool ended;          /* a bounded source has emitted its last */
     /* Why the origin, or a part of it, cannot be read just now, while the source keeps trying by
      * itself. Borrowed until the next call. */
@@ -147,10 +171,18 @@ typedef struct fr_checkpoint {
     fr_bytes position; /* after all that has been emitted; `data` is NULL while there is none */
     const fr_partition *partitions;
     size_t partition_count;
+    bool snapshotting; /* the table is not whole yet: nothing downstream may read it */
+    size_t table;      /* set by the agent: the one that it asks about */
 } fr_checkpoint;
 
 typedef struct fr_seek {
-    enum { FR_SEEK_EARLIEST, FR_SEEK_LATEST, FR_SEEK_TIMESTAMP, FR_SEEK_OFFSETS } to;
+    enum {
+        FR_SEEK_EARLIEST,
+        FR_SEEK_LATEST,
+        FR_SEEK_TIMESTAMP,
+        FR_SEEK_OFFSETS,
+        FR_SEEK_SNAPSHOT
+    } to;
     int64_t timestamp;   /* since 1970 UTC */
     const char *offsets; /* in the connector's own notation */
 } fr_seek;
@@ -166,7 +198,8 @@ enum {
     FR_SOURCE_KEYS = 1 << 1,     /* messages have keys, so a table may have a 'key.format' */
     FR_SOURCE_UPSERTS = 1 << 2,  /* the key is the PRIMARY KEY, and no value means a delete */
     FR_SOURCE_CHANGES = 1 << 3,  /* its own rows may be updates and deletes */
-    FR_SOURCE_FILES = 1 << 4     /* calls fr_source_read_file, so a table needs a 'format' */
+    FR_SOURCE_FILES = 1 << 4,    /* calls fr_source_read_file, so a table needs a 'format' */
+    FR_SOURCE_SNAPSHOTS = 1 << 5 /* its `seek` takes FR_SEEK_SNAPSHOT */
 };
 
 /* An open source belongs to one thread. What it hands out is borrowed until its next callback. */
@@ -189,15 +222,15 @@ typedef struct fr_source {
 
     /* Any thread, until `close`: makes a `poll` that is waiting return. */
     void (*wake)(void *source);
-    /* A position, and every row before it, is now on disk. */
+    /* A position, and every row before it, is now on disk. Called for each table's. */
     void (*committed)(void *source, fr_bytes position);
     /* Called straight after `open`, in place of `poll`: moves what `checkpoint` gives. */
     fr_code (*seek)(void *source, const fr_seek *seek, const fr_seek_move **moves, size_t *count,
                     fr_error *err);
     /* Whether the source will end by itself; without this it never does. */
     bool (*is_bounded)(const fr_connector_table *table);
-    /* Tables that give the same text here may be opened as one source, and then commit together. */
-    const char *(*sharing_key)(const fr_connector_table *table);
+    /* Whether two tables are opened as one source, and so commit together. It is transitive. */
+    bool (*can_share)(const fr_connector_table *table, const fr_connector_table *other);
 } fr_source;
 
 /* ---- The connector ---- */
