@@ -69,7 +69,7 @@ fuzz-parsers: ## Run libFuzzer briefly on each parser; ARGS=600 for ten minutes 
 fuzz-queries: program test-tools ## Compare random dynamic tables with DuckDB; ARGS=--help lists its options
 	PYTHONPATH=tests:tests/integration $(PYTHON) -m fuzz.differential $(ARGS)
 
-fuzz-mutants: configured test-tools ## Break five delta rules in turn, and see that fuzzer catch each
+fuzz-mutants: configured test-tools ## Break six delta rules in turn, and see that fuzzer catch each
 	PYTHONPATH=tests:tests/integration $(PYTHON) -m fuzz.differential.mutants $(ARGS)
 
 oracle-streams: test-tools ## Record Flink's answers to the streaming scripts that have changed

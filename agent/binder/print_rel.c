@@ -48,7 +48,8 @@ static bool projects_outer_column(fr_arena *arena, const fr_rel *rel) {
 }
 
 /* DuckDB 2.0 fails with an internal error when it pulls such a projection up through the join
- * past an unused constant. OFFSET 0 keeps it in place. A filter can make a LEFT JOIN such a join. */
+ * past an unused constant. OFFSET 0 keeps it in place. A filter can make a LEFT JOIN such a join.
+ */
 static void put_right_side(printer *p, const fr_rel *join) {
     const fr_rel *right = join->inputs.items[1];
     if (!join->lateral || !projects_outer_column(p->sql->arena, right)) {

@@ -26,9 +26,10 @@ fr_rel *fr_cut_recursion(fr_cutter *cutter, fr_rel *rel, const fr_cols *needed) 
         return fr_add_step(cutter, step, needed);
     }
     if (tells_twins_apart(cutter->arena, opaque->term))
-        return fr_cut_whole(cutter, rel, needed,
-                            "a recursive UNION that computes with floating-point or interval values",
-                            "Use UNION ALL, or exact numbers.");
+        return fr_cut_whole(
+            cutter, rel, needed,
+            "a recursive UNION that computes with floating-point or interval values",
+            "Use UNION ALL, or exact numbers.");
     fr_cut_inputs(cutter, rel, needed);
     fr_step *step = fr_step_new(cutter, FR_STEP_CLOSURE, rel, opaque->construct);
     step->key = rel->columns;

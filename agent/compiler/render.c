@@ -2,7 +2,6 @@
 
 #include "binder/print.h"
 #include "store/replace.h"
-#include "store/replace.h"
 
 typedef struct scene {
     const fr_stand_ins *stand_ins;

@@ -9,8 +9,8 @@
 typedef struct gatherer {
     fr_cutter *cutter;
     fr_step *step;
-    fr_cols outer;  /* the columns of the step's input */
-    unsigned facts; /* FR_FACT_CLOCK and _VOLATILE of the step's own SQL, outside its lookups */
+    fr_cols outer;    /* the columns of the step's input */
+    unsigned facts;   /* FR_FACT_CLOCK and _VOLATILE of the step's own SQL, outside its lookups */
     fr_exprs clocked; /* the expressions that FR_FACT_CLOCK comes from */
     bool pads;        /* a looked-up column may be NULL in a row that no looked-up row is behind */
 } gatherer;

@@ -31,8 +31,8 @@ typedef FR_LIST(fr_link) fr_links;
 /* A linear tree that a step looks rows up in: a subquery's, or the right side of an outer join. */
 typedef struct fr_lookup {
     fr_rel *rel;
-    fr_links links;  /* `inner` is over `rel`, and `outer` over the step's input */
-    bool single_row; /* so it is always read, whatever the links say */
+    fr_links links;       /* `inner` is over `rel`, and `outer` over the step's input */
+    bool single_row;      /* so it is always read, whatever the links say */
     fr_expr *clock_tests; /* as the step's own, for the rows of `rel` */
 } fr_lookup;
 

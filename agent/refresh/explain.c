@@ -149,8 +149,8 @@ static findings look_at_step(fr_arena *arena, const fr_step *step) {
 }
 
 static const char *kind_of(const fr_step *step, const fr_table *table) {
-    static const char *const names[] = {"linear", "additive", "keyed",
-                                        "keyed",  "top",      "recomputed", "keyed"};
+    static const char *const names[] = {"linear", "additive",   "keyed", "keyed",
+                                        "top",    "recomputed", "keyed"};
     if (table && fr_table_get_spec(table)->input) return "derived";
     return step->kind == FR_STEP_WHOLE && !step->hint ? "bounded" : names[step->kind];
 }

@@ -47,7 +47,8 @@ def test_a_clock_that_stands_still_is_a_mismatch(monkeypatch):
     tally = Tally()
     assert run_case(events, tally) is None
     assert tally.counts["comparisons that the clock changed"] >= 3
-    monkeypatch.setattr(Oracle, "_changed", lambda oracle, name: None)
+    set_clock = Oracle.set_clock
+    monkeypatch.setattr(Oracle, "set_clock", lambda oracle, _: set_clock(oracle, 0))
     assert run_case(events).kind == "mismatch"
 
 
@@ -92,4 +93,5 @@ def test_shrinking_keeps_only_what_the_failure_needs():
 
 @pytest.mark.parametrize("mutant", MUTANTS, ids=lambda mutant: mutant.fault)
 def test_each_mutant_still_fits_the_source(mutant):
-    assert mutant.path(ROOT).read_text().count(mutant.right) == 1
+    path, broken = mutant.apply(ROOT)
+    assert broken != path.read_text()

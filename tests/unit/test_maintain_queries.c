@@ -169,7 +169,7 @@ static const char *const fully_recomputed[] = {
     "SELECT k, v, sum(v) OVER (ORDER BY k) r FROM a",
     "SELECT k FROM a ORDER BY k OFFSET 2",
     "SELECT a.k, b.v FROM a LEFT JOIN b ON a.k = b.k AND greatest(a.ts, b.ts) < now()",
-    "SELECT a.k, b.v FROM a LEFT JOIN b ON a.k = b.k AND now() - a.ts::TIMESTAMPTZ < INTERVAL 1 HOUR",
+    "SELECT k FROM a SEMI JOIN b ON a.k = b.k AND now() - a.ts::TIMESTAMPTZ < INTERVAL 1 HOUR",
     /* The clock flips this for rows that the inner LEFT JOIN pads, and for no row of b. */
     ("SELECT k FROM a WHERE EXISTS (FROM b c LEFT JOIN b ON b.k = a.k AND b.v = c.v "
      "WHERE coalesce(b.ts, TIMESTAMP '2026-01-01 00:00:30') < now())"),

@@ -52,7 +52,8 @@ void fr_run_closure(fr_run *run) {
     fr_cols given = fr_rel_columns(arena, step->input);
     const fr_sql *first = delta.plus;
     const fr_sql *doubted = delta.minus ? closure_of(run, delta.minus).relation : NULL;
-    if (doubted) first = fr_render_union(arena, &given, first, supported_rows(run, doubted, &given));
+    if (doubted)
+        first = fr_render_union(arena, &given, first, supported_rows(run, doubted, &given));
     const fr_sql *fresh = first ? closure_of(run, first).relation : NULL;
 
     fr_narrowing touched =

@@ -3,6 +3,7 @@ a mismatch from each. Exits with 1 if one is missed."""
 
 import argparse
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -11,50 +12,57 @@ from pathlib import Path
 
 from support.process import ROOT
 
+RULES = "agent/refresh/steps"
 SOURCES = ("CMakeLists.txt", "agent", "cmake", "connector", "schemas", "sql")
 
 
 @dataclass(frozen=True)
 class Mutant:
     fault: str
-    file: str  # under agent/refresh/steps
-    right: str
+    right: str  # found wherever it is among the rules, however its lines are broken
     wrong: str
 
-    def path(self, root: Path) -> Path:
-        return root / "agent/refresh/steps" / self.file
+    def apply(self, root: Path) -> tuple[Path, str]:
+        """The one file that it changes, and that file's new text."""
+        pattern = re.compile(r"\s*".join(map(re.escape, self.right.split())))
+        paths = sorted((root / RULES).rglob("*.c"))
+        places = [(path, found) for path in paths for found in pattern.finditer(path.read_text())]
+        if len(places) != 1:
+            raise LookupError(f"{RULES} has `{self.right}` {len(places)} times: mend MUTANTS")
+        [(path, found)] = places
+        return path, found.string[: found.start()] + self.wrong + found.string[found.end() :]
 
 
 MUTANTS = (
     Mutant(
         "a join misses pairs of rows that both changed",
-        "join.c",
         "each >= driver ? half : NULL",
         "each == driver ? half : NULL",
     ),
     Mutant(
         "min and max keep a value whose row has gone",
-        "additive.c",
         'reaches = least ? "<=" : ">="',
         'reaches = least ? "<" : ">"',
     ),
     Mutant(
         "a DISTINCT aggregate counts every change to a value",
-        "distinct.c",
         "(had > 0) <> (has > 0)",
         "had <> has",
     ),
     Mutant(
         "a key that only lost rows is not recomputed",
-        "keyed.c",
         "&step->key, delta.plus, delta.minus)",
         "&step->key, delta.plus ? delta.plus : delta.minus, NULL)",
     ),
     Mutant(
         "outer joins and subqueries ignore rows that leave their other side",
-        "keyed.c",
         "&own, delta.plus, delta.minus)",
         "&own, delta.plus ? delta.plus : delta.minus, NULL)",
+    ),
+    Mutant(
+        "the clock passes rows unnoticed",
+        "run->job->clock == run->job->last_clock) return NULL;",
+        "run->job->clock >= run->job->last_clock) return NULL;",
     ),
 )
 
@@ -77,9 +85,9 @@ def _copy_and_configure(folder: Path) -> None:
 
 
 def _is_caught(mutant: Mutant, folder: Path, queries: int) -> bool:
-    path = mutant.path(folder / "source")
+    path, broken = mutant.apply(folder / "source")
     original = path.read_text()
-    path.write_text(original.replace(mutant.right, mutant.wrong))
+    path.write_text(broken)
     try:
         _build(folder)
     finally:
