@@ -23,6 +23,12 @@ typedef struct fr_bind_context {
     fr_arena *arena;
     const char *schema;  /* where bare names are looked up before the default one; may be NULL */
     const char *dialect; /* may be NULL */
+    /* The dialect of the vendor whose DDL the text is in, or 0. Where that would give it another
+     * meaning than the default dialect does, there is a notice. */
+    unsigned written_for;
+    /* What an expression's names refer to, for a dialect to learn their types: either of these. */
+    fr_columns row_columns;
+    const char *row_source; /* a vetted FROM clause */
     /* The SQL goes into the catalog, as a view, a macro or a column's expression: names get their
      * schemas, and what would go stale (AS OF, parameters) is refused. */
     bool stored;

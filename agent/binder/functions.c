@@ -202,13 +202,25 @@ fr_function_class fr_table_function_classify(const char *name) {
     return known ? FR_FUNCTION_REFUSED : FR_FUNCTION_UNKNOWN;
 }
 
-bool fr_function_is_built_in(const char *name) {
-    char lower[64];
-    fr_text_copy(lower, sizeof lower, name);
+enum { NAME_SIZE = 64 };
+
+static void lower_name(char lower[NAME_SIZE], const char *name) {
+    fr_text_copy(lower, NAME_SIZE, name);
     for (char *c = lower; *c; c++) *c = (char)(*c >= 'A' && *c <= 'Z' ? *c - 'A' + 'a' : *c);
+}
+
+bool fr_function_is_volatile(const char *name) {
+    char lower[NAME_SIZE];
+    lower_name(lower, name);
+    return listed(volatile_functions, lower);
+}
+
+bool fr_function_is_built_in(const char *name) {
+    char lower[NAME_SIZE];
+    lower_name(lower, name);
     return fr_function_classify(lower) > FR_FUNCTION_REFUSED || listed(refused, lower) ||
            listed(table_functions, lower) || listed(refused_table_functions, lower) ||
-           listed("coalesce try table_changes ", lower);
+           listed("coalesce try table_changes duckdb ", lower);
 }
 
 unsigned fr_function_facts(const char *name) {

@@ -1,4 +1,5 @@
 /* The ways into vetting: a query, an expression or a macro. */
+#include "binder/dialect/translate.h"
 #include "binder/passage.h"
 
 #include <string.h>
@@ -12,6 +13,43 @@ typedef struct vetted_part {
     fr_query *tree;
     fr_text_range range; /* what is wanted of the passage */
 } vetted_part;
+
+/* Puts the dialect's meanings into `part`, whose AS OF clauses keep their places. */
+static fr_code translate_part(vetted_part *part, bool is_query) {
+    fr_passage *passage = &part->passage;
+    fr_vetter *vetter = passage->vetter;
+    const fr_bind_context *context = vetter->context;
+    if (context->written_for && fr_dialect_named(context->dialect) == FR_DIALECT_DEFAULT) {
+        const char *notice =
+            fr_translate_clashes(context, part->source, is_query, context->written_for);
+        if (notice) FR_PUSH(context->arena, vetter->out->notices, notice);
+    }
+    fr_splice *translated;
+    FR_TRY(fr_translate(context, part->source, is_query, passage->macro, &translated, vetter->err));
+    if (translated == part->source) return FR_OK;
+    FR_EACH (as_of, passage->as_ofs) as_of->pos = fr_splice_find(translated, as_of->pos);
+    part->source = translated;
+    part->range.to = (int32_t)translated->text.size;
+    passage->text = fr_sql_str(&translated->text);
+    return FR_OK;
+}
+
+static fr_code translate_as_of(const fr_vetter *vetter, fr_as_of *as_of) {
+    fr_splice source = fr_splice_start(vetter->context->arena, as_of->value, NULL), *translated;
+    FR_SQL(fr_splice_insert(&source, 0), "%V%V", select_word, as_of->value);
+    fr_code rc = fr_translate(vetter->context, &source, false, NULL, &translated, vetter->err);
+    if (rc == FR_OK)
+        as_of->value = fr_sql_str(&translated->text) + strlen(select_word);
+    else
+        vetter->err->sql_pos = as_of->pos;
+    return rc;
+}
+
+static fr_code translate_and_walk(vetted_part *part, bool is_query) {
+    FR_TRY(translate_part(part, is_query));
+    FR_EACH (as_of, part->passage.as_ofs) FR_TRY(translate_as_of(part->passage.vetter, as_of));
+    return fr_walk_passage(&part->passage, &part->tree);
+}
 
 static fr_code vet_part(fr_vetter *vetter, const fr_rewritten *rewritten, fr_text_range range,
                         bool is_query, const fr_macro *macro, vetted_part *out) {
@@ -38,9 +76,9 @@ static fr_code vet_part(fr_vetter *vetter, const fr_rewritten *rewritten, fr_tex
         if (as_of->pos >= range.from && as_of->pos <= range.to)
             FR_PUSH(arena, out->passage.as_ofs,
                     {as_of->pos + shift, as_of->is_version, as_of->value});
-    fr_code rc = fr_walk_passage(&out->passage, &out->tree);
+    fr_code rc = translate_and_walk(out, is_query);
     if (rc != FR_OK)
-        vetter->err->sql_pos = fr_position_in_source(&source->map, vetter->err->sql_pos);
+        vetter->err->sql_pos = fr_position_in_source(&out->source->map, vetter->err->sql_pos);
     return rc;
 }
 
@@ -58,7 +96,7 @@ static fr_code start(fr_vetter *vetter, const char *text, fr_rewritten **out) {
     const fr_bind_context *context = vetter->context;
     *vetter->out = (fr_vetted){0};
     *out = FR_ARENA_NEW(context->arena, fr_rewritten);
-    return fr_rewrite(text, context->stored ? &(fr_strings){0} : &context->parameters,
+    return fr_rewrite(text, fr_dialect_named(context->dialect), context->stored ? &(fr_strings){0} : &context->parameters,
                       context->arena, *out, vetter->err);
 }
 

@@ -89,8 +89,11 @@ static bool only_grows(const fr_expr *expr) {
 
 static fr_code bind_condition(fr_plan *plan, const fr_bind_context *context, const char *text,
                               fr_error *err) {
+    fr_bind_context over_rows = *context;
+    FR_EACH (column, plan->facts.columns)
+        FR_PUSH(plan->arena, over_rows.row_columns, {column->name, column->type});
     fr_vetted alone;
-    FR_TRY(fr_vet_expression(context, text, &alone, err));
+    FR_TRY(fr_vet_expression(&over_rows, text, &alone, err));
     if (alone.has_aggregate || (alone.facts & (FR_FACT_VOLATILE | FR_FACT_SUBQUERY)))
         return fr_fail(err, FR_E_INVALID,
                        "Compare the table's own columns with constants or now().",
@@ -101,7 +104,7 @@ static fr_code bind_condition(fr_plan *plan, const fr_bind_context *context, con
         fr_sql_comma(query, i);
         FR_SQL(query, "CAST(NULL AS %V) AS %I", column->type, column->name);
     }
-    FR_SQL(query, ") WHERE %V", alone.sql);
+    FR_SQL(query, ") WHERE duckdb%V", alone.sql);
     fr_bound_query bound;
     FR_TRY(fr_bind_query(context, fr_sql_str(query), &bound, err));
     const fr_rel *filter = bound.root;

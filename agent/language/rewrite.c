@@ -12,6 +12,7 @@ enum { DEEPEST_BRACKETS = 200 };
 
 typedef struct rewriter {
     const fr_token *first, *at;
+    fr_dialect dialect;
     fr_splice splice;
     const fr_strings *parameters;
     size_t parameters_taken;
@@ -192,7 +193,7 @@ static fr_code rewrite_step(rewriter *r) {
     return r->at == start ? copy_token(r) : FR_OK;
 }
 
-fr_code fr_rewrite(const char *text, const fr_strings *parameters, fr_arena *arena,
+fr_code fr_rewrite(const char *text, fr_dialect dialect, const fr_strings *parameters, fr_arena *arena,
                    fr_rewritten *out, fr_error *err) {
     fr_tokens tokens;
     FR_TRY(fr_lex(text, arena, &tokens, err));
@@ -208,6 +209,7 @@ fr_code fr_rewrite(const char *text, const fr_strings *parameters, fr_arena *are
     *out = (fr_rewritten){0};
     rewriter r = {.first = tokens.items,
                   .at = tokens.items,
+                  .dialect = dialect,
                   .splice = fr_splice_start(arena, text, NULL),
                   .parameters = parameters,
                   .out = out,

@@ -36,3 +36,24 @@ fr_sql *fr_splice_insert(fr_splice *splice, int32_t source_pos) {
             {.pos = (int32_t)splice->text.size, .source_pos = source_pos});
     return &splice->text;
 }
+
+void fr_splice_append(fr_splice *splice, const fr_splice *other) {
+    FR_EACH (span, other->map.spans)
+        FR_PUSH(splice->text.arena, splice->map.spans,
+                {(int32_t)splice->text.size + span->pos, span->source_pos, span->copied});
+    FR_SQL(&splice->text, "%S", &other->text);
+}
+
+int32_t fr_splice_find(const fr_splice *splice, int32_t source_pos) {
+    int32_t found = 0, least_gap = INT32_MAX;
+    const fr_text_span *last = splice->map.spans.items + splice->map.spans.count - 1;
+    FR_EACH (span, splice->map.spans) {
+        if (!span->copied || span->source_pos > source_pos) continue;
+        int32_t size = (span < last ? span[1].pos : (int32_t)splice->text.size) - span->pos;
+        int32_t offset = FR_MIN(source_pos - span->source_pos, size);
+        if (source_pos - span->source_pos - offset >= least_gap) continue;
+        least_gap = source_pos - span->source_pos - offset;
+        found = span->pos + offset;
+    }
+    return found;
+}

@@ -25,6 +25,10 @@ typedef struct fr_splice {
 
 fr_splice fr_splice_start(fr_arena *arena, const char *source, const fr_position_map *earlier);
 void fr_splice_copy(fr_splice *splice, int32_t from, int32_t to);
+/* Adds all of another splice of the same source. */
+void fr_splice_append(fr_splice *splice, const fr_splice *other);
+/* Where what was at `source_pos` now is; if it was replaced, where the text before it ends. */
+int32_t fr_splice_find(const fr_splice *splice, int32_t source_pos);
 /* Returns the builder, for new text that stands for what is at `source_pos`. */
 fr_sql *fr_splice_insert(fr_splice *splice, int32_t source_pos);
 

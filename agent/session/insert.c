@@ -72,7 +72,7 @@ static fr_code vet_values(insertion *in, const fr_vetted **out) {
             if (cell.text)
                 fr_splice_copy(text, cell.pos, cell.pos + (int32_t)strlen(cell.text));
             else
-                FR_SQL(sql, "%V", column->default_sql ? column->default_sql : "NULL");
+                FR_SQL(sql, "duckdb(%V)", column->default_sql ? column->default_sql : "NULL");
             FR_SQL(fr_splice_insert(text, cell.pos), ") AS %V)%V", column->type,
                    i + 1 == row->count ? ")" : "");
         }

@@ -11,6 +11,7 @@ fr_code fr_show_relation(fr_run *run, const fr_sql *relation, const char *order)
     FR_TRY(fr_parse_end(parser));
 
     const char *condition = "true";
+    run->row_source = fr_sql_str(FR_SQL_NEW(run->arena, "FROM %S", relation));
     if (where.text) FR_TRY(fr_run_expression(run, where, &condition));
     fr_sql *select = FR_SQL_NEW(run->arena, "SELECT * FROM %S WHERE %V", relation, condition);
     if (pattern) FR_SQL(select, " AND name %V ILIKE %L", negated ? "NOT" : "", pattern);

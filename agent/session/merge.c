@@ -120,7 +120,10 @@ static fr_code make_changes(const changes *c) {
     return FR_OK;
 }
 
-static fr_code condition_of(fr_run *run, const fr_write_action *action, const char **sql) {
+/* `from` is also what the action's values will see. */
+static fr_code condition_of(fr_run *run, const fr_write_action *action, const fr_sql *from,
+                            const char **sql) {
+    run->row_source = fr_sql_str(from);
     *sql = "true";
     return action->condition.text ? fr_run_expression(run, action->condition, sql) : FR_OK;
 }
@@ -143,9 +146,9 @@ static fr_code update_or_delete(fr_row_writer *writer) {
     changes c = {writer, fr_sql_start(run->arena), action->kind == FR_DO_UPDATE};
     const char *source = "FROM", *condition = NULL;
     if (syntax->source.text) FR_TRY(vet_from(run, syntax->source, &source));
-    FR_TRY(condition_of(run, action, &condition));
     const fr_sql *from = FR_SQL_NEW(run->arena, "%V%V %S", source, syntax->source.text ? "," : "",
                                     fr_target_sql(writer, syntax->alias));
+    FR_TRY(condition_of(run, action, from, &condition));
     FR_TRY(add_action(&c, action, from, condition, column_of(run, syntax->alias, FR_ROW_ID)));
     return make_changes(&c);
 }
@@ -167,7 +170,7 @@ fr_code fr_merge_rows(fr_row_writer *writer, const fr_sql *source, const char *o
         c.adds |= action->kind == FR_DO_UPDATE || action->kind == FR_DO_INSERT;
     FR_EACH (action, syntax->actions) {
         const char *condition = NULL, *earlier = untaken[action->when];
-        FR_TRY(condition_of(run, action, &condition));
+        FR_TRY(condition_of(run, action, from[action->when], &condition));
         untaken[action->when] =
             fr_sql_str(FR_SQL_NEW(run->arena, "%V AND %V IS NOT TRUE", earlier, condition));
         if (action->kind == FR_DO_NOTHING) continue;
@@ -194,6 +197,9 @@ static fr_code merge(fr_row_writer *writer) {
     const char *from = NULL, *on = NULL;
     const fr_sql *staged = NULL;
     FR_TRY(vet_from(run, syntax->source, &from));
+    run->row_source = fr_sql_str(FR_SQL_NEW(run->arena, "FROM (%V) AS %I, %S", from,
+                                            syntax->source_alias,
+                                            fr_target_sql(writer, syntax->alias)));
     if (syntax->on.text) FR_TRY(fr_run_expression(run, syntax->on, &on));
     fr_sql equal = fr_sql_start(run->arena);
     FR_EACH (name, syntax->using_columns) {

@@ -138,6 +138,8 @@ fr_bind_context fr_run_bind_context(const fr_run *run, bool stored) {
                              .arena = run->arena,
                              .schema = fr_unless_empty(settings->schema),
                              .dialect = fr_unless_empty(settings->dialect),
+                             .row_columns = run->row_columns,
+                             .row_source = run->row_source,
                              .stored = stored,
                              .without_history = run->agent->original != NULL};
 }

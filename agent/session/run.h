@@ -29,6 +29,8 @@ typedef struct fr_run {
     fr_tokens tokens;
     fr_parser parser; /* a handler finds it after the words that chose the handler */
     bool has_turn;
+    fr_columns row_columns; /* these two are as in fr_bind_context */
+    const char *row_source;
     struct {
         bool or_replace, or_alter, if_not_exists, temporary;
         const fr_token *kind; /* the first word after those */

@@ -2,22 +2,19 @@
 #include <string.h>
 
 #include "core/text.h"
+#include "language/dialect.h"
 #include "session/handlers.h"
 #include "session/vendor_statements.h"
 
 fr_code fr_session_set_dialect(fr_session *session, const char *name, fr_error *err) {
-    static const char *const others[] = {"flink", "clickzetta", "hive", "snowflake"};
-    static const char *const hint = "Queries have DuckDB's meanings, whichever vendor's DDL they "
-                                    "are in. Leave the dialect at 'default'.";
-    if (!name || !*name || fr_name_equal(name, "default")) {
-        *session->settings.dialect = '\0';
-        return FR_OK;
-    }
-    for (size_t i = 0; i < FR_COUNT(others); i++)
-        if (fr_name_equal(name, others[i]))
-            return fr_fail(err, FR_E_UNSUPPORTED, hint, "the %s dialect is not supported",
-                           others[i]);
-    return fr_fail(err, FR_E_INVALID, hint, "there is no dialect '%s'", name);
+    const fr_dialect_traits *found = fr_dialect_find(name);
+    if (!found)
+        return fr_fail(err, FR_E_INVALID,
+                       "Give 'default', 'flink', 'clickzetta', 'hive' or 'snowflake'.",
+                       "there is no dialect '%s'", name);
+    fr_text_copy(session->settings.dialect, sizeof session->settings.dialect,
+                 found->dialect == FR_DIALECT_DEFAULT ? "" : found->name);
+    return FR_OK;
 }
 
 fr_code fr_session_set_zone(fr_session *session, const char *name, fr_error *err) {

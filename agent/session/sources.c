@@ -63,6 +63,7 @@ fr_code fr_replay_dead_letters(fr_run *run) {
     FR_TRY(fr_run_find(run, FR_OBJECT_TABLE, name, 0, &table));
     if (require_source(run, table) != FR_OK) return fr_run_blame(run, name.pos);
     if (where.text) {
+        run->row_source = "FROM " FR_SYSTEM_SCHEMA ".dead_letters";
         FR_TRY(fr_run_expression(run, where, &condition));
         const fr_sql *select = FR_SQL_NEW(
             run->arena, "SELECT 1 FROM " FR_SYSTEM_SCHEMA ".dead_letters WHERE %V", condition);

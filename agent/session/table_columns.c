@@ -46,6 +46,7 @@ fr_code fr_column_set_type(fr_run *run, fr_column *column, fr_fragment type) {
 static fr_code vet_stored(fr_run *run, fr_object *table, fr_fragment expression, const char *what,
                           const char **sql) {
     const fr_vetted *vetted = NULL;
+    run->row_columns = table->columns;
     FR_TRY(fr_run_vet(run, fr_vet_expression, expression, true, &vetted));
     if (vetted->has_aggregate || (vetted->facts & FR_FACT_SUBQUERY))
         return fr_fail_at(run->err, FR_E_INVALID, expression.pos, "Compute it in a dynamic table.",
@@ -129,11 +130,7 @@ static fr_code define_column(fr_run *run, fr_object *table, const fr_column_synt
                         .is_virtual = syntax->is_virtual,
                         .not_null = syntax->not_null};
     if (syntax->type.text) FR_TRY(fr_column_set_type(run, &column, syntax->type));
-    fr_fragment computed = syntax->computed;
-    if (is_call_of(run, computed.text, "PROCTIME"))
-        column.computed_sql = FR_ARRIVAL_TIME_SQL;
-    else if (computed.text)
-        FR_TRY(vet_stored(run, table, computed, "a computed column", &column.computed_sql));
+    if (syntax->computed.text) column.computed_sql = "NULL"; /* until every column has its type */
     if (syntax->default_value.text)
         FR_TRY(fr_column_set_default(run, table, &column, syntax->default_value));
     FR_PUSH(run->arena, table->columns, column);
@@ -215,8 +212,13 @@ fr_code fr_table_define(fr_run *run, fr_object *table, const fr_table_syntax *sy
     FR_EACH (column, syntax->columns) FR_TRY(define_column(run, table, column));
     for (size_t i = 0; i < syntax->columns.count; i++) {
         fr_fragment computed = syntax->columns.items[i].computed;
-        if (computed.text)
-            FR_TRY(define_computed(run, table, &table->columns.items[first + i], computed.pos));
+        fr_column *column = &table->columns.items[first + i];
+        if (!computed.text) continue;
+        if (is_call_of(run, computed.text, "PROCTIME"))
+            column->computed_sql = FR_ARRIVAL_TIME_SQL;
+        else
+            FR_TRY(vet_stored(run, table, computed, "a computed column", &column->computed_sql));
+        FR_TRY(define_computed(run, table, column, computed.pos));
     }
     FR_TRY(define_key(run, table, &syntax->primary_key));
     if (syntax->watermark.text) FR_TRY(define_watermark(run, table, syntax));
