@@ -181,6 +181,8 @@ struct fr_rel {
     fr_join_kind join;
     bool lateral; /* the right input reads the left's columns */
     bool asof;    /* `condition` is equalities and one inequality */
+    bool has_no_ties;   /* ASOF: no two rows of the right are equally near */
+    bool looks_up_once; /* a left row keeps the right's rows that it found when it came */
 
     fr_defs keys;          /* AGGREGATE */
     FR_LIST(fr_cols) sets; /* GROUPING SETS of the keys' columns; none for a plain GROUP BY */

@@ -99,7 +99,8 @@ static unsigned expr_facts(fr_arena *scratch, const fr_expr *expr) {
 
 static unsigned node_facts(const fr_rel *rel) {
     if (rel->kind == FR_REL_OPAQUE) return rel->opaque->facts;
-    bool picks_rows = rel->kind == FR_REL_LIMIT || rel->on.count > 0 || rel->asof;
+    bool picks_rows = rel->kind == FR_REL_LIMIT || rel->on.count > 0 ||
+                      (rel->asof && !rel->has_no_ties) || rel->looks_up_once;
     return picks_rows ? FR_FACT_ORDER : 0;
 }
 

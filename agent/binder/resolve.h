@@ -113,6 +113,8 @@ bool fr_is_unnest(const fr_expr *expr);
 fr_source_rows fr_resolve_from(fr_resolver *r, const fr_env *env, const fr_from *from);
 /* resolve_join.c */
 fr_source_rows fr_resolve_join(fr_resolver *r, const fr_env *env, const fr_from *from);
+/* resolve_as_of.c. Gives the join in `rows` its meaning, if it had FOR SYSTEM_TIME AS OF. */
+void fr_resolve_as_of(fr_resolver *r, fr_source_rows *rows);
 
 /* resolve_list.c. The select list with its stars spread out; it adds the aliases to `scope`. */
 typedef struct fr_select_item {

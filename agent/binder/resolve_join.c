@@ -94,6 +94,7 @@ fr_source_rows fr_resolve_join(fr_resolver *r, const fr_env *env, const fr_from 
     if (from->condition)
         join->condition = fr_resolve_expr(r, env_with(r, env, rows.bindings), from->condition);
     if (from->join == FR_JOIN_SEMI || from->join == FR_JOIN_ANTI) rows.bindings = left.bindings;
+    if (from->condition && !r->gave_up) fr_resolve_as_of(r, &rows);
 
     if (from->join == FR_JOIN_INNER && !from->asof && join->lateral && is_bare_unnest(right.rel)) {
         right.rel->inputs.items[0] = left.rel;

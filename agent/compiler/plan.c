@@ -16,7 +16,7 @@ static void number_inputs(fr_plan *plan, const fr_rel *root) {
     FR_EACH (scan, scans) {
         size_t index = 0;
         while (index < plan->facts.inputs.count &&
-               plan->facts.inputs.items[index].object_id != (*scan)->object_id)
+               plan->facts.inputs.items[index].table != (*scan)->table)
             index++;
         if (index == plan->facts.inputs.count) {
             FR_PUSH(plan->arena, plan->facts.inputs,
@@ -25,6 +25,13 @@ static void number_inputs(fr_plan *plan, const fr_rel *root) {
         }
         (*scan)->object_id = (int64_t)index;
     }
+}
+
+static void note_looked_up(void *context, fr_rel *rel) {
+    fr_plan *plan = context;
+    if (!rel->looks_up_once) return;
+    fr_rels scans = fr_rel_scans(plan->arena, rel->inputs.items[1]);
+    FR_EACH (scan, scans) plan->facts.inputs.items[fr_scan_source(*scan)].is_looked_up = true;
 }
 
 static fr_code check_name(const fr_fields *earlier, const char *name, fr_error *err) {
@@ -138,6 +145,9 @@ static void trace_comparability(fr_plan *plan, const fr_rel *query) {
         facts->not_comparable = "a random value decides which rows it has";
     if (of_any & FR_FACT_ORDER)
         facts->order_dependent = "its query depends on the order of rows, as ties and estimates do";
+    FR_EACH (input, facts->inputs)
+        if (input->is_looked_up)
+            facts->order_dependent = "its rows keep what they looked up when they were written";
 }
 
 static void add_notices(fr_plan *plan) {
@@ -173,6 +183,7 @@ static fr_code compile(fr_plan *plan, const fr_bind_context *context, const fr_b
     if (definition->frozen_where)
         FR_TRY(fr_bind_frozen(plan, context, definition->frozen_where, root, err));
     number_inputs(plan, root);
+    fr_rel_visit(root, note_looked_up, plan);
     fr_cutter cutter = {plan, plan->algebra, plan->arena, context->conn, .err = err};
     const fr_step *cause = &(fr_step){
         .construct = "REFRESH_MODE = FULL", .hint = "Set REFRESH_MODE = AUTO.", .pos = -1};

@@ -149,7 +149,7 @@ static void push_into_join(fr_algebra *algebra, fr_rel *join, fr_exprs *above) {
     fr_exprs own = terms_of(arena, join->condition);
     fr_exprs left = {0};
     fr_exprs right = {0};
-    if (join->join == FR_JOIN_INNER && !join->asof) {
+    if (join->join == FR_JOIN_INNER && !join->asof && !join->looks_up_once) {
         append(arena, &own, above);
         *above = own;
         own = (fr_exprs){0};

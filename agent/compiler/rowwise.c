@@ -310,10 +310,11 @@ fr_rel *fr_cut_rowwise(fr_cutter *cutter, fr_rel *rel, const fr_cols *needed) {
         fr_exprs conjuncts = with_conjuncts(arena, NULL, rel->condition);
         fr_cols columns = fr_needed_of(cutter, rel, 1, needed);
         rel->inputs.items[1] = gather(&found, rel->inputs.items[1], &columns, &conjuncts);
+        FR_EACH (lookup, step->lookups) lookup->frozen = rel->looks_up_once;
     }
     gather_in_node(&found, rel);
     step->construct = construct_of(rel, step);
-    step->evaluates_once = clock_once || (found.facts & FR_FACT_VOLATILE);
+    step->evaluates_once = clock_once || rel->looks_up_once || (found.facts & FR_FACT_VOLATILE);
     if ((found.facts & FR_FACT_CLOCK) && !clock_once && !can_follow_clock(&found)) {
         step->construct =
             fr_arena_printf(arena, "%s that reads the clock",

@@ -88,7 +88,8 @@ bool fr_expr_is_over(fr_arena *arena, const fr_expr *expr, const fr_cols *column
 }
 
 bool fr_rel_is_plain_join(const fr_rel *rel) {
-    return rel->kind == FR_REL_JOIN && rel->join == FR_JOIN_INNER && !rel->lateral && !rel->asof;
+    return rel->kind == FR_REL_JOIN && rel->join == FR_JOIN_INNER && !rel->lateral && !rel->asof &&
+           !rel->looks_up_once;
 }
 
 /* The comparison that holds with its sides exchanged, or NULL for one that narrows nothing. */

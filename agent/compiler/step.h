@@ -33,6 +33,7 @@ typedef struct fr_lookup {
     fr_rel *rel;
     fr_links links;       /* `inner` is over `rel`, and `outer` over the step's input */
     bool single_row;      /* so it is always read, whatever the links say */
+    bool frozen;     /* its changes concern no row that has been written */
     fr_expr *clock_tests; /* as the step's own, for the rows of `rel` */
 } fr_lookup;
 

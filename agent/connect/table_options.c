@@ -82,6 +82,7 @@ static const fr_option stored_table_options[] = {
     {.name = "retention", AT(read_elsewhere)},
     {.name = "retention.column", AT(read_elsewhere)},
     {.name = "time-travel", AT(read_elsewhere)},
+    {.name = "versions.retention", AT(read_elsewhere)},
     {0},
 };
 

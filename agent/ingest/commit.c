@@ -44,8 +44,9 @@ static fr_code add_rows(fr_conn *conn, const fr_load *load, const fr_sql *rows, 
         FR_SQL(select, "%I", columns->items[i].name);
     }
     if (plan->has_changes) {
-        FR_SQL(select, ", ");
+        FR_SQL(select, ", CASE WHEN %I <> %d THEN ", FR_BATCH_CHANGE, FR_CHANGE_UPDATE_BEFORE);
         fr_source_plan_sql_goes(select, plan);
+        FR_SQL(select, " END");
     }
     FR_SQL(select, " FROM %S", rows);
     if (plan->object->primary_key.count > 0) {

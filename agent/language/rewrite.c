@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "language/type_name.h"
 #include "store/store.h"
+#include "store/window_functions.h"
 
 #include <string.h>
 #include <strings.h>
@@ -143,6 +144,28 @@ static fr_code take_as_of(rewriter *r, bool is_version, const fr_token *value,
     return FR_OK;
 }
 
+/* The ON of a join whose AS OF names a time of the other side's row; NULL for time travel. */
+static const fr_token *on_after_as_of(const fr_token *value, const fr_token *end) {
+    bool is_column = fr_token_is_name(value) && value[1].kind != FR_TOKEN_STRING &&
+                     !fr_token_is(value + 1, "(") &&
+                     !fr_token_in(value, "CURRENT_TIMESTAMP CURRENT_DATE LOCALTIMESTAMP INTERVAL");
+    if (!is_column && !fr_token_is(value, "PROCTIME")) return NULL;
+    end += fr_token_is(end, "AS");
+    end += fr_token_is_name(end) && !fr_token_is(end, "ON");
+    return fr_token_is(end, "ON") ? end : NULL;
+}
+
+static fr_code move_as_of_into_on(rewriter *r, const fr_token *value, const fr_token *end,
+                                  const fr_token *on) {
+    for (r->at = end; r->at <= on;) FR_TRY(rewrite_step(r));
+    r->at = value;
+    FR_SQL(insert(r), " " FR_WINDOW_AS_OF "(");
+    while (r->at < end) FR_TRY(rewrite_step(r));
+    FR_SQL(insert(r), ") AND ");
+    r->at = on + 1;
+    return FR_OK;
+}
+
 static fr_code rewrite_as_of(rewriter *r) {
     const fr_token *at = r->at;
     if (r->at == r->first || !fr_token_is_name(at - 1) || follows(r, "SELECT DISTINCT"))
@@ -153,6 +176,8 @@ static fr_code rewrite_as_of(rewriter *r) {
     at += fr_token_is(at, "FOR");
     if (!starts_with(at, "VERSION TIMESTAMP SYSTEM_TIME", "AS", "OF")) return FR_OK;
     const fr_token *end = past_value(at + 3);
+    const fr_token *on = fr_token_is(at, "SYSTEM_TIME") ? on_after_as_of(at + 3, end) : NULL;
+    if (on) return move_as_of_into_on(r, at + 3, end, on);
     return take_as_of(r, fr_token_is(at, "VERSION"), at + 3, end, end);
 }
 

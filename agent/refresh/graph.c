@@ -192,9 +192,12 @@ int64_t fr_node_pending(const fr_node *node, const fr_capture *captures) {
     for (size_t i = 1; i <= node->inputs.count; i++) {
         fr_point end = captures[i].point;
         int64_t unread = fr_point_rows(end);
-        FR_EACH (cursor, captures[0].cursors)
-            if (cursor->input == captures[i].table)
-                unread = end.added - cursor->point.added + end.removed - cursor->point.removed;
+        FR_EACH (cursor, captures[0].cursors) {
+            bool is_timeline = cursor->input == fr_table_get_spec(captures[i].table)->timeline;
+            if (!is_timeline && cursor->input != captures[i].table) continue;
+            fr_point to = is_timeline ? fr_table_point(cursor->input) : end;
+            unread = to.added - cursor->point.added + to.removed - cursor->point.removed;
+        }
         pending += unread;
     }
     return pending;

@@ -15,14 +15,29 @@ static void add_sources(fr_arena *arena, fr_objects *sources, const fr_objects *
     }
 }
 
+/* A timeline is as far on as its table. `next` has a capture of each, in the sources' order. */
+static void add_timelines(fr_pass *pass, const fr_capture *next) {
+    for (size_t i = 0; i < pass->sources; i++) {
+        fr_reached timeline = pass->reached.items[i];
+        timeline.table = fr_table_get_spec(timeline.table)->timeline;
+        if (!timeline.table) continue;
+        timeline.point = (next++)->point;
+        FR_PUSH(pass->arena, pass->reached, timeline);
+    }
+}
+
 static void capture_sources(fr_store *store, fr_pass *pass, const fr_objects *sources) {
-    fr_capture *captures = fr_arena_alloc(pass->arena, sources->count, sizeof *captures);
+    fr_capture *captures = fr_arena_alloc(pass->arena, 2 * sources->count, sizeof *captures);
+    size_t count = sources->count;
     for (size_t i = 0; i < sources->count; i++) {
         captures[i].table = sources->items[i]->table;
-        /* Before the capture, or a purge could slip in between. */
-        pin(pass, captures[i].table, fr_table_point(captures[i].table));
+        fr_table *timeline = fr_table_get_spec(captures[i].table)->timeline;
+        if (timeline) captures[count++].table = timeline;
     }
-    pass->clock = fr_store_capture(store, captures, sources->count, pass->arena);
+    /* Before the capture, or a purge could slip in between. */
+    for (size_t i = 0; i < count; i++)
+        pin(pass, captures[i].table, fr_table_point(captures[i].table));
+    pass->clock = fr_store_capture(store, captures, count, pass->arena);
     for (size_t i = 0; i < sources->count; i++) {
         fr_reached source = {captures[i].table, captures[i].point, captures[i].progress};
         if (!fr_object_is_raw(sources->items[i]) || source.progress.ended)
@@ -30,6 +45,7 @@ static void capture_sources(fr_store *store, fr_pass *pass, const fr_objects *so
         FR_PUSH(pass->arena, pass->reached, source);
     }
     pass->sources = sources->count;
+    add_timelines(pass, captures + sources->count);
 }
 
 /* The pass that started or ended last sets a source's pace. An earlier one that is still running

@@ -75,7 +75,10 @@ static bool aim_at_pass(task *t) {
         FR_PUSH(refresh->arena, t->cursors, (fr_cursor){input->table, input->point});
         fr_progress *own = &t->progress;
         own->data_timestamp = FR_MIN(own->data_timestamp, input->progress.data_timestamp);
-        own->snapshotting = own->snapshotting || input->progress.snapshotting;
+        /* A row that looked into half a table would keep its wrong answer for ever. */
+        bool half_read =
+            t->facts->inputs.items[i].is_looked_up && input->progress.data_timestamp == FR_NO_TIME;
+        own->snapshotting = own->snapshotting || input->progress.snapshotting || half_read;
         fr_micros watermark = input->progress.watermark;
         if (watermark != FR_NO_TIME && (own->watermark == FR_NO_TIME || watermark < own->watermark))
             own->watermark = watermark;

@@ -4,6 +4,7 @@
 #include "session/readers.h"
 #include "session/row_writer.h"
 #include "session/table_definition.h"
+#include "store/timeline.h"
 
 /* A column list that has no types only renames the query's columns. */
 static fr_code columns_from_query(fr_run *run, fr_table_syntax *syntax, const fr_sql **select) {
@@ -58,7 +59,10 @@ static fr_code create(fr_run *run, fr_object *table, const fr_sql *select) {
     FR_PUSH(run->arena, change.put, table);
     FR_TRY(fr_readers_follow(run, &change, true));
     fr_table_spec spec = fr_table_spec_for(run->arena, table);
-    FR_TRY(fr_table_create(run->conn, &spec, &table->table, run->err));
+    bool is_versioned = table->primary_key.count > 0 &&
+                        fr_settings_get(&table->properties, FR_PROPERTY_WATERMARK_COLUMN);
+    FR_TRY((is_versioned ? fr_table_create_with_timeline : fr_table_create)(
+        run->conn, &spec, &table->table, run->err));
     fr_code rc = select ? fr_fill_new_table(run, table, select) : FR_OK;
     if (rc == FR_OK) rc = fr_run_change(run, &change);
     fr_table_release(table->table);

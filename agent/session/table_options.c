@@ -58,6 +58,7 @@ static fr_code check_history(const options *o) {
     int32_t pos = place_of(o, "retention.column");
     FR_TRY(check_duration(o, "time-travel", 0));
     FR_TRY(check_duration(o, "retention", 1));
+    FR_TRY(check_duration(o, "versions.retention", 0));
     if (o->table->kind == FR_OBJECT_DYNAMIC_TABLE && (name || fr_settings_get(all, "retention")))
         return fr_fail_at(run->err, FR_E_INVALID, FR_MAX(pos, place_of(o, "retention")),
                           "Set it on the table upstream, or filter by time in the query.",
@@ -79,7 +80,7 @@ static fr_code check_history(const options *o) {
 
 static fr_code check_without_connector(const options *o) {
     static const char *const known[] = {"retention", "retention.column", "time-travel",
-                                        "connector"};
+                                        "versions.retention", "connector"};
     fr_run *run = o->run;
     bool dynamic = o->table->kind == FR_OBJECT_DYNAMIC_TABLE;
     const fr_setting *unknown = NULL;
@@ -183,7 +184,7 @@ static void notice_shrinking(fr_run *run, const fr_object *table, const fr_objec
 
 static bool is_about_history(const char *key) {
     return fr_text_starts(key, "retention") || fr_text_equal(key, "time-travel") ||
-           fr_text_equal(key, "dead-letters.retention") || fr_text_equal(key, "on-error");
+           fr_text_equal(key, "versions.retention") || fr_text_equal(key, "dead-letters.retention") || fr_text_equal(key, "on-error");
 }
 
 /* Otherwise a caller who does not know a secret could have it sent to a server of their choice. */

@@ -194,6 +194,10 @@ static void publish(void *context) {
     edit *e = context;
     fr_store *store = e->conn->store;
     if (e->altered_table) fr_table_set_spec(e->altered_table, &e->altered);
+    if (e->altered.timeline) {
+        fr_table_spec timeline = fr_timeline_spec(e->arena, &e->altered);
+        fr_table_set_spec(e->altered.timeline, &timeline);
+    }
     pthread_mutex_lock(&store->lock);
     size_t kept = 0;
     FR_EACH (dropped, store->dropped) {

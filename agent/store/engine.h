@@ -35,6 +35,7 @@ struct fr_table {
     _Atomic int64_t last_removal;
     _Atomic int64_t oldest;
     _Atomic int64_t last_row_id; /* during an add */
+    fr_micros thinned_at;        /* a timeline's; under purge_turn */
 
     /* The rest is under the store's lock. */
     fr_arena *arena; /* only grows: specs and pins */
@@ -52,6 +53,7 @@ typedef struct fr_write {
     int64_t version; /* the one that its new rows carry */
     fr_table_state state;
     bool changed, progress_set, cursors_set;
+    bool upserting; /* its timeline has been written ahead */
 } fr_write;
 
 typedef struct fr_waiting_mark {
@@ -180,6 +182,20 @@ void fr_table_free(fr_table *table);
 
 /* table_write.c */
 FR_NODISCARD fr_code fr_row_ids_register(fr_conn *conn, fr_error *err);
+
+/* timeline.c */
+fr_table_spec fr_timeline_spec(fr_arena *arena, const fr_table_spec *table);
+/* `rows` has the table's columns, and FR_ROW_ID for their order; `ends` is a condition on them. */
+FR_NODISCARD fr_code fr_timeline_add(fr_conn *conn, const fr_table *table, const fr_sql *rows,
+                                     const char *ends, fr_error *err);
+/* The same before an upsert, whose rows have these two columns as well. */
+#define FR_UPSERT_DELETES "__fr_deletes"
+#define FR_UPSERT_UPDATES "__fr_updates" /* the delete is the first half of an update */
+FR_NODISCARD fr_code fr_timeline_add_upserts(fr_conn *conn, const fr_table *table,
+                                             const fr_sql *given, const fr_strings *key,
+                                             fr_error *err);
+/* Applies 'versions.retention', if the object has a timeline. */
+FR_NODISCARD fr_code fr_timeline_thin(fr_conn *conn, const fr_object *object, fr_error *err);
 
 /* object.c */
 char *fr_object_to_json(const fr_object *object); /* the caller frees it; NULL if not UTF-8 */

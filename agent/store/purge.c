@@ -200,6 +200,7 @@ static fr_code compact(const purge *p, fr_error *err) {
 static fr_code purge_table(const purge *p, const candidate *each, fr_error *err) {
     FR_TRY(delete_removed_rows(p, each->table, err));
     FR_TRY(store_if_left_behind(p, each, err));
+    if (each->object) FR_TRY(fr_timeline_thin(p->conn, each->object, err));
     return each->object
                ? fr_retention_apply(p->conn, p->catalog, each->object, each->read_by_all, err)
                : FR_OK;

@@ -7,6 +7,7 @@ static fr_code copy_tables(fr_store *original, fr_conn *conn, fr_arena *arena, f
     FR_EACH (table, tables) {
         fr_table_spec spec = *fr_table_get_spec(*table);
         if (spec.input) spec.input = fr_store_table(conn->store, spec.input->id);
+        if (spec.timeline) spec.timeline = fr_store_table(conn->store, spec.timeline->id);
         fr_table *copy = NULL;
         FR_TRY(fr_table_create_as(conn, (*table)->id, &spec, &copy, err));
     }

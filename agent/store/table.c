@@ -47,6 +47,7 @@ void fr_table_set_spec(fr_table *table, const fr_table_spec *spec) {
     *copy = (fr_table_spec){.forgets = spec->forgets,
                             .stamped = spec->stamped,
                             .input = spec->input,
+                            .timeline = spec->timeline,
                             .filter = fr_arena_strdup(arena, spec->filter)};
     FR_EACH (column, spec->columns)
         FR_PUSH(
@@ -72,6 +73,7 @@ static fr_table *new_table(fr_store *store, int64_t id, const fr_table_spec *spe
 
 static void enlist(fr_table *table) {
     fr_table_retain(fr_table_get_spec(table)->input);
+    fr_table_retain(fr_table_get_spec(table)->timeline);
     pthread_mutex_lock(&table->store->lock);
     FR_PUSH(table->store->arena, table->store->tables, table);
     pthread_mutex_unlock(&table->store->lock);
@@ -93,6 +95,7 @@ static fr_code save_spec(fr_conn *conn, int64_t id, const fr_table_spec *spec, f
     json_t *json = json_pack(
         "{so sb sb sI ss*}", "columns", columns, "forgets", spec->forgets, "stamped", spec->stamped,
         "input", (json_int_t)(spec->input ? spec->input->id : 0), "filter", spec->filter);
+    if (spec->timeline) json_object_set_new(json, "timeline", json_integer(spec->timeline->id));
     char *text = whole ? json_dumps(json, JSON_COMPACT) : NULL;
     json_decref(json);
     if (!text)
@@ -116,6 +119,7 @@ static void load_table(fr_store *store, int64_t id, const json_t *json, fr_arena
         .stamped = json_is_true(json_object_get(json, "stamped")),
         .forgets = json_is_true(json_object_get(json, "forgets")),
         .input = fr_store_table(store, json_integer_value(json_object_get(json, "input"))),
+        .timeline = fr_store_table(store, json_integer_value(json_object_get(json, "timeline"))),
         .filter = TEXT(json, "filter")};
     size_t index = 0;
     json_t *column = NULL;
@@ -260,6 +264,11 @@ fr_code fr_table_alter(fr_conn *conn, const fr_catalog_change *change, fr_arena 
             FR_TRY(alter_physical(conn, physical_name(arena, id, gone), column, err));
         altered->columns = changed_columns(arena, &altered->columns, column);
     }
+    if (altered->timeline) {
+        fr_catalog_change same = *change;
+        same.altered = altered->timeline;
+        FR_TRY(fr_table_alter(conn, &same, arena, &(fr_table_spec){0}, err));
+    }
     FR_TRY(delete_spec(conn, id, err));
     return save_spec(conn, id, altered, err);
 }
@@ -283,6 +292,7 @@ fr_code fr_table_drop(fr_conn *conn, fr_table *table, fr_error *err) {
     FR_TRY(fr_conn_begin_write(conn, &table, 1, "DROP", err));
     FR_TRY(fr_conn_finish(conn, drop_physical(conn, table, err), err));
     fr_table_release(fr_table_get_spec(table)->input);
+    fr_table_release(fr_table_get_spec(table)->timeline);
     pthread_mutex_lock(&conn->store->lock);
     table->dropped = true;
     fr_table_store_cursors(table, &(fr_cursors){0});

@@ -24,6 +24,7 @@ typedef struct fr_table_spec {
     fr_table *input;
     fr_strings expressions; /* one for each column */
     const char *filter;     /* may be NULL */
+    fr_table *timeline;     /* see timeline.h; may be NULL */
 } fr_table_spec;
 
 /* Makes an empty table at version 0, in a transaction of its own. The caller holds it, and lets go

@@ -92,7 +92,10 @@ static fr_code add(fr_conn *conn, fr_table *table, const fr_sql *select, manner 
                        (long long)(table->last_row_id - last_id));
     record(write, added, 0);
     if (count) *count = added;
-    return FR_OK;
+    if (!table->spec->timeline || write->upserting) return FR_OK;
+    const fr_sql *rows = FR_SQL_NEW(conn->arena, "(FROM " FR_LIVE " WHERE " FR_ROW_ID " > %D)",
+                                    table->id, last_id);
+    return fr_timeline_add(conn, table, rows, "false", err);
 }
 
 fr_code fr_table_add(fr_conn *conn, fr_table *table, const fr_sql *select, int64_t *count,
@@ -145,10 +148,25 @@ static fr_code move_to_side(fr_conn *conn, const fr_write *write, const fr_sql *
                    (long long)deleted);
 }
 
+/* A condition may run only once, so it gives way to the ids that it has picked. */
+static fr_code end_in_timeline(fr_conn *conn, const fr_table *table, const fr_sql **condition,
+                               fr_error *err) {
+    fr_sql *select = FR_SQL_NEW(conn->arena, "FROM " FR_LIVE " AS " FR_TARGET " WHERE ", table->id);
+    size_t start = select->size;
+    FR_SQL(select, "%S", *condition);
+    const fr_sql *rows = NULL;
+    if (fr_conn_stage(conn, select, &rows, NULL, err) != FR_OK)
+        return fr_error_within(err, start, *condition);
+    *condition = FR_SQL_NEW(conn->arena, FR_ROW_ID " IN (SELECT " FR_ROW_ID " FROM %S)", rows);
+    return fr_timeline_add(conn, table, rows, "true", err);
+}
+
 fr_code fr_table_remove(fr_conn *conn, fr_table *table, const fr_sql *condition, fr_cause cause,
                         int64_t *count, fr_error *err) {
     fr_write *write = claimed(conn, table);
     int64_t removed = 0;
+    if (table->spec->timeline && !write->upserting)
+        FR_TRY(end_in_timeline(conn, table, &condition, err));
     if (table->spec->forgets)
         FR_TRY(run_where(conn, FR_SQL_NEW(conn->arena, "DELETE"), table, condition, &removed, err));
     else

@@ -103,8 +103,9 @@ fr_code fr_conn_begin_write(fr_conn *conn, fr_table *const *tables, size_t count
     assert(conn->txn == FR_TXN_NONE);
     conn->operation = fr_arena_strdup(conn->arena, operation);
     for (size_t i = 0; i < count; i++)
-        if (!fr_conn_write_of(conn, tables[i]))
-            FR_PUSH(conn->arena, conn->writes, (fr_write){.table = tables[i]});
+        for (fr_table *table = tables[i]; table; table = table->spec->timeline)
+            if (!fr_conn_write_of(conn, table))
+                FR_PUSH(conn->arena, conn->writes, (fr_write){.table = table});
     fr_code rc = take_turn(conn, err);
     if (rc == FR_OK) rc = begin(conn, true, err);
     if (rc != FR_OK) {

@@ -1,8 +1,9 @@
 #include "store/upsert.h"
 
 #include "core/text.h"
+#include "store/engine.h"
 
-#define DELETES FR_HIDDEN_PREFIX "deletes"
+#define DELETES FR_UPSERT_DELETES
 
 static bool is_key(const fr_upsert *upsert, const char *name) {
     FR_EACH (key, upsert->key) {
@@ -34,7 +35,8 @@ static fr_code stage_rows(fr_conn *conn, fr_arena *arena, const fr_fields *colum
            upsert->select, &numbers);
     const fr_sql *staged = NULL;
     FR_TRY(fr_conn_stage(conn, typed, &staged, &upsert->given, err));
-    FR_SQL(named, "deletes AS %I, rowid AS %I FROM %S)", DELETES, FR_ROW_ID, staged);
+    FR_SQL(named, "deletes IS NOT FALSE AS %I, deletes IS NULL AS %I, rowid AS %I FROM %S)", DELETES,
+           FR_UPSERT_UPDATES, FR_ROW_ID, staged);
     *given = named;
     return FR_OK;
 }
@@ -102,7 +104,7 @@ static fr_code write_latest(fr_conn *conn, fr_arena *arena, fr_table *table, con
                        FR_ROW_ID, matches);
         FR_TRY(fr_table_remove(conn, table, replaced, FR_CAUSE_CHANGE, &upsert->removed, err));
     }
-    fr_sql *add = FR_SQL_NEW(arena, "SELECT * EXCLUDE (%I, %I) FROM %S WHERE NOT %I", DELETES,
+    fr_sql *add = FR_SQL_NEW(arena, "SELECT * EXCLUDE (%I, %I, %I) FROM %S WHERE NOT %I", DELETES, FR_UPSERT_UPDATES,
                              FR_ROW_ID, latest, DELETES);
     if (matched > upsert->removed) {
         FR_SQL(add, " AND %I NOT IN (SELECT given_row FROM %S WHERE same)", FR_ROW_ID, matches);
@@ -118,6 +120,8 @@ static fr_code run_upsert(fr_conn *conn, fr_arena *arena, fr_table *table, fr_up
     FR_TRY(stage_rows(conn, arena, &fr_table_get_spec(table)->columns, upsert, &given, err));
     if (upsert->given == 0) return FR_OK;
     FR_TRY(inspect_keys(conn, arena, given, upsert, &repeats, err));
+    if (table->spec->timeline)
+        FR_TRY(fr_timeline_add_upserts(conn, table, given, &upsert->key, err));
 
     if (!repeats) return write_latest(conn, arena, table, given, upsert, err);
     fr_sql *latest =
@@ -131,7 +135,10 @@ static fr_code run_upsert(fr_conn *conn, fr_arena *arena, fr_table *table, fr_up
 fr_code fr_table_upsert(fr_conn *conn, fr_table *table, fr_upsert *upsert, fr_error *err) {
     fr_arena *arena = fr_arena_new();
     upsert->given = upsert->added = upsert->removed = 0;
+    fr_write *write = fr_conn_write_of(conn, table);
+    write->upserting = true;
     fr_code rc = run_upsert(conn, arena, table, upsert, err);
+    write->upserting = false;
     fr_arena_free(arena);
     return rc;
 }

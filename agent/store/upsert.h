@@ -8,7 +8,8 @@ typedef struct fr_upsert {
     /* The table's columns in order, as for fr_table_add; it runs once. Later rows win. */
     const fr_sql *select;
     fr_strings key;
-    /* The SELECT has one more column, last: true where the row deletes its key. */
+    /* The SELECT has one more column, last: true where the row deletes its key, and NULL where it
+     * does so as the first half of an update. */
     bool has_deletes;
     bool has_watermarks; /* and after that FR_ROW_WATERMARK */
 

@@ -22,7 +22,7 @@ static const char macros[] = MACRO FR_WINDOW_LATER
     "(t) AS isfinite(t);" MACRO FR_WINDOW_KEEPS
     "(c, shown) AS NOT starts_with(c, '" FR_WINDOW_PREFIX
     "') AND NOT (shown AND lower(c) IN ('window_start', 'window_end', 'window_time'));" MACRO
-    "proctime() AS now();" MACRO "current_watermark(t) AS cast_to_type(error("
+    FR_WINDOW_AS_OF "(t) AS true;" MACRO "proctime() AS now();" MACRO "current_watermark(t) AS cast_to_type(error("
     "'CURRENT_WATERMARK has no value here'), t + to_milliseconds(0))";
 
 typedef struct event {

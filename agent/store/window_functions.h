@@ -18,6 +18,8 @@
 #define FR_WINDOW_APART FR_WINDOW_PREFIX "apart"     /* (time, later time, gap): true or NULL */
 #define FR_WINDOW_HAS_ONE FR_WINDOW_PREFIX "has_one" /* (time) */
 #define FR_WINDOW_KEEPS FR_WINDOW_PREFIX "keeps"     /* (column's name, whether bounds are shown) */
+/* (time): true. It leads the ON of a join that had FOR SYSTEM_TIME AS OF time. */
+#define FR_WINDOW_AS_OF FR_WINDOW_PREFIX "as_of"
 /* (times, arrival watermarks, arrival orders, gap). For lists of one key's events, a list of the
  * `first` and `last` time of the session that each is in, or of NULL for one that came too late. A
  * session takes no more events once a watermark has reached its last millisecond. */

@@ -60,6 +60,7 @@ static const fr_sql *concerned_rows(fr_run *run, const fr_cols *columns) {
     FR_LIST(fr_narrowing) changes = {0};
     bool every_row = false;
     FR_EACH (lookup, step->lookups) {
+        if (lookup->frozen) continue;
         fr_run_delta delta = fr_run_net_delta(run, lookup->rel);
         fr_cols own = fr_rel_columns(arena, lookup->rel);
         delta.plus = fr_render_union(arena, &own, delta.plus,
