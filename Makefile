@@ -17,7 +17,7 @@ configure = if [ ! -f $(1)/build.ninja ] || [ -n '$(CMAKE_FLAGS)' ]; then \
 
 .NOTPARALLEL:
 .PHONY: oracle-spark all program configured test-tools demo test test-plain test-sanitized test-acceptance \
-	lint format bench fuzz-parsers fuzz-queries fuzz-mutants oracle-streams clean help
+	lint format bench fuzz-parsers fuzz-queries fuzz-mutants oracle-formats oracle-streams clean help
 
 all: configured ## Build everything into build/
 	cmake --build build --parallel $(JOBS)
@@ -71,6 +71,9 @@ fuzz-queries: program test-tools ## Compare random dynamic tables with DuckDB; A
 
 fuzz-mutants: configured test-tools ## Break six delta rules in turn, and see that fuzzer catch each
 	PYTHONPATH=tests:tests/integration $(PYTHON) -m fuzz.differential.mutants $(ARGS)
+
+oracle-formats: test-tools ## Record what Flink writes in each format
+	PYTHONPATH=tests:tests/integration $(PYTHON) -m oracle.formats
 
 oracle-streams: test-tools ## Record Flink's answers to the streaming scripts that have changed
 	PYTHONPATH=tests:tests/integration $(PYTHON) -m oracle.streams $(ARGS)

@@ -12,11 +12,12 @@ freshet_layer(core freshet_headers Threads::Threads PkgConfig::CURL PkgConfig::Z
 freshet_layer(format freshet_core simdjson::simdjson PkgConfig::JANSSON PkgConfig::CODECS)
 freshet_layer(kafka freshet_core PkgConfig::RDKAFKA PkgConfig::CRYPTO)
 add_subdirectory(sdk)
-freshet_layer(filesystem freshet_core)
+freshet_layer(filesystem freshet_core PkgConfig::JANSSON)
+freshet_layer(http freshet_core)
 freshet_layer(datagen freshet_core)
 freshet_layer(console freshet_core)
 
 install(DIRECTORY include/freshet TYPE INCLUDE COMPONENT headers)
 # Built here only to be checked: a plugin needs nothing but the installed headers.
-add_library(example_plugin OBJECT example/tail.c)
+add_library(example_plugin OBJECT example/tail.c example/ledger.c)
 target_link_libraries(example_plugin PRIVATE freshet_headers)

@@ -191,7 +191,10 @@ static bool is_about_history(const char *key) {
 static fr_code check_secrets_restated(const options *o, const fr_settings *kept) {
     if (o->run->session->trust == FR_TRUST_OWNER) return FR_OK;
     FR_EACH (option, o->syntax->options) {
-        if (is_about_history(option->key) || fr_option_is_secret(kept, option->key)) continue;
+        bool is_address = fr_text_equal(option->key, "url"); /* a webhook's is a secret too */
+        if (is_about_history(option->key) ||
+            (fr_option_is_secret(kept, option->key) && !is_address))
+            continue;
         FR_EACH (secret, *kept)
             if (fr_option_is_secret(kept, secret->key) && place_of(o, secret->key) < 0)
                 return fr_fail_at(o->run->err, FR_E_DENIED, option->pos,

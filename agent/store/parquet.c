@@ -4,6 +4,7 @@
 #include "core/text.h"
 #include "core/value.h"
 #include "store/batch_scan.h"
+#include "store/parquet_writer.h"
 #include "store/side_engine.h"
 
 #include <errno.h>
@@ -79,17 +80,13 @@ static fr_code read_pairs(parquet_decoder *decoder, const fr_sql *sql, fr_fields
     return rc;
 }
 
-static bool holds_bytes(fr_data_kind kind) {
-    return kind == FR_DATA_STRING || kind == FR_DATA_BYTES || kind == FR_DATA_JSON;
-}
-
 /* The same shape, with text for each plain value. */
 static fr_data_type as_text(fr_arena *arena, const fr_data_type *type) {
     fr_data_type text = *type;
     fr_data_type *children = fr_arena_alloc(arena, type->child_count, sizeof *children);
     for (size_t i = 0; i < type->child_count; i++) children[i] = as_text(arena, &type->children[i]);
     text.children = children;
-    if (type->child_count == 0 && !holds_bytes(type->kind)) text.kind = FR_DATA_STRING;
+    if (type->child_count == 0 && !fr_data_holds_bytes(type->kind)) text.kind = FR_DATA_STRING;
     return text;
 }
 
@@ -207,7 +204,7 @@ static fr_code put_value(duckdb_vector from, size_t from_row, bool is_text, fr_v
                              &to->children[i], row, err));
         return FR_OK;
     }
-    if (is_text || holds_bytes(kind))
+    if (is_text || fr_data_holds_bytes(kind))
         return fr_value_from_text(to, row, text_at(from, from_row), NULL, err);
     memcpy((char *)to->values + row * to->width,
            (const char *)duckdb_vector_get_data(from) + from_row * to->width, to->width);
@@ -272,7 +269,21 @@ static fr_code describe(void *state, fr_schema *out, fr_error *err) {
 
 static const fr_option options[] = {
     {.name = "utc-timezone", .flags = FR_OPT_IGNORED, .help = "Timestamps are always in UTC."},
-    {.name = "compression", .flags = FR_OPT_IGNORED, .help = "It applies only to writing."},
+    {.name = "compression",
+     .type = FR_OPT_CHOICE,
+     .choices = fr_parquet_compressions,
+     .fallback = "snappy",
+     .offset = offsetof(fr_parquet_config, compression),
+     .help = "Of the files that are written."},
+    {.name = "write.int64.timestamp",
+     .flags = FR_OPT_IGNORED,
+     .help = "Timestamps are always written as INT64."},
+    {.name = "timestamp.time.unit",
+     .flags = FR_OPT_IGNORED,
+     .help = "The unit follows from the column's type."},
+    {.name = "*.size",
+     .flags = FR_OPT_IGNORED,
+     .help = "The writer chooses the sizes of row groups and pages."},
     {0},
 };
 
@@ -282,9 +293,15 @@ const fr_format fr_parquet_format = {
     .name = "parquet",
     .help = "A row of a Parquet file is a row.",
     .options = options,
+    .config_size = sizeof(fr_parquet_config),
     .open_decoder = open_decoder,
     .close_decoder = close_decoder,
     .open_file = open_file,
     .read_file = read_file,
     .describe = describe,
+    .open_encoder = fr_parquet_open_encoder,
+    .close_encoder = fr_parquet_close_encoder,
+    .create_file = fr_parquet_create_file,
+    .write_file = fr_parquet_write_file,
+    .finish_file = fr_parquet_finish_file,
 };

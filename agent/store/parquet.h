@@ -1,4 +1,4 @@
-/* The `parquet` format. It lives here because DuckDB does the reading. */
+/* The `parquet` format. It lives here because DuckDB reads and writes it. */
 #ifndef FR_STORE_PARQUET_H
 #define FR_STORE_PARQUET_H
 

@@ -62,6 +62,9 @@ void fr_base64_encode(fr_bytes bytes, fr_buffer *out);
 static inline bool fr_data_is_number(fr_data_kind kind) {
     return kind >= FR_DATA_INT8 && kind <= FR_DATA_DECIMAL;
 }
+static inline bool fr_data_holds_bytes(fr_data_kind kind) {
+    return kind == FR_DATA_STRING || kind == FR_DATA_BYTES || kind == FR_DATA_JSON;
+}
 static inline bool fr_data_is_time(fr_data_kind kind) {
     return kind >= FR_DATA_DATE && kind <= FR_DATA_TIMESTAMP_NS;
 }

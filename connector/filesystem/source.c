@@ -13,51 +13,11 @@
 #include "core/log.h"
 #include "core/path.h"
 #include "core/text.h"
+#include "filesystem/config.h"
 #include "filesystem/listing.h"
 
 #define LONGEST_SLEEP (50 * FR_MILLISECOND)
 #define RESCAN_PAUSE (200 * FR_MILLISECOND)
-
-typedef struct config {
-    const char *path, *encoding, *default_partition;
-    int64_t monitor_interval, settle_time;
-} config;
-
-#define AT(field) .offset = offsetof(config, field)
-static const fr_option options[] = {
-    {.name = "path",
-     .flags = FR_OPT_REQUIRED | FR_OPT_PATH,
-     AT(path),
-     .help = "A file, or a folder to read with all its folders."},
-    {.name = "source.monitor-interval",
-     .type = FR_OPT_DURATION,
-     .min = 10 * FR_MILLISECOND,
-     .max = FR_DAY,
-     AT(monitor_interval),
-     .help = "How often to look for new files. Without it the source looks once, and ends."},
-    {.name = "source.settle-time",
-     .type = FR_OPT_DURATION,
-     .fallback = "1 s",
-     .max = FR_DAY,
-     AT(settle_time),
-     .help = "How long a file in a watched folder must have stayed unchanged before it is read."},
-    {.name = "encoding",
-     AT(encoding),
-     .help = "Of text files, such as `windows-1252`. UTF-8, UTF-16 and UTF-32 are recognised "
-             "without it."},
-    {.name = "partition.default-name",
-     .fallback = "__DEFAULT_PARTITION__",
-     AT(default_partition),
-     .help = "The folder value that means NULL."},
-    {.name = "source.path.regex-pattern",
-     .flags = FR_OPT_REFUSED,
-     .help = "Every file under the path is read, so keep the others elsewhere."},
-    {.name = "source.report-statistics",
-     .flags = FR_OPT_IGNORED,
-     .help = "Queries read the stored rows."},
-    {.name = "sink.*", .flags = FR_OPT_IGNORED, .help = "The table is only read."},
-    {0},
-};
 
 enum { FILE_PATH, FILE_NAME, FILE_SIZE, FILE_TIME, KEYS };
 static const fr_metadata_key metadata_keys[] = {
@@ -87,7 +47,7 @@ typedef FR_LIST(known_file *) ready_files;
 typedef struct files_source {
     fr_source_host *host;
     const fr_connector_table *table;
-    const config *config;
+    const fr_files_config *config;
 
     fr_arena *arena;   /* of the last scan */
     known_files files; /* sorted by path */
@@ -108,16 +68,8 @@ typedef struct files_source {
     fr_partition progress;
 } files_source;
 
-static fr_code check(const fr_connector_table *table, fr_check_host *host, fr_error *err) {
-    const char *path = fr_path_without_scheme(((const config *)table->config)->path);
-    if (*path && !strstr(path, "://")) return FR_OK;
-    fr_check_blame(host, "path");
-    return fr_fail(err, FR_E_UNSUPPORTED, "Give a path on this machine, or a file:/// address.",
-                   "cannot read files from '%s'", path);
-}
-
 static bool is_bounded(const fr_connector_table *table) {
-    return ((const config *)table->config)->monitor_interval == 0;
+    return ((const fr_files_config *)table->config)->monitor_interval == 0;
 }
 
 /* Reads numbers with spaces between them, and returns the rest. */
@@ -345,9 +297,11 @@ const fr_connector fr_filesystem_connector = {
     .abi_version = FR_CONNECTOR_ABI,
     .struct_size = sizeof(fr_connector),
     .name = "filesystem",
-    .help = "Reads each file under a folder exactly once, in one scan or as files arrive.",
-    .options = options,
-    .config_size = sizeof(config),
-    .check = check,
+    .help = "Reads the files under a folder, in one scan or as they arrive, or writes them; "
+            "exactly once.",
+    .options = fr_files_options,
+    .config_size = sizeof(fr_files_config),
+    .check = fr_files_check,
     .source = &files,
+    .sink = &fr_filesystem_sink,
 };

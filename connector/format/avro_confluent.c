@@ -2,59 +2,15 @@
  * registry, then an Avro record. */
 #include "format/formats.h"
 
-#include "core/text.h"
-#include "format/avro_rows.h"
+#include "format/confluent.h"
 #include "format/envelope.h"
-#include "format/schema_registry.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { FRAME_SIZE = 5, MOST_CACHED = 1000 };
+enum { MOST_CACHED = 1000 };
 /* A run of messages with one unknown id costs one request, and the id may still turn up. */
 #define FAILURE_LASTS (5 * FR_SECOND)
-
-typedef struct confluent_config {
-    fr_avro_config shared;
-    const char *url, *old_url, *subject;
-    fr_http_settings http;
-} confluent_config;
-
-#define OPTION(option_name, field, option_flags, help_text)                                        \
-    {                                                                                              \
-        .name = (option_name), .flags = (option_flags),                                            \
-        .offset = offsetof(confluent_config, field), .help = (help_text)                           \
-    }
-static const fr_option options[] = {
-    OPTION("url", url, 0,
-           "The registry. Required. Of several, with commas, each is tried in turn."),
-    OPTION("schema-registry.url", old_url, 0, "The older name of 'url'."),
-    OPTION("schema", shared.schema, 0,
-           "The reader's schema, which gives defaults and aliases for the columns that a writer's "
-           "schema lacks. Unless set, it is the subject's latest version."),
-    OPTION("subject", subject, 0,
-           "The subject whose latest version is the reader's schema. Unless set, it is the one "
-           "that the message's schema was registered under."),
-    FR_AVRO_UNIT_OPTION,
-    OPTION("basic-auth.user-info", http.user_info, FR_OPT_SECRET,
-           "user:password for the registry."),
-    OPTION("bearer-auth.token", http.bearer_token, FR_OPT_SECRET, "A token for the registry."),
-    OPTION("ssl.truststore.location", http.ca_file, FR_OPT_PATH,
-           "A PEM file of the authorities to trust."),
-    OPTION("ssl.keystore.location", http.certificate_file, FR_OPT_PATH,
-           "Our certificate and its key: a PEM file, or PKCS #12 in *.p12 or *.pfx."),
-    OPTION("ssl.keystore.password", http.key_password, FR_OPT_SECRET, "The password of that key."),
-    {.name = "ssl.truststore.password",
-     .flags = FR_OPT_IGNORED | FR_OPT_SECRET,
-     .help = "A PEM file has no password."},
-    {.name = "*-auth.credentials-source",
-     .flags = FR_OPT_IGNORED,
-     .help = "Credentials always come from the table's options."},
-    {.name = "properties.*",
-     .flags = FR_OPT_IGNORED | FR_OPT_SECRET,
-     .help = "It is a setting of the Java client."},
-    {0},
-};
 
 enum { BEFORE, AFTER, IMAGES };
 static const char *const image_names[] = {"before", "after"};
@@ -70,7 +26,7 @@ typedef struct known_schema {
 } known_schema;
 
 typedef struct confluent_decoder {
-    const confluent_config *config;
+    const fr_confluent_config *config;
     bool enveloped;
     fr_avro_rows rows;
     fr_schema_registry *registry;
@@ -106,21 +62,6 @@ static void close_decoder(void *state) {
     free(decoder);
 }
 
-static fr_code open_registry(confluent_decoder *decoder, fr_error *err) {
-    const confluent_config *config = decoder->config;
-    const char *url = config->url ? config->url : config->old_url;
-    if (!url)
-        return fr_fail(err, FR_E_INVALID, "For example: http://localhost:8081",
-                       "'%surl' is required", decoder->rows.rules.option_prefix);
-    const char *files[] = {config->http.ca_file, config->http.certificate_file};
-    for (size_t i = 0; i < FR_COUNT(files); i++) {
-        if (files[i] && fr_name_equal(strrchr(files[i], '.'), ".jks"))
-            return fr_fail(err, FR_E_UNSUPPORTED, "Export it as PEM with `keytool -list -rfc`.",
-                           "%s is a Java key store, which is not read", files[i]);
-    }
-    return fr_schema_registry_open(url, &config->http, &decoder->registry, err);
-}
-
 static fr_code open_either(const void *config, const fr_format_setup *setup, bool enveloped,
                            void **out, fr_error *err) {
     confluent_decoder *decoder = FR_NEW(confluent_decoder);
@@ -130,7 +71,9 @@ static fr_code open_either(const void *config, const fr_format_setup *setup, boo
     fr_code rc = fr_avro_rows_init(&decoder->rows, config, setup,
                                    enveloped ? "debezium-avro-confluent." : "avro-confluent.", err);
     if (rc == FR_OK) rc = fr_envelope_metadata_init(&decoder->metadata, setup, err);
-    if (rc == FR_OK) rc = open_registry(decoder, err);
+    if (rc == FR_OK)
+        rc = fr_confluent_open_registry(config, decoder->rows.rules.option_prefix,
+                                        &decoder->registry, err);
     if (rc == FR_OK)
         *out = decoder;
     else
@@ -214,12 +157,13 @@ static known_schema *find_known(confluent_decoder *decoder, uint32_t id) {
 static fr_code read_frame(confluent_decoder *decoder, fr_bytes message, fr_avro_cursor *cursor,
                           fr_error *err) {
     FR_TRY(fr_check_message_size(message, err));
-    if (message.size < FRAME_SIZE || message.data[0] != 0)
+    if (message.size < FR_CONFLUENT_FRAME || message.data[0] != 0)
         return fr_fail(err, FR_E_DATA, "Was it written with a Schema Registry serializer?",
                        "the message does not start with a zero byte and a schema's id");
     uint32_t id = 0;
-    for (size_t at = 1; at < FRAME_SIZE; at++) id = id << 8 | (uint8_t)message.data[at];
-    *cursor = fr_avro_cursor_of((fr_bytes){message.data + FRAME_SIZE, message.size - FRAME_SIZE});
+    for (size_t at = 1; at < FR_CONFLUENT_FRAME; at++) id = id << 8 | (uint8_t)message.data[at];
+    *cursor = fr_avro_cursor_of(
+        (fr_bytes){message.data + FR_CONFLUENT_FRAME, message.size - FR_CONFLUENT_FRAME});
     if (decoder->last && decoder->last->id == id) return FR_OK;
     const known_schema *schema = find_known(decoder, id);
     if (!schema) {
@@ -323,13 +267,16 @@ const fr_format fr_avro_confluent_format = {
     .struct_size = sizeof(fr_format),
     .name = "avro-confluent",
     .help = "An Avro record whose schema is in a Confluent Schema Registry is a row.",
-    .options = options,
-    .config_size = sizeof(confluent_config),
+    .options = fr_confluent_options,
+    .config_size = sizeof(fr_confluent_config),
     .open_decoder = open_plain,
     .decode = decode_plain,
     .close_decoder = close_decoder,
     .observe = observe,
     .describe = describe,
+    .open_encoder = fr_confluent_open_encoder,
+    .encode = fr_confluent_encode,
+    .close_encoder = fr_confluent_close_encoder,
 };
 
 const fr_format fr_debezium_avro_format = {
@@ -338,12 +285,15 @@ const fr_format fr_debezium_avro_format = {
     .name = "debezium-avro-confluent",
     .help = "Debezium's change events in Avro, with their schemas in a Schema Registry.",
     .flags = FR_FORMAT_CHANGES,
-    .options = options,
-    .config_size = sizeof(confluent_config),
+    .options = fr_confluent_options,
+    .config_size = sizeof(fr_confluent_config),
     .metadata = fr_debezium_metadata,
     .open_decoder = open_enveloped,
     .decode = decode_enveloped,
     .close_decoder = close_decoder,
     .observe = observe,
     .describe = describe,
+    .open_encoder = fr_confluent_open_change_encoder,
+    .encode = fr_confluent_encode,
+    .close_encoder = fr_confluent_close_encoder,
 };

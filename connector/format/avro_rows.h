@@ -9,13 +9,21 @@
 typedef struct fr_avro_config {
     int timestamp_format; /* an index in fr_timestamp_formats */
     const char *schema;
+    bool legacy_timestamps;
 } fr_avro_config;
 
 #define FR_AVRO_UNIT_OPTION                                                                        \
     {                                                                                              \
         .name = "timestamp-format.standard", .type = FR_OPT_CHOICE, .fallback = "SQL",             \
         .choices = fr_timestamp_formats, .offset = offsetof(fr_avro_config, timestamp_format),     \
-        .help = "The unit of a long that has no logical type, and goes into a timestamp."          \
+        .help = "The unit of a long that has no logical type, and stands for a timestamp."         \
+    }
+#define FR_AVRO_MAPPING_OPTION                                                                     \
+    {                                                                                              \
+        .name = "timestamp_mapping.legacy", .type = FR_OPT_BOOL, .fallback = "true",               \
+        .offset = offsetof(fr_avro_config, legacy_timestamps),                                     \
+        .help = "Whether a schema made from the columns calls a TIMESTAMP `timestamp-millis`, "    \
+                "and not `local-timestamp-millis`."                                                \
     }
 
 typedef struct fr_avro_rows {

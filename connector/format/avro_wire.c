@@ -259,16 +259,24 @@ typedef struct encoder {
 } encoder;
 enum { MOST_DEFAULT_STEPS = 2000 };
 
-static bool write_long(fr_buffer *out, int64_t value) {
+void fr_avro_add_long(fr_buffer *out, int64_t value) {
     uint64_t bits = (uint64_t)value << 1 ^ (uint64_t)(value >> 63);
     for (; bits >= 0x80; bits >>= 7) fr_buffer_char(out, (char)(bits | 0x80));
     fr_buffer_char(out, (char)bits);
+}
+
+void fr_avro_add_bytes(fr_buffer *out, fr_bytes bytes) {
+    fr_avro_add_long(out, (int64_t)bytes.size);
+    fr_buffer_add(out, bytes.data, bytes.size);
+}
+
+static bool write_long(fr_buffer *out, int64_t value) {
+    fr_avro_add_long(out, value);
     return true;
 }
 
 static bool write_string(fr_buffer *out, const char *text, size_t size) {
-    write_long(out, (int64_t)size);
-    fr_buffer_add(out, text, size);
+    fr_avro_add_bytes(out, (fr_bytes){text, size});
     return true;
 }
 

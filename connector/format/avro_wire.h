@@ -59,6 +59,9 @@ FR_NODISCARD fr_code fr_avro_duration(fr_bytes fixed, fr_interval *out, fr_error
 FR_NODISCARD fr_code fr_avro_walk(fr_avro_cursor *cursor, const fr_avro_type *type, fr_buffer *json,
                                   fr_error *err);
 
+void fr_avro_add_long(fr_buffer *out, int64_t value);
+void fr_avro_add_bytes(fr_buffer *out, fr_bytes bytes);
+
 /* Appends the encoding of a field's default. False if the default does not suit its type. */
 bool fr_avro_encode_default(const fr_avro_member *field, fr_buffer *out);
 

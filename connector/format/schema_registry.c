@@ -17,6 +17,7 @@ struct fr_schema_registry {
     fr_http_client *client;
     fr_http_answer answer;
     fr_buffer path;
+    fr_bytes body; /* of the request, if it is a POST */
 };
 
 fr_code fr_schema_registry_open(const char *urls, const fr_http_settings *settings,
@@ -59,6 +60,12 @@ static fr_code judge_answer(int status, const json_t *body, fr_error *err) {
     if (status == 200 && body) return FR_OK;
     if (status == 404 && code >= NO_SUCH_SUBJECT && code <= NO_SUCH_SCHEMA)
         return fr_fail(err, FR_E_NOT_FOUND, NULL, "it has no such schema");
+    const char *reason = json_string_value(json_object_get(body, "message"));
+    if ((status == 409 || status == 422) && reason)
+        return fr_fail(err, FR_E_CONFLICT,
+                       "Change the columns or the subject, or the subject's compatibility level, "
+                       "and resume the job.",
+                       "it refused the schema: %.600s", reason);
     if (status == 401 || status == 403)
         return fr_fail(err, FR_E_DENIED, "Check 'basic-auth.user-info' or 'bearer-auth.token'.",
                        "it refused us with HTTP %d", status);
@@ -70,11 +77,13 @@ static fr_code judge_answer(int status, const json_t *body, fr_error *err) {
 
 static fr_code ask(fr_schema_registry *registry, const char *base, json_t **out, fr_error *err) {
     static const char *const headers[] = {
-        "Accept: application/vnd.schemaregistry.v1+json, application/json", NULL};
+        "Accept: application/vnd.schemaregistry.v1+json, application/json",
+        "Content-Type: application/vnd.schemaregistry.v1+json", NULL};
     fr_buffer url = {0};
     fr_buffer_printf(&url, "%s%s", base, fr_buffer_str(&registry->path));
     fr_http_call call = {.url = url.data,
                          .headers = headers,
+                         .body = registry->body,
                          .timeout = TIMEOUT,
                          .most_bytes = 2 * FR_MOST_SCHEMA_BYTES};
     fr_http_answer *answer = &registry->answer;
@@ -88,7 +97,7 @@ static fr_code ask(fr_schema_registry *registry, const char *base, json_t **out,
     if (rc == FR_OK) return FR_OK;
     json_decref(*out);
     *out = NULL;
-    err->retryable = rc != FR_E_NOT_FOUND && rc != FR_E_LIMIT;
+    err->retryable = rc != FR_E_NOT_FOUND && rc != FR_E_LIMIT && rc != FR_E_CONFLICT;
     return fr_error_context(err, "the schema registry at %s", base);
 }
 
@@ -185,4 +194,28 @@ fr_code fr_schema_registry_latest(fr_schema_registry *registry, const char *subj
     json_decref(versions);
     if (rc == FR_OK || rc == FR_E_NOT_FOUND) return FR_OK;
     return fr_error_context(err, "the latest version of schema %" PRIu32, id);
+}
+
+fr_code fr_schema_registry_add(fr_schema_registry *registry, const char *subject,
+                               const char *schema, uint32_t *id, fr_error *err) {
+    fr_buffer body = {0};
+    fr_buffer_text(&body, "{\"schema\":");
+    fr_buffer_json_string(&body, schema, strlen(schema));
+    fr_buffer_char(&body, '}');
+    fr_buffer_clear(&registry->path);
+    fr_buffer_text(&registry->path, "/subjects/");
+    fr_buffer_url_part(&registry->path, subject);
+    fr_buffer_text(&registry->path, "/versions");
+    json_t *reply = NULL;
+    registry->body = (fr_bytes){body.data, body.size};
+    fr_code rc = get(registry, &reply, err);
+    registry->body = (fr_bytes){0};
+    fr_buffer_free(&body);
+    const json_t *number = json_object_get(reply, "id");
+    *id = (uint32_t)json_integer_value(number);
+    if (rc == FR_OK && (!json_is_integer(number) || *id != json_integer_value(number)))
+        rc = fr_fail(err, FR_E_INVALID, "Is that the registry's URL?",
+                     "the schema registry's answer holds no id");
+    json_decref(reply);
+    return rc == FR_OK ? FR_OK : fr_error_context(err, "subject '%s'", subject);
 }

@@ -23,4 +23,9 @@ FR_NODISCARD fr_code fr_schema_registry_latest(fr_schema_registry *registry, con
                                                uint32_t id, fr_avro_schema *schema,
                                                const fr_avro_type **out, fr_error *err);
 
+/* Registers `schema` under `subject`, unless it is there already, and gives its id. A failure is
+ * retryable unless the registry has refused the schema itself. */
+FR_NODISCARD fr_code fr_schema_registry_add(fr_schema_registry *registry, const char *subject,
+                                            const char *schema, uint32_t *id, fr_error *err);
+
 #endif

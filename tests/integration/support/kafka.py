@@ -2,14 +2,17 @@
 
 import base64
 import json
+import os
 import signal
 import socket
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from confluent_kafka import KafkaError, KafkaException, Producer, TopicPartition
+from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
+from confluent_kafka import Message as Record
 from confluent_kafka.admin import AdminClient, OffsetSpec
 from confluent_kafka.cimpl import NewPartitions, NewTopic
 
@@ -126,6 +129,31 @@ class Kafka:
         assert producer.flush(PATIENCE_SECONDS) == 0, "the broker did not take every message"
         assert not failures, f"{len(failures)} messages failed: {failures[0]}"
 
+    def consume(self, topic: str, isolation: str = "read_committed") -> list[Record]:
+        """All that the topic holds now, each partition in its order."""
+        reading = {
+            "enable.partition.eof": True,
+            "fetch.wait.max.ms": 10,
+            "isolation.level": isolation,
+        }
+        group = {"group.id": topic, "enable.auto.commit": False}
+        consumer = Consumer({**self.client_settings(), **reading, **group})
+        records = []
+        try:
+            unread = set(consumer.list_topics(topic, PATIENCE_SECONDS).topics[topic].partitions)
+            consumer.assign([TopicPartition(topic, number, 0) for number in unread])
+            while unread:
+                record = consumer.poll(PATIENCE_SECONDS)
+                assert record is not None, f"the end of {topic} did not come"
+                if error := record.error():
+                    assert error.code() == KafkaError._PARTITION_EOF, error
+                    unread -= {record.partition()}
+                else:
+                    records.append(record)
+        finally:
+            consumer.close()
+        return records
+
 
 class Broker(Kafka):
     """A broker of our own, which keeps its ports and data when it is stopped and started."""
@@ -176,6 +204,20 @@ class Broker(Kafka):
     def kill(self) -> None:
         self._admin = None
         self.process.kill()
+
+
+@contextmanager
+def shared_or_new(folder: Path) -> Iterator[Kafka]:
+    """The broker that FRESHET_TEST_KAFKA names, or else a new one in `folder`."""
+    if shared := os.environ.get("FRESHET_TEST_KAFKA"):
+        yield Kafka(Path(shared))
+        return
+    broker = Broker(folder)
+    try:
+        broker.start()
+        yield broker
+    finally:
+        broker.kill()
 
 
 def _node_settings(folder: Path, ports: Mapping[str, int]) -> dict[str, object]:

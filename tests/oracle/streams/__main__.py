@@ -2,16 +2,14 @@
 
 import argparse
 import json
-import os
 import re
 import subprocess
 import tempfile
-from contextlib import ExitStack
 from pathlib import Path
 
 from bench.flink import LOCAL_SETTINGS, java_command
 from oracle.streams.cases import ANSWERS, HERE, Case, Stage, all_cases, recorded_answers, summary
-from support.kafka import QUICK_START, Broker, Kafka
+from support.kafka import QUICK_START, shared_or_new
 
 SETTINGS = {**LOCAL_SETTINGS, "parallelism.default": "1"}
 
@@ -56,15 +54,11 @@ def main() -> None:
     if not cases:
         print("Every script's answer is on record.")
         return
-    with ExitStack() as ending:
-        folder = Path(ending.enter_context(tempfile.TemporaryDirectory(prefix="freshet-oracle-")))
-        if shared := os.environ.get("FRESHET_TEST_KAFKA"):
-            kafka = Kafka(Path(shared))
-        else:
-            kafka = broker = Broker(folder / "kafka")
-            ending.callback(broker.kill)
-            broker.start()
-        record(cases, Stage(kafka, folder))
+    with (
+        tempfile.TemporaryDirectory(prefix="freshet-oracle-") as folder,
+        shared_or_new(Path(folder) / "kafka") as kafka,
+    ):
+        record(cases, Stage(kafka, Path(folder)))
 
 
 main()

@@ -7,15 +7,12 @@ import subprocess
 import sys
 import uuid
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
-
-from confluent_kafka import Consumer, KafkaError, TopicPartition
 
 from oracle.streams import events
 from support.kafka import Kafka
@@ -144,25 +141,11 @@ class Stage:
             "BOUNDED": "unbounded" if case.is_on_processing_time else "latest-offset",
         }
 
-    def _messages(self, topic: str) -> Iterator[bytes]:
-        settings = {"group.id": topic, "enable.partition.eof": True, "enable.auto.commit": False}
-        consumer = Consumer({**self.kafka.client_settings(), **settings, "fetch.wait.max.ms": 10})
-        try:
-            consumer.assign([TopicPartition(topic, 0, 0)])
-            while (message := consumer.poll(PATIENCE_SECONDS)) is not None:
-                if error := message.error():
-                    assert error.code() == KafkaError._PARTITION_EOF, error
-                    return
-                yield message.value() or b""
-            raise TimeoutError(f"the end of {topic} did not come")
-        finally:
-            consumer.close()
-
     def _changed_rows(self, topic: str) -> list[Row]:
         rows: dict[str, Row] = {}
         counts: Counter[str] = Counter()
-        for message in self._messages(topic):
-            change = json.loads(message, parse_float=Decimal)
+        for message in self.kafka.consume(topic):
+            change = json.loads(message.value() or b"", parse_float=Decimal)
             for side, sign in (("before", -1), ("after", 1)):
                 if change.get(side) is not None:
                     line = canonical(change[side])

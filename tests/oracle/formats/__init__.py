@@ -1,0 +1,1 @@
+"""What Flink writes for the same rows and options, byte for byte."""
