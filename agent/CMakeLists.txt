@@ -17,7 +17,13 @@ embed_text("${PROJECT_BINARY_DIR}/generated/tutorial_sql.h" "${PROJECT_SOURCE_DI
   1_log 2_transform 3_aggregate)
 target_include_directories(freshet_cli PRIVATE "${PROJECT_BINARY_DIR}/generated")
 
+file(RELATIVE_PATH plugins_from_bin "${CMAKE_INSTALL_FULL_BINDIR}"
+  "${CMAKE_INSTALL_FULL_LIBDIR}/freshet/plugins")
+set_source_files_properties(cli/builtins.c PROPERTIES
+  COMPILE_DEFINITIONS FRESHET_INSTALLED_PLUGINS="${plugins_from_bin}")
+
 add_executable(freshet cli/main.c)
+add_dependencies(freshet plugins)
 # Plugins call the program's FR_EXPORT functions, so all of these two go in, used here or not.
 target_link_libraries(freshet PRIVATE
   -Wl,--whole-archive freshet_connect freshet_core -Wl,--no-whole-archive freshet_cli)

@@ -16,6 +16,22 @@ freshet_layer(filesystem freshet_core PkgConfig::JANSSON)
 freshet_layer(http freshet_core)
 freshet_layer(datagen freshet_core)
 freshet_layer(console freshet_core)
+freshet_layer(cdc freshet_core PkgConfig::JANSSON)
+
+# freshet_plugin(NAME FOLDER LIBRARY...) builds the layer FOLDER, and from it and its main.c the
+# plugin of the connector NAME, which the program finds by itself.
+add_custom_target(plugins)
+function(freshet_plugin name folder)
+  freshet_layer(${folder} ${ARGN})
+  add_library(${name} MODULE ${folder}/main.c)
+  target_link_libraries(${name} PRIVATE freshet_${folder})
+  target_link_options(${name} PRIVATE
+    "$<IF:$<PLATFORM_ID:Darwin>,LINKER:-undefined$<COMMA>dynamic_lookup,LINKER:--as-needed>")
+  set_target_properties(${name} PROPERTIES
+    PREFIX "" LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/freshet-plugins")
+  install(TARGETS ${name} DESTINATION "${CMAKE_INSTALL_LIBDIR}/freshet/plugins")
+  add_dependencies(plugins ${name})
+endfunction()
 
 install(DIRECTORY include/freshet TYPE INCLUDE COMPONENT headers)
 # Built here only to be checked: a plugin needs nothing but the installed headers.

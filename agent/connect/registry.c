@@ -154,9 +154,44 @@ fr_code fr_registry_load_plugins(const char *directory, fr_error *err) {
     return rc;
 }
 
+typedef struct absentee {
+    struct absentee *next;
+    char *name;
+    fr_error why;
+} absentee;
+static absentee *absentees;
+
+bool fr_registry_load_own_plugins(const char *directory) {
+    struct dirent **entries = NULL;
+    int count = scandir(directory, &entries, is_library, alphasort);
+    fr_buffer path = {0};
+    for (int i = 0; i < count; i++) {
+        fr_buffer_clear(&path);
+        fr_buffer_printf(&path, "%s/%s", directory, entries[i]->d_name);
+        fr_error err;
+        if (load_plugin(path.data, &err) != FR_OK) {
+            fr_error_context(&err, "cannot load the plugin %s", path.data);
+            fr_error_hint(&err, "Install the library that it needs, and start freshet again.");
+            *strrchr(entries[i]->d_name, '.') = '\0';
+            absentee *absent = FR_NEW(absentee);
+            *absent = (absentee){absentees, fr_strdup(entries[i]->d_name), err};
+            absentees = absent;
+        }
+        free(entries[i]);
+    }
+    free(entries);
+    fr_buffer_free(&path);
+    return count >= 0;
+}
+
 static fr_code find(const shelf *from, const char *name, size_t *index, fr_error *err) {
     for (*index = 0; *index < from->count; ++*index) {
         if (fr_name_equal(from->names[*index], name)) return FR_OK;
+    }
+    for (const absentee *absent = absentees; absent && from == &connectors; absent = absent->next) {
+        if (!fr_name_equal(absent->name, name)) continue;
+        *err = absent->why;
+        return FR_E_INVALID;
     }
     fr_nearest nearest = {.word = name};
     fr_buffer all = {0};

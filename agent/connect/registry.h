@@ -14,6 +14,10 @@ FR_NODISCARD fr_code fr_registry_add_connector(const fr_connector *connector, fr
 FR_NODISCARD fr_code fr_registry_add_format(const fr_format *format, fr_error *err);
 /* Loads every shared library in `directory`, and fails, naming the file, on one that is wrong. */
 FR_NODISCARD fr_code fr_registry_load_plugins(const char *directory, fr_error *err);
+/* The same for those that come with freshet, each named after its connector. One that cannot load,
+ * as for want of its library, is an error only when it is asked for. False if there is no folder.
+ */
+bool fr_registry_load_own_plugins(const char *directory);
 
 /* A name that is not known is FR_E_INVALID, with the nearest or the whole list as the hint. */
 FR_NODISCARD fr_code fr_registry_connector(const char *name, const fr_connector **out,
