@@ -196,6 +196,10 @@ struct fr_rel {
 
     fr_opaque *opaque;
 
+    /* Set where a node is known to take no row back while its inputs take none, though its kind
+     * could: a window that comes out once, say. WITH_FIRST asks that of the first input only. */
+    enum { FR_APPENDS_BY_KIND, FR_APPENDS_WITH_INPUTS, FR_APPENDS_WITH_FIRST } appends;
+
     const fr_scan_time *time; /* SCAN; NULL for a step's table */
     bool keeps_time;          /* JOIN: a left row gives its rows when it comes, and only then */
     const fr_timing *timing;  /* it waits for a watermark */

@@ -9,6 +9,7 @@
 #include "compiler/frozen.h"
 #include "compiler/pushdown.h"
 #include "core/text.h"
+#include "compiler/appends.h"
 
 /* Lists the tables that the query reads, and has each scan name its own by its place there. */
 static void number_inputs(fr_plan *plan, const fr_rel *root) {
@@ -183,6 +184,7 @@ static fr_code compile(fr_plan *plan, const fr_bind_context *context, const fr_b
     if (definition->frozen_where)
         FR_TRY(fr_bind_frozen(plan, context, definition->frozen_where, root, err));
     number_inputs(plan, root);
+    fr_find_updates(plan, context->catalog, root);
     fr_rel_visit(root, note_looked_up, plan);
     fr_cutter cutter = {plan, plan->algebra, plan->arena, context->conn, .err = err};
     const fr_step *cause = &(fr_step){
@@ -200,7 +202,7 @@ static fr_code compile(fr_plan *plan, const fr_bind_context *context, const fr_b
     add_notices(plan);
     FR_EACH (step, plan->steps) plan->facts.uses_clock |= moves_with_clock(*step);
     plan->derivation = plan->frozen ? NULL : fr_find_derivation(plan);
-    plan->prefers_derived = plan->derivation && definition->schedule.kind == FR_SCHEDULE_DOWNSTREAM;
+    plan->prefers_derived = plan->derivation && (definition->schedule.kind == FR_SCHEDULE_DOWNSTREAM || definition->kind == FR_OBJECT_JOB);
     plan->has_local_time = definition->time_zone && !fr_name_equal(definition->time_zone, "UTC");
     plan->facts.fingerprint = fr_fingerprint(plan, definition->time_zone);
     return FR_OK;

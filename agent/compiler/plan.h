@@ -22,6 +22,9 @@ typedef struct fr_plan_facts {
     int32_t full_pos;
     /* Of an incremental plan: a construct that is recomputed as a step of its own, or NULL. */
     const char *partial_reason;
+    /* The construct that can take a row back though no input does, or NULL. */
+    const char *updates;
+    int32_t updates_pos;
     fr_strings notices;
     bool freezes;    /* it has IMMUTABLE WHERE */
     bool uses_clock; /* it may change though no input has */

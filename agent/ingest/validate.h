@@ -11,5 +11,7 @@ FR_NODISCARD fr_code fr_raw_table_validate(const fr_object *object, fr_arena *ar
 
 /* Whether the source of a valid raw table ends by itself. */
 bool fr_raw_table_is_bounded(const fr_object *object);
+/* Whether its source can update and delete rows. */
+bool fr_raw_table_has_changes(const fr_object *object);
 
 #endif

@@ -26,6 +26,8 @@ static fr_code start_pass(creation *c, fr_error *err) {
         fr_node *node = fr_graph_find(refresher, input->object_id);
         if (node) FR_PUSH(arena, upstream, node);
         if (object) FR_PUSH(arena, sources, object);
+        FR_EACH (job, refresher->nodes)
+            if ((*job)->target == input->table) FR_PUSH(arena, upstream, *job);
     }
     fr_graph_mark_upstream(refresher, &upstream);
     if (c->replaced && c->replaced->visited)

@@ -2,6 +2,7 @@
 #include "core/text.h"
 #include "refresh/pipeline.h"
 #include "store/marks.h"
+#include "store/job.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -70,9 +71,8 @@ static void place(building *b, fr_node *node) {
     node->visited = true;
     find_inputs(b, node, node->object, &(fr_objects){0});
     FR_EACH (input, node->inputs) {
-        if ((*input)->kind != FR_OBJECT_DYNAMIC_TABLE) continue;
         FR_EACH (other, b->all) {
-            if ((*other)->object != *input) continue;
+            if ((*other)->object != *input && (*other)->target != (*input)->table) continue;
             place(b, *other);
             /* Cycles are refused when a table is defined; one here would hang its passes. */
             if ((*other)->placed) FR_PUSH(b->arena, node->upstream, *other);
@@ -101,6 +101,7 @@ static void set_target_lags(const fr_nodes *nodes) {
 
 static void forget_catalog(fr_node *node) {
     node->object = NULL;
+    node->target = NULL;
     node->inputs = (fr_objects){0};
     node->upstream = (fr_nodes){0};
     node->plan_key = FR_HASH_START;
@@ -117,11 +118,14 @@ void fr_graph_follow_catalog(fr_refresher *refresher) {
     b.arena = fr_arena_new();
     FR_EACH (node, refresher->nodes) forget_catalog(*node);
     FR_EACH (object, b.catalog->objects) {
-        if ((*object)->kind != FR_OBJECT_DYNAMIC_TABLE || !(*object)->table) continue;
+        if (!fr_object_is_refreshed(*object) || !(*object)->table) continue;
         fr_node *node = fr_graph_find(refresher, (*object)->id);
         if (!node) node = new_node(refresher, (*object)->id);
         forget_catalog(node);
         node->object = *object;
+        const fr_object *target = fr_job_target(b.catalog, *object);
+        if (target && !(*object)->suspended && !fr_object_has_connector(target))
+            node->target = target->table;
         node->references++;
         FR_PUSH(b.arena, b.all, node);
     }
@@ -172,6 +176,21 @@ fr_code fr_graph_check_resumed(fr_refresher *refresher, const fr_nodes *inputs, 
         return fr_error_hint(err, "Run ALTER DYNAMIC TABLE %s RESUME first.", label);
     }
     return FR_OK;
+}
+
+void fr_graph_add_set_mates(const fr_refresher *refresher, fr_arena *arena, fr_nodes *roots, fr_micros now) {
+    FR_EACH (each, refresher->nodes) {
+        fr_node *node = *each;
+        const char *set = fr_settings_get(&node->object->properties, FR_JOB_SET);
+        bool is_free = now == INT64_MAX || (node->free_at <= now && !node->turns);
+        if (!set || node->object->suspended || !is_free) continue;
+        bool has_mate = false, is_root = false;
+        FR_EACH (root, *roots) {
+            is_root = is_root || *root == node;
+            has_mate = has_mate || fr_text_equal(fr_settings_get(&(*root)->object->properties, FR_JOB_SET), set);
+        }
+        if (has_mate && !is_root) FR_PUSH(arena, *roots, node);
+    }
 }
 
 fr_capture *fr_graph_capture(const fr_refresher *refresher, fr_arena *arena, fr_micros *now) {

@@ -129,6 +129,17 @@ fr_code fr_pass_wait(fr_refresher *refresher, fr_pass *pass, fr_error *err) {
     return pass->outdated ? fr_pass_kept_changing(err) : FR_OK;
 }
 
+/* A table that jobs write to is as they leave it, and as stale as the stalest of them. */
+static void note_delivery(fr_pass *pass, fr_table *target, fr_progress job) {
+    for (size_t i = 0; i < pass->sources; i++) {
+        fr_reached *source = &pass->reached.items[i];
+        if (source->table != target) continue;
+        source->point = fr_table_point(target);
+        source->progress.data_timestamp = FR_MIN(source->progress.data_timestamp, job.data_timestamp);
+        source->progress.snapshotting = source->progress.snapshotting || job.snapshotting;
+    }
+}
+
 void fr_turn_end(fr_turn *turn, fr_turn_state state, const fr_reached *reached,
                  const fr_error *cause) {
     fr_pass *pass = turn->pass;
@@ -136,6 +147,7 @@ void fr_turn_end(fr_turn *turn, fr_turn_state state, const fr_reached *reached,
     if (state == FR_TURN_DONE) {
         pin(pass, reached->table, reached->point);
         FR_PUSH(pass->arena, pass->reached, *reached);
+        note_delivery(pass, turn->node->target, reached->progress);
     }
     if (cause && !pass->failed) pass->failure = *cause;
     pass->failed = pass->failed || cause;

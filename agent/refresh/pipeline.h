@@ -32,7 +32,8 @@ struct fr_node {
     /* From the current catalog, and made anew with it. */
     const fr_object *object; /* NULL once dropped */
     fr_objects inputs;       /* the tables that it reads, through views too */
-    fr_nodes upstream;       /* those of them that are dynamic */
+    fr_nodes upstream;       /* those of them that are dynamic, and the jobs that write to others */
+    fr_table *target; /* of a running job that writes to a stored table */
     uint64_t plan_key;       /* differs if anything that compiling reads has changed */
     fr_micros target_lag;
     bool placed, visited;
@@ -110,6 +111,7 @@ struct fr_pass {
 
 struct fr_refresher {
     fr_store *store;
+    fr_job_delivery *deliver;
     pthread_mutex_t lock; /* never held across a statement */
     pthread_cond_t moved; /* a turn ended, or a node was let go */
     bool started, stopping;
@@ -138,6 +140,8 @@ void fr_graph_mark_upstream(fr_refresher *refresher, const fr_nodes *roots);
 /* Fails if one of `inputs`, or a table upstream of one, is suspended. */
 FR_NODISCARD fr_code fr_graph_check_resumed(fr_refresher *refresher, const fr_nodes *inputs,
                                             fr_arena *arena, fr_error *err);
+/* Adds the running jobs that are in a statement set with one of `roots`, and free by `now`. */
+void fr_graph_add_set_mates(const fr_refresher *refresher, fr_arena *arena, fr_nodes *roots, fr_micros now);
 /* A capture of each node's table and then of each of its inputs, node by node. */
 fr_capture *fr_graph_capture(const fr_refresher *refresher, fr_arena *arena, fr_micros *now);
 /* The changes in a node's inputs that it has yet to read, from its part of those captures. */

@@ -18,6 +18,7 @@ typedef struct fr_refresh {
     const char *full_reason; /* forces a rebuild */
     bool defining;           /* `object` is a new definition, to be put in the catalog */
     fr_idle_run idle;        /* to be written to the history first */
+    bool expiring; /* its inputs have moved only by expiry */
     bool was_failing, trim_history;
 
     /* What came of it. */
@@ -35,6 +36,8 @@ FR_NODISCARD fr_code fr_refresh_compile(fr_conn *conn, const fr_catalog *catalog
                                         const fr_object *object, fr_plan **out, fr_error *err);
 /* Takes the table to the pass, rebuilding it if it must, unless `outdated` comes back set. */
 FR_NODISCARD fr_code fr_refresh_run(fr_refresh *refresh, fr_error *err);
+/* The same for a job, which then delivers. */
+FR_NODISCARD fr_code fr_job_run(const fr_refresher *refresher, fr_refresh *refresh, fr_error *err);
 /* Puts a new table in the catalog with no rows, for the scheduler to fill. */
 FR_NODISCARD fr_code fr_refresh_define_empty(fr_refresh *refresh, fr_error *err);
 /* Adds the refresh to the history, inside a write. `failure` may be NULL. */

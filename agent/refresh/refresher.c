@@ -8,9 +8,10 @@
 
 #include <stdlib.h>
 
-fr_code fr_refresher_open(fr_store *store, fr_refresher **out, fr_error *err) {
+fr_code fr_refresher_open(fr_store *store, fr_job_delivery *deliver, fr_refresher **out, fr_error *err) {
     fr_refresher *refresher = FR_NEW(fr_refresher);
     refresher->store = store;
+    refresher->deliver = deliver;
     pthread_mutex_init(&refresher->lock, NULL);
     pthread_cond_init(&refresher->moved, NULL);
     fr_conn *conn = NULL;
@@ -75,6 +76,7 @@ static fr_code find_roots(fr_refresher *refresher, int64_t id, fr_arena *arena, 
     }
     if (!id) return FR_OK;
     if (roots->count == 0) return no_such_table(err);
+    fr_graph_add_set_mates(refresher, arena, roots, INT64_MAX);
     return fr_graph_check_resumed(refresher, &roots->items[0]->upstream, arena, err);
 }
 

@@ -9,9 +9,13 @@
 
 typedef struct fr_refresher fr_refresher;
 
+/* Takes a job's target to a point of its result, if that is done within a pass. */
+typedef fr_code fr_job_delivery(fr_conn *conn, int64_t job_id, fr_cursor to, fr_progress progress,
+                                fr_error *err);
+
 /* Defines freshet.dynamic_tables and freshet.refresh_history. Until fr_refresher_start, tables
  * move only when asked. */
-FR_NODISCARD fr_code fr_refresher_open(fr_store *store, fr_refresher **out, fr_error *err);
+FR_NODISCARD fr_code fr_refresher_open(fr_store *store, fr_job_delivery *deliver, fr_refresher **out, fr_error *err);
 void fr_refresher_start(fr_refresher *refresher);
 /* Cancels running refreshes, and fails those that are waited for. */
 void fr_refresher_stop(fr_refresher *refresher);
@@ -60,6 +64,7 @@ typedef struct fr_refresh_counters {
 
 typedef struct fr_dynamic_status {
     int64_t id;
+    bool is_job; /* this is about a job's hidden result */
     const char *label;
     const char *state;        /* ACTIVE, SUSPENDED or FAILING */
     const char *refresh_mode; /* INCREMENTAL or FULL */

@@ -76,6 +76,7 @@ static fr_micros start_due_tables(fr_refresher *refresher, fr_arena *arena) {
         else
             next = FR_MIN(next, at);
     }
+    fr_graph_add_set_mates(refresher, arena, &due, now);
     if (due.count > 0) fr_pass_release(fr_pass_start(refresher, &due, NULL, false, false));
     return next - now;
 }

@@ -23,6 +23,7 @@ static fr_dynamic_status status_of(const fr_node *node, const fr_capture *captur
     bool full = fr_settings_get(&object->properties, FR_PROPERTY_FULL_REASON) != NULL;
     fr_dynamic_status status = {
         .id = node->id,
+        .is_job = object->kind == FR_OBJECT_JOB,
         .label = fr_object_label(arena, object),
         .state = state_of(node),
         .refresh_mode = fr_refresh_kind_name(full ? FR_REFRESH_FULL : FR_REFRESH_INCREMENTAL),
@@ -89,6 +90,7 @@ static const char *exact_instant(fr_arena *arena, fr_micros instant) {
 static void provide(void *refresher, fr_arena *arena, fr_strings *cells) {
     fr_dynamic_statuses statuses = fr_refresher_status(refresher, arena);
     FR_EACH (table, statuses) {
+        if (table->is_job) continue;
         bool stamped = table->data_timestamp != FR_NO_TIME;
         const char *row[FR_COUNT(fields)] = {
             table->label,

@@ -51,6 +51,7 @@ static fr_code compile_and_run(fr_refresher *refresher, fr_node *node, uint64_t 
         FR_TRY(rc);
     }
     refresh->plan = node->plan;
+    if (refresh->object->kind == FR_OBJECT_JOB) return fr_job_run(refresher, refresh, err);
     return fr_refresh_run(refresh, err);
 }
 

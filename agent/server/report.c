@@ -28,7 +28,7 @@ fr_report fr_report_take(fr_agent *agent, fr_arena *arena) {
     report.now = fr_now();
     FR_EACH (each, report.catalog->objects) {
         const fr_object *object = *each;
-        if (!object->table) continue;
+        if (!object->table || object->kind == FR_OBJECT_JOB) continue;
         fr_table_report table = {.object = object,
                                  .label = fr_object_label(arena, object),
                                  .rows = fr_point_rows(fr_table_point(object->table)),

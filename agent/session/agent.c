@@ -4,6 +4,10 @@
 #include "refresh/refresher.h"
 #include "session/state.h"
 #include "session/task_runner.h"
+#include "deliver/deliverer.h"
+#include "deliver/to_table.h"
+#include "session/job_status.h"
+#include "session/jobs.h"
 
 #define DEFAULT_QUERY_TIMEOUT (5 * FR_MINUTE)
 
@@ -30,11 +34,22 @@ static fr_code resolve_secret(void *context, const fr_object *object, const char
     return fr_error_context(err, "the option '%s'", key);
 }
 
+static fr_code open_jobs(fr_agent *agent, fr_error *err) {
+    fr_conn *conn = NULL;
+    FR_TRY(fr_conn_open(agent->store, &conn, err));
+    fr_abandon_statement_set(conn, NULL);
+    fr_code rc = fr_jobs_view_define(agent, conn, err);
+    fr_conn_close(conn);
+    return rc;
+}
+
 static fr_code open_parts(fr_agent *agent, fr_error *err) {
     fr_ingestor_config ingest = {
         .offline = agent->config.offline, .resolve_secret = resolve_secret, .context = agent};
     FR_TRY(fr_ingestor_open(agent->store, &ingest, &agent->ingestor, err));
-    FR_TRY(fr_refresher_open(agent->store, &agent->refresher, err));
+    FR_TRY(fr_refresher_open(agent->store, fr_deliver_to_table, &agent->refresher, err));
+    agent->deliverer = fr_deliverer_open(agent->store, &(fr_deliverer_config){agent->config.offline, resolve_secret, agent});
+    FR_TRY(open_jobs(agent, err));
     return fr_task_runner_open(agent, &agent->tasks, err);
 }
 
@@ -65,12 +80,16 @@ fr_code fr_agent_open_trial(fr_agent *original, fr_agent **out, fr_error *err) {
 void fr_agent_start(fr_agent *agent) {
     fr_ingestor_start(agent->ingestor);
     fr_refresher_start(agent->refresher);
+    fr_deliverer_start(agent->deliverer);
     fr_task_runner_start(agent->tasks);
 }
 
 fr_code fr_agent_wait_until_caught_up(fr_agent *agent, fr_error *err) {
     FR_TRY(fr_ingestor_catch_up(agent->ingestor, NULL, 0, NULL, NULL, err));
-    return fr_refresher_refresh(agent->refresher, 0, false, err);
+    fr_code rc = fr_refresher_refresh(agent->refresher, 0, false, err);
+    /* A table that fails must not keep other jobs' rows from their sinks. */
+    fr_code sinks = fr_deliverer_flush(agent->deliverer, 0, NULL, NULL, rc == FR_OK ? err : &(fr_error){0});
+    return rc == FR_OK ? sinks : rc;
 }
 
 void fr_agent_stop(fr_agent *agent) {
@@ -82,6 +101,7 @@ void fr_agent_stop(fr_agent *agent) {
     /* Tasks go last, since one may be waiting for either of the others. */
     if (agent->refresher) fr_refresher_stop(agent->refresher);
     if (agent->ingestor) fr_ingestor_stop(agent->ingestor);
+    if (agent->deliverer) fr_deliverer_stop(agent->deliverer);
     if (agent->tasks) fr_task_runner_stop(agent->tasks);
 }
 
@@ -89,6 +109,7 @@ void fr_agent_close(fr_agent *agent) {
     if (!agent) return;
     fr_agent_stop(agent);
     fr_task_runner_close(agent->tasks);
+    fr_deliverer_close(agent->deliverer);
     fr_refresher_close(agent->refresher);
     fr_ingestor_close(agent->ingestor);
     fr_vault_close(agent->vault);

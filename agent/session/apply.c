@@ -102,6 +102,7 @@ static fr_code run_all(fr_session *session, fr_deployment *deployment, fr_arena 
         deployment->current = i;
         fr_run run = {.session = session,
                       .statement = statement,
+ .statements = &deployment->statements,
                       .out = out,
                       .deployment = deployment,
                       .ledger_key = deployment->ledger_keys[i]};

@@ -4,6 +4,7 @@
 
 #include "language/table_syntax.h"
 #include "session/run.h"
+#include "store/whole_rows.h"
 
 /* The CREATE that was last applied, whatever ALTERs followed: its name, its tokens after the name,
  * and, under the prefix, what the catalog was given for each secret option. */
@@ -49,7 +50,6 @@ FR_NODISCARD fr_code fr_run_rename(fr_run *run, const fr_object *object);
 const char *fr_object_role(const fr_object *object); /* "source", "dynamic table"… */
 const char *fr_schedule_text(fr_arena *arena, const fr_schedule *schedule); /* NULL if manual */
 const char *fr_task_schedule_text(fr_arena *arena, const fr_schedule *schedule);
-bool fr_is_key_column(const fr_object *table, const char *name);
 fr_strings fr_table_partition_columns(fr_arena *arena, const fr_object *table);
 /* A CREATE statement for the object as it is now, without its secrets. */
 const char *fr_object_create_sql(fr_arena *arena, const fr_object *object);

@@ -5,9 +5,13 @@
 #include "ingest/validate.h"
 #include "language/interval.h"
 #include "session/definition.h"
+#include "session/jobs.h"
 
 const char *fr_object_role(const fr_object *object) {
-    return fr_object_is_raw(object) ? "source" : fr_object_kind_name(object->kind);
+    const char *role = fr_connector_role(object);
+    if (fr_text_equal(role, "both")) return "source and sink";
+    if (role) return fr_object_is_raw(object) ? "source" : "sink";
+    return fr_object_kind_name(object->kind);
 }
 
 const char *fr_schedule_text(fr_arena *arena, const fr_schedule *schedule) {
@@ -96,13 +100,18 @@ const char *fr_object_create_sql(fr_arena *arena, const fr_object *object) {
                                         [FR_OBJECT_DYNAMIC_TABLE] = "DYNAMIC TABLE",
                                         [FR_OBJECT_VIEW] = "VIEW",
                                         [FR_OBJECT_MACRO] = "FUNCTION",
-                                        [FR_OBJECT_TASK] = "TASK"};
+                                        [FR_OBJECT_TASK] = "TASK", [FR_OBJECT_JOB] = "JOB"};
     fr_sql *sql = FR_SQL_NEW(arena, "CREATE %V ", kinds[object->kind]);
     if (object->kind != FR_OBJECT_SCHEMA && !fr_name_equal(object->schema, FR_DEFAULT_SCHEMA))
         FR_SQL(sql, "%I.", object->schema);
     FR_SQL(sql, "%I", object->name);
     if (object->kind == FR_OBJECT_MACRO) {
         FR_SQL(sql, "%V", object->body);
+        return fr_sql_str(sql);
+    }
+    if (object->kind == FR_OBJECT_JOB) {
+        if (!object->body) return object->sql;
+        FR_SQL(sql, " AS %V\n%V", fr_settings_get(&object->properties, FR_JOB_INTO), object->body);
         return fr_sql_str(sql);
     }
     const char *columns = fr_settings_get(&object->properties, FR_PROPERTY_COLUMN_LIST);
@@ -116,12 +125,6 @@ const char *fr_object_create_sql(fr_arena *arena, const fr_object *object) {
     add_options(sql, &object->options);
     if (object->kind != FR_OBJECT_TABLE && object->body) FR_SQL(sql, " AS\n%V", object->body);
     return fr_sql_str(sql);
-}
-
-bool fr_is_key_column(const fr_object *table, const char *name) {
-    FR_EACH (key, table->primary_key)
-        if (fr_name_equal(*key, name)) return true;
-    return false;
 }
 
 fr_strings fr_table_partition_columns(fr_arena *arena, const fr_object *table) {

@@ -3,10 +3,13 @@
 #include "session/definition.h"
 #include "session/handlers.h"
 #include "session/readers.h"
+#include "session/jobs.h"
 
 /* Adds an object after all that read it. */
 static void add_with_readers(const fr_run *run, const fr_object *object, fr_objects *drop) {
     fr_objects readers = fr_catalog_all_readers(run->catalog, object, run->arena);
+    fr_objects writers = fr_catalog_writers(run->catalog, object, run->arena);
+    FR_EACH (job, writers) FR_PUSH(run->arena, readers, *job);
     for (size_t i = readers.count; i-- > 0;)
         if (!fr_objects_have(drop, readers.items[i]->id))
             FR_PUSH(run->arena, *drop, readers.items[i]);
@@ -27,7 +30,9 @@ static fr_code check_others(fr_run *run, const fr_objects *named, const fr_objec
             return fr_fail_at(run->err, FR_E_CONFLICT, pos, "Drop that column or that table first.",
                               "cannot drop %s: a column of table %s is computed with it",
                               fr_list_objects(run, named), fr_run_label(run, *other));
-    if (!cascade)
+    bool only_stopped_jobs = true;
+    FR_EACH (other, others) only_stopped_jobs &= (*other)->kind == FR_OBJECT_JOB && (*other)->suspended;
+    if (!cascade && !only_stopped_jobs)
         return fr_fail_at(run->err, FR_E_CONFLICT, pos,
                           "Drop those first, or end the statement with CASCADE to drop them too.",
                           "cannot drop %s: it is needed by %s", fr_list_objects(run, named),
@@ -54,7 +59,7 @@ fr_code fr_drop(fr_run *run) {
                                            [FR_OBJECT_DYNAMIC_TABLE] = "DROP DYNAMIC TABLE",
                                            [FR_OBJECT_VIEW] = "DROP VIEW",
                                            [FR_OBJECT_MACRO] = "DROP FUNCTION",
-                                           [FR_OBJECT_TASK] = "DROP TASK"};
+                                           [FR_OBJECT_TASK] = "DROP TASK", [FR_OBJECT_JOB] = "DROP JOB"};
     fr_parser *parser = &run->parser;
     if (fr_peek(parser, "TEMPORARY")) parser->at++;
     fr_object_kind kind = fr_parse_object_kind(parser);
@@ -89,6 +94,7 @@ fr_code fr_drop(fr_run *run) {
     FR_TRY(check_others(run, &named, &change.drop, cascade, names.items[0].pos));
     if (kind == FR_OBJECT_SCHEMA) forget_schema(run, named.items[0], &change);
     FR_TRY(fr_run_change(run, &change));
+    FR_TRY(fr_jobs_await_silence(run, &change.drop));
     FR_EACH (object, change.drop)
         if (kind != FR_OBJECT_SCHEMA) fr_notice_tasks(run, *object);
     fr_session_settings *settings = &run->session->settings;

@@ -6,6 +6,7 @@
 #include "session/readers.h"
 #include "session/table_definition.h"
 #include "session/vendor_statements.h"
+#include "session/roles.h"
 
 static fr_code define_columns(fr_run *run, fr_object *table, const fr_table_syntax *syntax) {
     fr_sql list = fr_sql_start(run->arena);
@@ -96,6 +97,7 @@ static fr_code build(fr_run *run, const fr_object *table, int32_t query_pos) {
 static fr_code create_or_replace(fr_run *run, fr_object *table, fr_fragment query) {
     table->body = query.text;
     if (table->id) FR_TRY(check_replacement(run, table, query));
+    if (fr_roles_for_reading(run, table) != FR_OK) return fr_run_blame(run, query.pos);
     FR_TRY(build(run, table, query.pos));
     const char *schema = table->schema, *name = table->name;
     fr_run_reload_catalog(run);
@@ -235,7 +237,9 @@ fr_code fr_alter_dynamic_table(fr_run *run) {
 fr_code fr_explain_refresh(fr_run *run) {
     const fr_object *table = NULL;
     (void)fr_accept(&run->parser, "DYNAMIC TABLE|MATERIALIZED TABLE");
-    FR_TRY(fr_run_find_last(run, FR_OBJECT_DYNAMIC_TABLE, 0, &table));
+    bool is_job = run->parser.at + 1 < run->parser.end && fr_accept(&run->parser, "JOB");
+    FR_TRY(fr_run_find_last(run, is_job ? FR_OBJECT_JOB : FR_OBJECT_DYNAMIC_TABLE, 0, &table));
+    if (!table->body) return fr_fail(run->err, FR_E_INVALID, NULL, "%s has computed its rows already", table->name);
     return fr_refresher_explain(run->agent->refresher, table->id, run->out, &run->result.rows,
                                 run->err);
 }

@@ -26,8 +26,6 @@ typedef struct statement_form {
     const char *hint; /* with no handler, the statement is refused with this */
 } statement_form;
 
-static const char job_hint[] = "A dynamic table keeps a query's result fresh, and a task runs a "
-                               "statement on a schedule.";
 static const char kafka_hint[] = "Read Kafka with CREATE TABLE … WITH ('connector' = 'kafka', …).";
 static const char access_hint[] = "Whoever has the agent's token may run any statement.";
 static const char engine_hint[] = "freshet manages its engine and files by itself.";
@@ -39,12 +37,12 @@ static const statement_form creates[] = {
     {"CREATE VIEW", "VIEW", fr_create_view, DEFINES},
     {"CREATE SCHEMA", "SCHEMA|DATABASE", fr_create_schema, DEFINES},
     {"CREATE FUNCTION", "FUNCTION|MACRO", fr_create_macro, DEFINES},
+    {"CREATE JOB", "JOB", fr_create_job, DEFINES | PATIENT},
     {"CREATE TASK", "TASK", fr_create_task, DEFINES},
     {"CREATE VCLUSTER", "VCLUSTER|WAREHOUSE", fr_create_pool, 0},
 
     {"CREATE MATERIALIZED VIEW", "MATERIALIZED VIEW", .hint = "Write CREATE DYNAMIC TABLE."},
     {"CREATE DYNAMIC ICEBERG TABLE", "DYNAMIC ICEBERG", .hint = "Write CREATE DYNAMIC TABLE."},
-    {"CREATE JOB", "JOB", .hint = job_hint},
     {"CREATE STREAM", "STREAM", .hint = "Read a table's changes with table_changes()."},
     {"CREATE PIPE", "PIPE", .hint = kafka_hint},
     {"CREATE EXTERNAL TABLE", "EXTERNAL TABLE", .hint = kafka_hint},
@@ -60,7 +58,12 @@ static const statement_form creates[] = {
 /* The first that matches is taken. */
 static const statement_form others[] = {
     {"SELECT", "SELECT|WITH|FROM|VALUES|TABLE|SUMMARIZE|PIVOT|UNPIVOT|(", fr_query, TASK},
-    {"INSERT", "INSERT|UPSERT", fr_insert, WRITES},
+    {"INSERT", "INSERT|UPSERT|EXECUTE INSERT", fr_insert, WRITES},
+    {"STATEMENT SET", "EXECUTE STATEMENT SET BEGIN|BEGIN STATEMENT SET|STATEMENT SET BEGIN", fr_begin_statement_set},
+    {"END", "END", fr_end_statement_set, DEFINES | PATIENT},
+    {"STOP JOB", "STOP JOB", fr_stop_job, ALTERS},
+    {"ALTER JOB", "ALTER JOB", fr_alter_job, ALTERS},
+    {"REFRESH", "REFRESH JOB", fr_refresh_job, TASK | PATIENT},
     {"UPDATE", "UPDATE", fr_update, WRITES},
     {"DELETE", "DELETE FROM", fr_delete, WRITES},
     {"MERGE", "MERGE INTO", fr_merge, WRITES},
@@ -88,7 +91,7 @@ static const statement_form others[] = {
     {"SET", "SET", fr_set},
     {"RESET", "RESET", fr_reset},
     {"SHOW CREATE", "SHOW CREATE", fr_show_create},
-    {"SHOW JOBS", "SHOW JOBS", .hint = job_hint},
+    {"SHOW", "SHOW JOBS", fr_show_jobs},
     {"SHOW", "SHOW", fr_show},
     {"DESC HISTORY", "DESC HISTORY|DESCRIBE HISTORY", fr_describe_history},
     {"DESC", "DESC|DESCRIBE", fr_describe},
@@ -97,8 +100,6 @@ static const statement_form others[] = {
 
     {"EXPLAIN of a query", "EXPLAIN SELECT|EXPLAIN WITH|EXPLAIN FROM|EXPLAIN ANALYZE|EXPLAIN PLAN",
      .hint = "EXPLAIN REFRESH name shows how a dynamic table is kept."},
-    {"STATEMENT SET", "EXECUTE STATEMENT SET|BEGIN STATEMENT SET|STATEMENT SET", .hint = job_hint},
-    {"STOP JOB", "STOP JOB", .hint = job_hint},
     {"a transaction", "BEGIN|START TRANSACTION|COMMIT|ROLLBACK|SAVEPOINT",
      .hint = "Each statement commits by itself; MERGE makes several changes to a table at once."},
     {"COPY", "COPY", .hint = "Use `freshet load` and `freshet export`."},
@@ -169,7 +170,7 @@ static fr_code run_form(fr_run *run, const statement_form *form) {
     FR_TRY(enter_settings(run));
     bool once = run->ledger_key != NULL;
     FR_TRY(form->handler(run));
-    return once ? fr_deployment_ran(run) : FR_OK;
+    return once && !run->made_job ? fr_deployment_ran(run) : FR_OK;
 }
 
 static void explain_cancellation(fr_run *run, fr_micros elapsed) {

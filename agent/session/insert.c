@@ -7,6 +7,8 @@
 #include "session/row_writer.h"
 #include "session/table_definition.h"
 #include "store/replace.h"
+#include "session/jobs.h"
+#include "session/roles.h"
 
 #define SOURCE FR_HIDDEN_PREFIX "source"
 
@@ -16,7 +18,8 @@ typedef struct insertion {
     fr_row_writer writer;
     const char **values;     /* for each of the table's columns, SQL over SOURCE */
     FR_LIST(size_t) targets; /* for each of the query's columns, the table's that it fills */
-    const fr_sql *whole_rows;
+    const fr_sql *whole_rows; /* NULL if it has become a job */
+    fr_creation *creation; /* of CREATE JOB, or NULL */
 } insertion;
 
 static void add_target(insertion *in, size_t index) {
@@ -30,10 +33,13 @@ static fr_code choose_targets(insertion *in, const fr_fragments *names) {
     FR_EACH (name, *names) {
         size_t index = 0;
         FR_TRY(fr_find_settable(&in->writer, *name, in->values, &index));
+        if (columns->items[index].is_virtual)
+            return fr_fail_at(in->writer.run->err, FR_E_INVALID, name->pos, "Leave it out.",
+                              "%s is VIRTUAL, so it is only read", name->text);
         add_target(in, index);
     }
     for (size_t i = 0; names->count == 0 && i < columns->count; i++)
-        if (!columns->items[i].computed_sql && !in->values[i]) add_target(in, i);
+        if (!columns->items[i].computed_sql && !columns->items[i].is_virtual && !in->values[i]) add_target(in, i);
     return FR_OK;
 }
 
@@ -152,23 +158,17 @@ static const fr_sql *literal_values(const insertion *in) {
     return values;
 }
 
-/* Reading a source that has no end makes it a job in Flink. Running it once instead would look
- * right and then fall behind. */
-static fr_code refuse_job(insertion *in, const fr_vetted *query) {
+static fr_code make_job(const insertion *in, const char *reason) {
     fr_run *run = in->writer.run;
-    const char *mode = run->session->settings.runtime_mode;
-    if (in->writer.syntax->overwrite || query->tables.count == 0 || fr_text_equal(mode, "batch"))
-        return FR_OK;
-    const char *why = *mode ? "the runtime mode is 'streaming'" : NULL;
-    FR_EACH (table, query->tables)
-        if (fr_object_is_raw(*table) && !fr_raw_table_is_bounded(*table))
-            why = fr_arena_printf(run->arena, "%s has a source without an end",
-                                  fr_run_label(run, *table));
-    if (!why) return FR_OK;
-    return fr_fail_at(run->err, FR_E_UNSUPPORTED, in->writer.syntax->query.pos,
-                      "A dynamic table keeps a query's result fresh. To copy the stored rows once, "
-                      "first SET 'execution.runtime-mode' = 'batch'.",
-                      "this INSERT would be a job, since %s, and jobs are not supported", why);
+    const fr_write_syntax *syntax = in->writer.syntax;
+    if (syntax->actions.count > 0)
+        return fr_fail_at(run->err, FR_E_UNSUPPORTED, syntax->actions.items[0].pos,
+                          "A job replaces the row that has the key. To run this once, first SET "
+                          "'execution.runtime-mode' = 'batch'.",
+                          "a job cannot have ON CONFLICT or IGNORE");
+    fr_job_insert job = {syntax, in->writer.table, .creation = in->creation};
+    FR_EACH (index, in->targets) FR_PUSH(run->arena, job.columns, job.target->columns.items[*index]);
+    return fr_job_create(run, &job, reason);
 }
 
 /* A source with an end is read whole, as a batch would read it. */
@@ -209,17 +209,20 @@ static fr_code read_source(insertion *in) {
         complete(in, literals);
         return FR_OK;
     }
+    run->may_read_sinks = !cells;
     FR_TRY(cells ? vet_values(in, &vetted)
                  : fr_run_vet(run, fr_vet_query, syntax->query, false, &vetted));
     const fr_sql *query = FR_SQL_NEW(run->arena, "%V", vetted->sql);
     in->writer.is_constant = cells && vetted->tables.count == 0;
     if (!cells) {
-        FR_TRY(refuse_job(in, vetted));
         FR_TRY(fr_run_describe(run, query, &fields));
         fr_fragments names = {0};
         FR_EACH (field, fields) FR_PUSH(run->arena, names, {field->name, syntax->query.pos});
         if (syntax->by_name) FR_TRY(choose_targets(in, &names));
         FR_TRY(check_count(in, fields.count, syntax->query.pos));
+        const char *reason = syntax->overwrite ? NULL : fr_job_reason(run, in->writer.table, &vetted->tables);
+        if (reason || in->creation) return make_job(in, in->creation ? NULL : reason);
+        FR_TRY(fr_refuse_reading_sinks(run, &vetted->tables, syntax->query.pos));
         FR_TRY(await_bounded_sources(run, vetted));
     }
     complete(in, query);
@@ -380,29 +383,47 @@ static void start(insertion *in, fr_run *run, const fr_object *table) {
                       .values = fr_arena_alloc(run->arena, table->columns.count, sizeof(char *))};
 }
 
+static fr_code check_form(fr_run *run, const fr_write_syntax *syntax, const fr_object *table, bool named) {
+    if (named && (syntax->overwrite || !syntax->query.text || syntax->rows.count > 0))
+        return fr_fail_at(run->err, FR_E_INVALID, syntax->table.pos, "Leave CREATE JOB out.",
+                          "%s runs once, so it cannot be a job",
+                          syntax->overwrite ? "INSERT OVERWRITE" : "an INSERT of values");
+    if (!fr_object_has_connector(table) || (!syntax->overwrite && syntax->actions.count == 0))
+        return FR_OK;
+    return fr_fail_at(run->err, FR_E_UNSUPPORTED, syntax->table.pos,
+                      "Write INSERT INTO. Correct a source's stored rows with UPDATE, DELETE or `freshet load`.",
+                      "%s cannot write to the connector of %s",
+                      syntax->overwrite ? "INSERT OVERWRITE" : "ON CONFLICT", fr_run_label(run, table));
+}
+
+fr_code fr_insert_parsed(fr_run *run, fr_write_syntax *syntax, fr_creation *creation) {
+    const fr_object *table = NULL;
+    FR_TRY(fr_find_target(run, syntax->table, &table));
+    FR_TRY(check_form(run, syntax, table, creation != NULL));
+    if (fr_role_for_writing(run, table, &(fr_catalog_change){0}) != FR_OK)
+        return fr_run_blame(run, syntax->table.pos);
+    insertion in;
+    start(&in, run, table);
+    in.writer.syntax = syntax;
+    in.creation = creation;
+    if (syntax->overwrite) in.writer.write = overwrite;
+    if (syntax->actions.count > 0) in.writer.write = resolve_conflicts;
+    if (syntax->needs_key) FR_TRY(check_key(&in.writer));
+    FR_TRY(check_partition(&in.writer));
+    FR_TRY(read_source(&in));
+    if (!in.whole_rows) return FR_OK;
+    if (fr_object_has_connector(table)) return fr_job_send_once(run, table, in.whole_rows);
+    return fr_write_rows(&in.writer);
+}
+
 fr_code fr_insert(fr_run *run) {
     fr_write_syntax syntax = {0};
-    const fr_object *table = NULL;
+    bool is_running = false;
     fr_parse_insert(&run->parser, &syntax);
     syntax.needs_key |= fr_token_is(run->tokens.items, "UPSERT");
     FR_TRY(fr_parse_end(&run->parser));
-    FR_TRY(fr_find_target(run, syntax.table, &table));
-    if (fr_object_is_raw(table))
-        return fr_fail_at(
-            run->err, FR_E_UNSUPPORTED, syntax.table.pos,
-            "Its rows come from its source. Correct them with UPDATE, DELETE or "
-            "`freshet load`.",
-            "an INSERT into %s would write to its connector, and sinks are not supported",
-            fr_run_label(run, table));
-    insertion in;
-    start(&in, run, table);
-    in.writer.syntax = &syntax;
-    if (syntax.overwrite) in.writer.write = overwrite;
-    if (syntax.actions.count > 0) in.writer.write = resolve_conflicts;
-    if (syntax.needs_key) FR_TRY(check_key(&in.writer));
-    FR_TRY(check_partition(&in.writer));
-    FR_TRY(read_source(&in));
-    return fr_write_rows(&in.writer);
+    if (syntax.rows.count == 0) FR_TRY(fr_job_find_same(run, &is_running));
+    return is_running ? FR_OK : fr_insert_parsed(run, &syntax, NULL);
 }
 
 fr_code fr_fill_new_table(fr_run *run, const fr_object *table, const fr_sql *select) {

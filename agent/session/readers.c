@@ -6,6 +6,7 @@
 #include "core/text.h"
 #include "session/definition.h"
 #include "session/deployment.h"
+#include "store/job.h"
 
 const char *fr_list_objects(const fr_run *run, const fr_objects *objects) {
     fr_sql list = fr_sql_start(run->arena);
@@ -67,9 +68,9 @@ fr_code fr_check_no_cycle(const fr_run *run, const fr_object *object, int32_t po
     if (reads(object, existing))
         return fr_fail_at(run->err, FR_E_INVALID, pos, hint,
                           "this would make a cycle: %s would read itself", label);
-    fr_objects readers = fr_catalog_all_readers(run->catalog, existing, run->arena);
+    fr_objects readers = fr_catalog_downstream(run->catalog, existing, run->arena);
     FR_EACH (reader, readers)
-        if (reads(object, *reader))
+        if ((*reader)->kind != FR_OBJECT_JOB && reads(object, *reader))
             return fr_fail_at(run->err, FR_E_INVALID, pos, hint,
                               "this would make a cycle: %s would read %s, which depends on %s",
                               label, fr_run_label(run, *reader), label);
@@ -153,7 +154,7 @@ static fr_code bind_reader(trial *t, fr_object *reader, const char **fingerprint
     fr_code rc = FR_OK;
     if (reader->kind == FR_OBJECT_VIEW || reader->kind == FR_OBJECT_MACRO) {
         rc = fr_object_compile(context, reader, NULL, &t->err);
-    } else if (reader->kind == FR_OBJECT_DYNAMIC_TABLE) {
+    } else if (fr_object_is_refreshed(reader)) {
         rc = fr_conn_use(t->conn, reader->search_schema, reader->time_zone, &t->err);
         if (rc == FR_OK) rc = fr_plan_make(t->conn, catalog, reader, &plan, &t->err);
     }
@@ -229,6 +230,7 @@ static fr_code try_change(trial *t, const fr_object *object, fr_catalog_change c
     copy->revision = there->revision;
     copy->table = there->table;
     copy->steps = there->steps;
+    copy->delivered = there->delivered;
     fr_table_spec spec = {0};
     FR_EACH (column, object->columns) FR_PUSH(arena, spec.columns, {column->name, column->type});
     fr_table *made = NULL;
@@ -283,11 +285,11 @@ static fr_code try_readers(trial *t, const fr_objects *readers, fr_catalog_chang
         reader->columns = readers->items[i]->columns;
         if (rewritten) FR_PUSH(run->arena, change->put, reader);
         bool new_input = new_rows && t->before->kind == FR_OBJECT_TABLE && reads(reader, t->before);
-        if (reader->kind == FR_OBJECT_DYNAMIC_TABLE &&
+        if (fr_object_is_refreshed(reader) &&
             (new_input || !fr_text_equal(fingerprint, fingerprints[i]))) {
             const char *why =
                 fr_arena_printf(run->arena, "%s changes", fr_run_label(run, t->after));
-            fr_run_notice(run, "dynamic table %s will be rebuilt, since %s",
+            fr_run_notice(run, "%s %s will be rebuilt, since %s", fr_object_kind_name(reader->kind),
                           fr_run_label(run, reader), why);
             fr_deployment_report(run, reader, "rebuild", why);
         }

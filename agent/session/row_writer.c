@@ -56,27 +56,7 @@ void fr_add_values_sql(fr_sql *sql, const fr_object *table, const char *const *v
 }
 
 const fr_sql *fr_whole_rows_sql(const fr_row_writer *writer, const fr_sql *relation) {
-    fr_arena *arena = writer->run->arena;
-    const fr_object *table = writer->table;
-    fr_sql *computed = FR_SQL_NEW(arena, "SELECT "), *checked = FR_SQL_NEW(arena, "SELECT ");
-    for (size_t i = 0; i < table->columns.count; i++) {
-        const fr_column *column = &table->columns.items[i];
-        fr_sql_comma(computed, i);
-        fr_sql_comma(checked, i);
-        if (column->computed_sql)
-            FR_SQL(computed, "CAST(%V AS %V) AS ", column->computed_sql, column->type);
-        FR_SQL(computed, "%I", column->name);
-        bool keyed = fr_is_key_column(table, column->name);
-        if (column->not_null || keyed)
-            FR_SQL(checked, "CASE WHEN %I IS NULL THEN error(%L) ELSE %I END AS ", column->name,
-                   fr_arena_printf(arena, "the column %s of %s cannot be NULL%s", column->name,
-                                   fr_run_label(writer->run, table),
-                                   keyed ? ": it is in the primary key" : ""),
-                   column->name);
-        FR_SQL(checked, "%I", column->name);
-    }
-    FR_SQL(checked, " FROM (%S FROM %S)", computed, relation);
-    return checked;
+    return fr_whole_rows_of(writer->run->arena, writer->table, relation, NULL);
 }
 
 fr_code fr_find_settable(const fr_row_writer *writer, fr_fragment name, const char *const *values,

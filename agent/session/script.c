@@ -6,6 +6,7 @@
 #include "language/quoting.h"
 #include "session/statement.h"
 #include "session/variables.h"
+#include "session/jobs.h"
 
 enum { LONGEST_EXCERPT = 160 };
 
@@ -226,7 +227,8 @@ static fr_code fill_parameter(splitter *s, const fr_token *token) {
 static fr_code read_statement(splitter *s, fr_statement *out) {
     *out = (fr_statement){.script = s->script, .start = -1, .hash = FR_HASH_START};
     s->splice = fr_splice_start(s->arena, s->script->text, NULL);
-    for (;; fr_arena_reset(s->scratch)) {
+    static const char *const opener[] = {"STATEMENT", "SET", "BEGIN"}; /* has no semicolon */
+    for (size_t matched = 0; matched < FR_COUNT(opener); fr_arena_reset(s->scratch)) {
         fr_token token;
         bool foreign;
         FR_TRY(fr_lex_next_quoted(s->script->text, &s->pos, s->quoting, s->scratch, &token,
@@ -241,6 +243,7 @@ static fr_code read_statement(splitter *s, fr_statement *out) {
         if (foreign) FR_TRY(restate_string(s, &token));
         if (s->script->has_variables && !foreign) FR_TRY(fill_variables(s, &token));
         out->end = s->pos;
+        matched = fr_token_is(&token, opener[matched]) ? matched + 1 : 0;
 
         fr_sql normal = fr_sql_start(s->scratch);
         fr_token_normalize(&token, &normal);
@@ -279,7 +282,12 @@ fr_code fr_script_split(const fr_script *script, const char *dialect,
                         fr_failure *failure) {
     splitter s = {.script = script, .parameters = parameters, .arena = arena};
     s.quoting = fr_quoting_of(script->generated ? NULL : dialect);
-    return split(&s, out, failure);
+    size_t first = out->count;
+    const fr_statement *blamed = NULL;
+    FR_TRY(split(&s, out, failure));
+    if (first == out->count || fr_check_statement_sets(out->items + first, out->items + out->count, arena, &blamed, &failure->error) == FR_OK)
+        return FR_OK;
+    return locate(script, blamed->start, arena, failure);
 }
 
 fr_code fr_script_find_variables(fr_script *script, const fr_settings *given, fr_arena *arena,
@@ -300,7 +308,7 @@ bool fr_script_is_complete(const char *text) {
     fr_tokens tokens;
     fr_error err;
     bool complete = fr_lex(text, arena, &tokens, &err) == FR_OK
-                        ? tokens.count > 1 && fr_token_is(&tokens.items[tokens.count - 2], ";")
+                        ? tokens.count > 1 && fr_token_is(&tokens.items[tokens.count - 2], ";") && !fr_ends_in_statement_set(&tokens)
                         : !strstr(err.message, "never closed"); /* more text cannot mend others */
     fr_arena_free(arena);
     return complete;

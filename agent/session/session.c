@@ -3,6 +3,8 @@
 #include "core/text.h"
 #include "ingest/ingestor.h"
 #include "session/run.h"
+#include "deliver/deliverer.h"
+#include "session/jobs.h"
 
 #define DEFAULT_RESULT_BYTES ((size_t)256 << 20)
 
@@ -113,13 +115,17 @@ void fr_session_hold_sources(fr_session *session) {
     session->holds_sources = true;
     session->agent->scripts_defining++;
     fr_ingestor_hold(session->agent->ingestor);
+    fr_deliverer_hold(session->agent->deliverer);
 }
 
 void fr_session_release_sources(fr_session *session) {
+    if (*session->statement_set) fr_abandon_statement_set(session->conn, session->statement_set);
+    *session->statement_set = '\0';
     if (!session->holds_sources) return;
     session->holds_sources = false;
     session->agent->scripts_defining--;
     fr_ingestor_release(session->agent->ingestor);
+    fr_deliverer_release(session->agent->deliverer);
 }
 
 fr_code fr_session_run(fr_session *session, const fr_script *script,
@@ -131,7 +137,7 @@ fr_code fr_session_run(fr_session *session, const fr_script *script,
     fr_session_settings before = session->settings;
     fr_code rc = FR_OK;
     FR_EACH (statement, statements) {
-        fr_run run = {.session = session, .statement = statement, .out = arena};
+        fr_run run = {.session = session, .statement = statement, .statements = &statements, .out = arena};
         rc = fr_run_statement(&run, &reply->failure.error);
         if (rc != FR_OK) {
             fr_statement_locate(statement, arena, &reply->failure);

@@ -5,6 +5,7 @@
 #include "session/readers.h"
 #include "session/table_definition.h"
 #include "session/undo.h"
+#include "store/job.h"
 
 static fr_code require_source(const fr_run *run, const fr_object *table) {
     if (fr_object_is_raw(table)) return FR_OK;
@@ -102,6 +103,21 @@ fr_objects fr_base_tables(const fr_run *run, const fr_object *object) {
     return tables;
 }
 
+/* The same, and on through the running jobs that write to those. */
+static fr_objects feeding_tables(const fr_run *run, const fr_object *object) {
+    fr_objects tables = fr_base_tables(run, object);
+    for (size_t i = 0; i < tables.count; i++) {
+        fr_objects jobs = fr_catalog_writers(run->catalog, tables.items[i], run->arena);
+        FR_EACH (job, jobs) {
+            if ((*job)->suspended || fr_object_has_connector(tables.items[i])) continue;
+            fr_objects more = fr_base_tables(run, *job);
+            FR_EACH (table, more)
+                if (!fr_objects_have(&tables, (*table)->id)) FR_PUSH(run->arena, tables, *table);
+        }
+    }
+    return tables;
+}
+
 typedef struct wait {
     const fr_session *session;
     fr_micros until;
@@ -115,7 +131,7 @@ static bool wait_is_over(void *context) {
 
 fr_code fr_sources_catch_up(fr_run *run, const fr_object *object, bool required) {
     fr_ingestor *ingestor = run->agent->ingestor;
-    fr_objects tables = fr_base_tables(run, object);
+    fr_objects tables = feeding_tables(run, object);
     fr_source_statuses statuses = fr_ingestor_status(ingestor, run->arena);
     wait w = {run->session, fr_monotonic() + run->session->settings.query_timeout};
     FR_EACH (table, tables) {

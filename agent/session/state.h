@@ -7,6 +7,7 @@
 #include "session/session.h"
 #include "session/vault.h"
 
+typedef struct fr_deliverer fr_deliverer;
 typedef struct fr_task_runner fr_task_runner;
 
 struct fr_agent {
@@ -17,6 +18,7 @@ struct fr_agent {
     fr_vault *vault;
     fr_ingestor *ingestor;
     fr_refresher *refresher;
+    fr_deliverer *deliverer;
     fr_task_runner *tasks;
     atomic_bool stopping;
     atomic_int scripts_defining; /* while there are any, new tasks do not start */
@@ -34,6 +36,10 @@ typedef struct fr_session_settings {
     char schema[FR_LONGEST_NAME + 1], pool[FR_LONGEST_NAME + 1];
     char dialect[16], time_zone[64], runtime_mode[16];
     fr_micros query_timeout; /* 0 for none */
+    /* For new jobs. The first of the two lengths that is not 0 is their lag. */
+    fr_micros latency, checkpoint_interval;
+    char job_name[FR_LONGEST_NAME + 1];
+    bool waits_for_jobs;
 } fr_session_settings;
 
 struct fr_session {
@@ -45,6 +51,7 @@ struct fr_session {
     fr_session_settings settings;
     atomic_bool cancelled;
     int turns;          /* how often it has taken the agent's turn to define */
+    char statement_set[40]; /* the token of the one that is open, or "" */
     bool holds_sources; /* its script has defined something, and has not ended */
 };
 

@@ -6,6 +6,7 @@
 #include "session/deployment.h"
 #include "session/readers.h"
 #include "session/table_definition.h"
+#include "session/roles.h"
 
 typedef struct options {
     fr_run *run;
@@ -116,19 +117,10 @@ static fr_code check_without_connector(const options *o) {
 
 static fr_code check_connector(const options *o, const fr_object *before) {
     fr_run *run = o->run;
-    const char *role = fr_settings_get(&o->table->options, "role");
-    if (fr_text_equal(role, "sink"))
-        return fr_fail_at(
-            run->err, FR_E_UNSUPPORTED, place_of(o, "role"),
-            "Read results with SELECT, or write them to a file with `freshet export`.",
-            "sinks are not supported");
-    if (role && !fr_text_equal(role, "source"))
-        return fr_fail_at(run->err, FR_E_INVALID, place_of(o, "role"),
-                          "Give 'source', or leave it out.", "'role' cannot be '%s'", role);
     fr_validation validation = {.untrusted = run->session->trust != FR_TRUST_OWNER,
                                 .allow_paths = run->agent->config.allow_paths,
                                 .previous = before ? &before->options : NULL};
-    fr_code rc = fr_raw_table_validate(o->table, run->arena, &validation, run->err);
+    fr_code rc = fr_role_validate(run, o->table, &validation);
     if (rc == FR_OK) {
         fr_run_notices(run, &validation.notices);
         return FR_OK;

@@ -29,6 +29,7 @@ static step *add_step(fr_run *run, int kind) {
 
 static void for_each_table(const fr_object *object, void (*call)(fr_table *table)) {
     if (object->table) call(object->table);
+    if (object->delivered) call(object->delivered);
     FR_EACH (table, object->steps) call(*table);
 }
 
@@ -140,10 +141,10 @@ static fr_code undo_definitions(fr_run *run, const step *done) {
         if (now && old->kind == FR_OBJECT_DYNAMIC_TABLE && done->requery)
             return fr_refresher_create(run->agent->refresher, run->conn, old, run->arena,
                                        &(fr_strings){0}, run->err);
-        if (now && old->kind == FR_OBJECT_DYNAMIC_TABLE) { /* a rebuild may have moved its rows */
+        if (now && fr_object_is_refreshed(old)) { /* a rebuild may have moved its rows */
             old->table = now->table;
             old->steps = now->steps;
-            old->columns = now->columns;
+            if (old->kind != FR_OBJECT_JOB) old->columns = now->columns;
         }
         if (old->kind == FR_OBJECT_TABLE && change.column_changes.count > 0)
             change.altered = old->table;

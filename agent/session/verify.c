@@ -180,13 +180,15 @@ fr_code fr_verify(fr_run *run) {
         const fr_object *table = NULL;
         fr_qualified name = fr_parse_qualified(parser, "a dynamic table's name");
         if (parser->failed) break;
-        FR_TRY(fr_run_find(run, FR_OBJECT_DYNAMIC_TABLE, name, 0, &table));
+        const char *schema = name.schema ? name.schema : fr_run_schema(run);
+        table = fr_catalog_find(run->catalog, FR_OBJECT_JOB, schema, name.name);
+        if (!table || !table->body) FR_TRY(fr_run_find(run, FR_OBJECT_DYNAMIC_TABLE, name, 0, &table));
         FR_PUSH(run->arena, tables, fr_object_copy(run->arena, table));
     }
     FR_TRY(fr_parse_end(parser));
     bool all = tables.count == 0;
     FR_EACH (object, run->catalog->objects)
-        if (all && (*object)->kind == FR_OBJECT_DYNAMIC_TABLE)
+        if (all && fr_object_is_refreshed(*object))
             FR_PUSH(run->arena, tables, fr_object_copy(run->arena, *object));
 
     fr_strings cells = {0};

@@ -22,6 +22,7 @@ const fr_object *fr_object_share(const fr_object *object) {
     shared->arena = arena;
     shared->references = 1;
     fr_table_retain(object->table);
+    fr_table_retain(object->delivered);
     FR_EACH (step, object->steps) fr_table_retain(*step);
     return &shared->object;
 }
@@ -35,6 +36,7 @@ void fr_object_release(const fr_object *shared) {
     shared_object *counted = (shared_object *)shared;
     if (--counted->references > 0) return;
     fr_table_release(shared->table);
+    fr_table_release(shared->delivered);
     FR_EACH (step, shared->steps) fr_table_release(*step);
     fr_arena_free(counted->arena);
 }
@@ -103,7 +105,7 @@ const fr_object *fr_catalog_by_id(const fr_catalog *catalog, int64_t id) {
 
 fr_objects fr_catalog_readers(const fr_catalog *catalog, const fr_object *object, fr_arena *arena) {
     fr_objects readers = {0};
-    if (object->kind == FR_OBJECT_SCHEMA || object->kind == FR_OBJECT_TASK) return readers;
+    if (object->kind == FR_OBJECT_SCHEMA || object->kind == FR_OBJECT_TASK || object->kind == FR_OBJECT_JOB) return readers;
     FR_EACH (reader, catalog->objects) {
         bool reads = false;
         FR_EACH (name, (*reader)->reads)

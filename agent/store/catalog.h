@@ -12,6 +12,7 @@ typedef enum fr_object_kind {
     FR_OBJECT_VIEW,
     FR_OBJECT_MACRO,
     FR_OBJECT_TASK,
+    FR_OBJECT_JOB, /* see job.h */
 } fr_object_kind;
 
 typedef struct fr_column {
@@ -86,7 +87,8 @@ typedef struct fr_object {
     fr_schedule schedule;
 
     fr_table *table; /* its rows: the object's name is a view of this table's `columns` */
-    fr_tables steps; /* a dynamic table's hidden tables */
+    fr_tables steps; /* a dynamic table's or a job's hidden tables */
+    fr_table *delivered; /* a job's */
 } fr_object;
 
 /* A deep copy, to edit or to keep. */
@@ -95,6 +97,7 @@ fr_object *fr_object_copy(fr_arena *arena, const fr_object *object);
 const char *fr_object_label(fr_arena *arena, const fr_object *object);
 const char *fr_object_kind_name(fr_object_kind kind);                         /* "dynamic table" */
 const fr_column *fr_object_column(const fr_object *object, const char *name); /* or NULL */
+bool fr_object_is_refreshed(const fr_object *object); /* a dynamic table, or a job with a query */
 bool fr_object_is_raw(const fr_object *object); /* a table that a source connector fills */
 
 typedef FR_LIST(const fr_object *) fr_objects;

@@ -87,7 +87,7 @@ static fr_code run(const edit *e, const fr_sql *sql, fr_error *err) {
 }
 
 static fr_code uninstall(const edit *e, const fr_object *object, fr_error *err) {
-    if (object->kind == FR_OBJECT_TASK) return FR_OK;
+    if (object->kind == FR_OBJECT_TASK || object->kind == FR_OBJECT_JOB) return FR_OK;
     if (object->kind == FR_OBJECT_SCHEMA)
         return run(e, FR_SQL_NEW(e->arena, "DROP SCHEMA IF EXISTS %I CASCADE", object->name), err);
     const char *what = object->kind == FR_OBJECT_MACRO ? "MACRO" : "VIEW";
@@ -114,7 +114,7 @@ static const fr_sql *definition(const edit *e, const fr_object *object) {
         FR_SQL(sql, "AS %V", object->engine_sql);
         return sql;
     }
-    if (!object->table) return NULL;
+    if (!object->table || object->kind == FR_OBJECT_JOB) return NULL;
     FR_SQL(sql, "AS SELECT %S FROM ", &columns);
     if (fr_table_get_spec(object->table)->input)
         fr_table_sql_current(sql, object->table);
@@ -143,7 +143,7 @@ static fr_code install(edit *e, size_t index, fr_error *err) {
 }
 
 static bool can_undrop(const edit *e, const fr_object *object) {
-    return object->table && !fr_objects_have(&e->put, object->id);
+    return object->table && object->kind != FR_OBJECT_JOB && !fr_objects_have(&e->put, object->id);
 }
 
 static fr_code save(const edit *e, const fr_object *object, bool keep, fr_micros dropped_at,

@@ -180,6 +180,9 @@ void fr_table_set_spec(fr_table *table, const fr_table_spec *spec);
 FR_NODISCARD fr_code fr_table_drop(fr_conn *conn, fr_table *table, fr_error *err);
 void fr_table_free(fr_table *table);
 
+/* table_read.c: the live and the removed rows that meet a condition each; NULL takes none. */
+void fr_table_sql_where(fr_sql *sql, const fr_table *table, const fr_sql *live, const fr_sql *gone);
+
 /* table_write.c */
 FR_NODISCARD fr_code fr_row_ids_register(fr_conn *conn, fr_error *err);
 

@@ -1,6 +1,7 @@
 /* Catalog objects: copying them, and their stored form as JSON. */
 #include "core/text.h"
 #include "store/engine.h"
+#include "store/job.h"
 
 #include <string.h>
 
@@ -16,7 +17,7 @@ typedef struct member {
 
 typedef FR_LIST(char) any_list;
 
-static const char *const kinds[] = {"schema", "table", "dynamic table", "view", "macro", "task", 0};
+static const char *const kinds[] = {"schema", "table", "dynamic table", "view", "macro", "task", "job", 0};
 static const char *const timings[] = {"manual", "lag", "downstream", "interval", "cron", 0};
 static const char *const modes[] = {"auto", "incremental", "full", 0};
 
@@ -78,6 +79,7 @@ static const member object_members[] = {
     LIST_OF(fr_object, properties, fr_setting, setting_members),
     MEMBER(fr_object, schedule, NESTED, .parts = schedule_members),
     MEMBER(fr_object, table, TABLE),
+    MEMBER(fr_object, delivered, TABLE),
     LIST_OF(fr_object, steps, fr_table *, table_members),
     {0},
 };
@@ -212,9 +214,12 @@ const fr_column *fr_object_column(const fr_object *object, const char *name) {
     return NULL;
 }
 
+bool fr_object_is_refreshed(const fr_object *object) {
+    return object->kind == FR_OBJECT_DYNAMIC_TABLE || (object->kind == FR_OBJECT_JOB && object->body);
+}
+
 bool fr_object_is_raw(const fr_object *object) {
-    return object->kind == FR_OBJECT_TABLE && fr_settings_get(&object->options, "connector") &&
-           !fr_name_equal(fr_settings_get(&object->options, "role"), "sink");
+    return fr_object_has_connector(object) && !fr_name_equal(fr_connector_role(object), "sink");
 }
 
 fr_micros fr_object_duration(const fr_object *object, const char *option, fr_micros fallback) {
@@ -224,7 +229,7 @@ fr_micros fr_object_duration(const fr_object *object, const char *option, fr_mic
 }
 
 fr_micros fr_object_time_travel(const fr_object *object) {
-    return fr_object_duration(object, "time-travel", FR_HOUR);
+    return object->kind == FR_OBJECT_JOB ? 0 : fr_object_duration(object, "time-travel", FR_HOUR);
 }
 
 const char *fr_settings_get(const fr_settings *settings, const char *key) {

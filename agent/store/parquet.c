@@ -6,6 +6,7 @@
 #include "store/batch_scan.h"
 #include "store/parquet_writer.h"
 #include "store/side_engine.h"
+#include "store/batch_types.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -166,9 +167,6 @@ static fr_code open_file(void *state, const char *path, fr_error *err) {
     return FR_OK;
 }
 
-static fr_code put_value(duckdb_vector from, size_t from_row, bool is_text, fr_vector *to,
-                         size_t row, fr_error *err);
-
 static fr_code put_items(duckdb_vector from, size_t from_row, bool is_text, fr_vector *to,
                          size_t row, fr_error *err) {
     duckdb_list_entry span = ((duckdb_list_entry *)duckdb_vector_get_data(from))[from_row];
@@ -177,7 +175,7 @@ static fr_code put_items(duckdb_vector from, size_t from_row, bool is_text, fr_v
     for (size_t at = span.offset; at < span.offset + span.length; at++) {
         size_t item = fr_vector_add_item(to, row);
         for (size_t i = 0; i < to->type->child_count; i++)
-            FR_TRY(put_value(is_map ? duckdb_struct_vector_get_child(items, i) : items, at, is_text,
+            FR_TRY(fr_vector_take(is_map ? duckdb_struct_vector_get_child(items, i) : items, at, is_text,
                              &to->children[i], item, err));
     }
     if (is_map) fr_vector_end_map(to, row);
@@ -192,7 +190,7 @@ static void cut_to_precision(fr_vector *vector, size_t row) {
     FR_VECTOR_SET(vector, int64_t, row, value - (value % step + step) % step);
 }
 
-static fr_code put_value(duckdb_vector from, size_t from_row, bool is_text, fr_vector *to,
+fr_code fr_vector_take(duckdb_vector from, size_t from_row, bool is_text, fr_vector *to,
                          size_t row, fr_error *err) {
     if (!duckdb_validity_row_is_valid(duckdb_vector_get_validity(from), from_row)) return FR_OK;
     fr_data_kind kind = to->type->kind;
@@ -200,7 +198,7 @@ static fr_code put_value(duckdb_vector from, size_t from_row, bool is_text, fr_v
         fr_vector_begin(to, row);
         if (kind != FR_DATA_ROW) return put_items(from, from_row, is_text, to, row, err);
         for (size_t i = 0; i < to->type->child_count; i++)
-            FR_TRY(put_value(duckdb_struct_vector_get_child(from, i), from_row, is_text,
+            FR_TRY(fr_vector_take(duckdb_struct_vector_get_child(from, i), from_row, is_text,
                              &to->children[i], row, err));
         return FR_OK;
     }
@@ -225,7 +223,7 @@ static void put_rows(parquet_decoder *decoder, fr_batch *batch) {
             duckdb_data_chunk_get_vector(decoder->chunk, (idx_t)(column - decoder->columns.items));
         to->seen = true;
         for (size_t row = 0; row < count; row++) {
-            if (put_value(from, decoder->chunk_row + row, column->as_text, to, first + row,
+            if (fr_vector_take(from, decoder->chunk_row + row, column->as_text, to, first + row,
                           &problem) == FR_OK)
                 continue;
             fr_error_context(&problem, "column %s", to->type->name);

@@ -1,5 +1,6 @@
 /* 'retention': old rows leave a table as an ordinary removal, so that readers follow. */
 #include "store/engine.h"
+#include "store/expiry.h"
 
 /* Rows that one transaction expires, so that a long backlog does not hold up the table's writers.
  */
@@ -22,7 +23,7 @@ static const fr_sql *is_old(fr_arena *arena, const fr_object *object, fr_micros 
 /* Idle refreshes advance a data timestamp only in memory. If a crash took it back, the expiry
  * would reach rows that were frozen by then. */
 static fr_code save_progress(fr_conn *conn, fr_table *table, fr_error *err) {
-    FR_TRY(fr_conn_begin_write(conn, &table, 1, "EXPIRE", err));
+    FR_TRY(fr_conn_begin_write(conn, &table, 1, FR_OPERATION_EXPIRE, err));
     fr_table_set_progress(conn, table, fr_table_progress(table));
     return fr_conn_finish(conn, FR_OK, err);
 }
@@ -48,7 +49,7 @@ static fr_code expire(fr_conn *conn, const fr_objects *readers, const fr_object 
 
     const fr_sql *condition = FR_SQL_NEW(arena, FR_ROW_ID " IN (%S LIMIT %d)", ids, MOST_AT_ONCE);
     do {
-        FR_TRY(fr_conn_begin_write(conn, &object->table, 1, "EXPIRE", err));
+        FR_TRY(fr_conn_begin_write(conn, &object->table, 1, FR_OPERATION_EXPIRE, err));
         fr_code rc =
             fr_table_remove(conn, object->table, condition, FR_CAUSE_EXPIRY, &removed, err);
         FR_TRY(fr_conn_finish(conn, rc, err));

@@ -18,6 +18,7 @@ static fr_object *copy_object(fr_store *shadow, const fr_object *object, fr_aren
     fr_object *copy = fr_object_copy(arena, object);
     copy->revision = 0;
     if (copy->table) copy->table = fr_store_table(shadow, copy->table->id);
+    if (copy->delivered) copy->delivered = fr_store_table(shadow, copy->delivered->id);
     FR_EACH (step, copy->steps) *step = fr_store_table(shadow, (*step)->id);
     return copy;
 }

@@ -59,6 +59,10 @@ static void add_slice(fr_sql *sql, const fr_table *table, const slice *rows) {
     FR_SQL(sql, ")");
 }
 
+void fr_table_sql_where(fr_sql *sql, const fr_table *table, const fr_sql *live, const fr_sql *gone) {
+    add_slice(sql, table, &(slice){live, gone});
+}
+
 static const fr_table *stored_under(const fr_table *table) {
     while (table->spec->input) table = table->spec->input;
     return table;

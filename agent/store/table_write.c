@@ -1,5 +1,7 @@
 /* The two writes that every change to a table comes down to: add rows, and remove rows. */
 #include "store/engine.h"
+#include "store/expiry.h"
+#include "core/text.h"
 
 #include <assert.h>
 
@@ -165,6 +167,7 @@ fr_code fr_table_remove(fr_conn *conn, fr_table *table, const fr_sql *condition,
                         int64_t *count, fr_error *err) {
     fr_write *write = claimed(conn, table);
     int64_t removed = 0;
+    if (fr_text_equal(conn->operation, FR_OPERATION_EXPIRE)) cause = FR_CAUSE_EXPIRY;
     if (table->spec->timeline && !write->upserting)
         FR_TRY(end_in_timeline(conn, table, &condition, err));
     if (table->spec->forgets)

@@ -1,0 +1,143 @@
+#include "deliver/delta.h"
+
+#include "core/text.h"
+#include "store/replace.h"
+#include "store/expiry.h"
+
+static bool has_column(const fr_table *table, const char *name) {
+    FR_EACH (field, fr_table_get_spec(table)->columns)
+        if (fr_name_equal(field->name, name)) return true;
+    return false;
+}
+
+/* By the table's own columns, since the job's may have been replaced since it was written. */
+static const fr_sql *shaped(const fr_delta *delta, const fr_table *table, const fr_sql *rows) {
+    fr_sql *sql = FR_SQL_NEW(delta->arena, "(SELECT ");
+    FR_EACH (column, delta->columns) {
+        if (has_column(table, column->name))
+            FR_SQL(sql, "CAST(%I", column->name);
+        else
+            FR_SQL(sql, "CAST(%V", column->default_sql ? column->default_sql : "NULL");
+        FR_SQL(sql, " AS %V) AS %I, ", column->type, column->name);
+    }
+    FR_SQL(sql, FR_DELTA_ARRIVAL " FROM %S)", rows);
+    return sql;
+}
+
+static const fr_sql *rows_at(const fr_delta *delta, fr_cursor cursor) {
+    fr_sql rows = fr_sql_start(delta->arena);
+    fr_table_sql_at(&rows, NULL, cursor.input, cursor.point.version);
+    return shaped(delta, cursor.input, &rows);
+}
+
+static bool is_start(fr_cursor cursor) {
+    return !cursor.input || cursor.point.version == 0;
+}
+
+static const fr_table *stored_under(const fr_table *table) {
+    while (fr_table_get_spec(table)->input) table = fr_table_get_spec(table)->input;
+    return table;
+}
+
+/* A sink that only appends cannot be given history again under a new query. Where both queries go
+ * row by row over one table they share its versions, so the new one takes over from the old. */
+static bool takes_over(const fr_delta_request *request) {
+    return fr_object_has(request->job, FR_JOB_APPENDS_ONLY) &&
+           stored_under(request->from.input) == stored_under(request->to.input);
+}
+
+fr_delta fr_delta_make(const fr_delta_request *request, fr_arena *arena) {
+    fr_cursor from = request->from, to = request->to;
+    fr_delta delta = {.arena = arena, .columns = request->columns};
+    delta.added = delta.present = rows_at(&delta, to);
+    /* A derived table has its input's past, with rows that had expired before the job began. */
+    if (is_start(from) && (from.input != to.input || fr_table_get_spec(to.input)->input))
+        return delta;
+    if (from.input != to.input && !takes_over(request)) {
+        delta.removed = rows_at(&delta, from);
+        delta.is_rebuilt = true;
+        return delta;
+    }
+    int64_t first = from.point.version, last = to.point.version;
+    fr_sql added = fr_sql_start(arena), removed = fr_sql_start(arena);
+    if (request->keeps_expired) {
+        fr_table_sql_without_expiry(&added, &removed, to.input, first, last);
+    } else {
+        fr_table_sql_added(&added, NULL, to.input, first, last);
+        fr_table_sql_removed(&removed, NULL, to.input, first, last);
+    }
+    delta.added = shaped(&delta, to.input, &added);
+    if (from.input == to.input && to.point.removed != from.point.removed)
+        delta.removed = shaped(&delta, to.input, &removed);
+    return delta;
+}
+
+fr_code fr_delta_check_held(const fr_delta_request *request, fr_error *err) {
+    fr_cursor from = request->from;
+    if (is_start(from) || from.point.version >= fr_table_oldest_version(from.input) ||
+        fr_table_point(from.input).removed == from.point.removed)
+        return FR_OK;
+    fr_error_set(err, FR_E_GAP, -1, NULL,
+                 "changes that it had yet to deliver were held for as long as is allowed, and have "
+                 "been purged");
+    return fr_delivery_offer_resync(request->job, err);
+}
+
+fr_delta fr_delta_where(const fr_delta *delta, const fr_sql *condition) {
+    fr_delta part = *delta;
+    const fr_sql **relations[] = {&part.added, &part.removed, &part.present};
+    for (size_t i = 0; i < FR_COUNT(relations); i++)
+        if (*relations[i])
+            *relations[i] = FR_SQL_NEW(delta->arena, "(FROM %S WHERE %S)", *relations[i], condition);
+    return part;
+}
+
+static const fr_sql *as_adds(const fr_delta *delta, const fr_sql *rows, bool adds) {
+    return FR_SQL_NEW(delta->arena, "(SELECT *, %V AS " FR_DELTA_ADDS " FROM %S)",
+                      adds ? "true" : "false", rows);
+}
+
+const fr_sql *fr_delta_net(const fr_delta *delta) {
+    if (!delta->removed) return as_adds(delta, delta->added, true);
+    fr_arena *arena = delta->arena;
+    fr_sql same = fr_sql_start(arena);
+    FR_EACH (column, delta->columns) {
+        const char *name = fr_sql_str(FR_SQL_NEW(arena, "%I", column->name));
+        const char *representation = fr_representation_sql(arena, name, column->type);
+        FR_SQL(&same, "%V%V", same.size ? ", " : "", name);
+        if (representation) FR_SQL(&same, ", %V", representation);
+    }
+    return FR_SQL_NEW(arena,
+                      "(FROM (%S UNION ALL %S) QUALIFY row_number() OVER (PARTITION BY %S, "
+                      FR_DELTA_ADDS " ORDER BY " FR_DELTA_ARRIVAL ") > count(*) FILTER ("
+                      FR_DELTA_ADDS ") OVER (PARTITION BY %S) * (NOT " FR_DELTA_ADDS ")::INT + "
+                      "count(*) FILTER (NOT " FR_DELTA_ADDS ") OVER (PARTITION BY %S) * "
+                      FR_DELTA_ADDS "::INT)",
+                      as_adds(delta, delta->added, true), as_adds(delta, delta->removed, false),
+                      &same, &same, &same);
+}
+
+const fr_sql *fr_delta_by_key(const fr_delta *delta, const fr_strings *key) {
+    fr_arena *arena = delta->arena;
+    fr_sql names = fr_sql_start(arena);
+    fr_sql_names(&names, key);
+    const fr_sql *candidates = as_adds(delta, delta->added, true);
+    if (delta->removed) {
+        const fr_sql *changed = delta->is_rebuilt ? fr_delta_net(delta)
+                                                  : FR_SQL_NEW(arena, "(%S UNION ALL %S)", candidates,
+                                                               as_adds(delta, delta->removed, false));
+        /* The query's own key may be another than the target's, so that a row which goes leaves an
+         * earlier one with the same key behind. */
+        const fr_sql *doubtful = FR_SQL_NEW(arena, "(SELECT %S FROM %S GROUP BY ALL HAVING %V)",
+                                            &names, changed,
+                                            delta->is_rebuilt ? "true"
+                                                              : "NOT bool_or(" FR_DELTA_ADDS ")");
+        const fr_sql *left = FR_SQL_NEW(arena, "(FROM %S SEMI JOIN %S USING (%S))", delta->present,
+                                        doubtful, &names);
+        candidates = FR_SQL_NEW(arena, "(%S UNION ALL %S)", changed, as_adds(delta, left, true));
+    }
+    return FR_SQL_NEW(arena,
+                      "(FROM %S QUALIFY row_number() OVER (PARTITION BY %S ORDER BY " FR_DELTA_ADDS
+                      " DESC, " FR_ROW_VERSION " DESC, " FR_ROW_ID " DESC) = 1)",
+                      candidates, &names);
+}

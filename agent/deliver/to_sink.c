@@ -1,0 +1,246 @@
+/* Before a range is sent, its end is stored as `begun`. So whatever cursor the sink reports after a
+ * crash lies between `done` and `begun`, and any other is not of this history. */
+#include "deliver/to_sink.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "connect/sink_writer.h"
+#include "core/text.h"
+#include "deliver/pages.h"
+#include "store/marks.h"
+
+/* The last cursor that the sink completed. `done` may be further, past ranges with no rows. */
+#define MARK_COMPLETED "deliver.completed"
+#define TICK FR_SECOND
+
+typedef struct cursor_text {
+    char text[FR_CURSOR_SIZE];
+} cursor_text;
+
+struct fr_outlet {
+    fr_conn *conn;
+    fr_arena *arena;
+    const fr_object *job;
+    fr_sink_plan plan;
+    fr_sink_writer *writer;
+    fr_batch *batch;
+    fr_columns columns;
+
+    fr_delivery delivery;
+    cursor_text completed, last_sent; /* "" for none */
+    fr_cursor sent;
+    fr_progress sent_progress;
+    fr_micros last_tick;
+};
+
+/* A result table's id stands for its history: a rebuilt one has another. */
+static cursor_text text_of(fr_cursor cursor) {
+    cursor_text out;
+    fr_arena *arena = fr_arena_new();
+    fr_text_copy(out.text, sizeof out.text,
+                 fr_sql_str(FR_SQL_NEW(arena, "%D-%D-%D-%D", fr_table_id(cursor.input),
+                                       cursor.point.version, cursor.point.added,
+                                       cursor.point.removed)));
+    fr_arena_free(arena);
+    return out;
+}
+
+static bool read_cursor(const fr_delivery *delivery, const char *text, fr_cursor *out) {
+    int64_t numbers[4];
+    for (size_t i = 0; i < FR_COUNT(numbers); i++) {
+        char *end = NULL;
+        numbers[i] = strtoll(text, &end, 10);
+        if (end == text || *end != (i + 1 < FR_COUNT(numbers) ? '-' : '\0')) return false;
+        text = end + (*end != '\0');
+    }
+    fr_cursor done = delivery->done, begun = delivery->begun;
+    *out = (fr_cursor){begun.input, {numbers[1], numbers[2], numbers[3]}};
+    return numbers[0] == fr_table_id(begun.input) && numbers[1] <= begun.point.version &&
+           (done.input != begun.input || numbers[1] >= done.point.version);
+}
+
+static fr_code store_delivery(fr_outlet *outlet, fr_error *err) {
+    FR_TRY(fr_conn_begin_write(outlet->conn, &outlet->job->delivered, 1, "JOB", err));
+    fr_delivery_write(outlet->conn, outlet->job, &outlet->delivery);
+    return fr_conn_finish(outlet->conn, FR_OK, err);
+}
+
+static bool is_all_completed(const fr_outlet *outlet) {
+    return fr_text_equal(outlet->completed.text, outlet->last_sent.text);
+}
+
+static fr_code note_completed(fr_outlet *outlet, fr_error *err) {
+    const char *text = fr_sink_writer_completed(outlet->writer);
+    if (!text || fr_text_equal(text, outlet->completed.text)) return FR_OK;
+    if (!read_cursor(&outlet->delivery, text, &outlet->delivery.done))
+        return fr_fail(err, FR_E_GAP, NULL,
+                       "the sink has changes up to a point (%s) that this data directory never "
+                       "sent, as happens when it is restored or copied",
+                       text);
+    fr_text_copy(outlet->completed.text, sizeof outlet->completed.text, text);
+    if (is_all_completed(outlet)) {
+        outlet->delivery.done = outlet->delivery.begun = outlet->sent;
+        outlet->delivery.progress = outlet->sent_progress;
+    }
+    fr_mark_put(outlet->conn, fr_table_id(outlet->job->delivered), MARK_COMPLETED, text,
+                strlen(text));
+    return store_delivery(outlet, err);
+}
+
+static fr_code open_writer(fr_outlet *outlet, const atomic_bool *stopping, fr_error *err) {
+    const fr_object *job = outlet->job;
+    fr_store *store = fr_conn_store(outlet->conn);
+    outlet->delivery = fr_delivery_read(store, job);
+    if (!outlet->delivery.done.input) { /* from here on, its changes are held */
+        outlet->delivery.done = outlet->delivery.begun = (fr_cursor){job->table};
+        FR_TRY(store_delivery(outlet, err));
+    }
+    const char *known =
+        fr_mark_get(store, fr_table_id(job->delivered), MARK_COMPLETED, outlet->arena).text;
+    if (known) fr_text_copy(outlet->completed.text, sizeof outlet->completed.text, known);
+    fr_sink_opening opening = {.plan = &outlet->plan,
+                               .writer = fr_settings_get(&job->properties, FR_JOB_WRITER),
+                               .completed = known,
+                               .stopping = stopping};
+    FR_TRY(fr_sink_writer_open(&opening, &outlet->writer, err));
+    FR_TRY(note_completed(outlet, err));
+    outlet->last_sent = outlet->completed;
+    outlet->sent = outlet->delivery.done;
+    outlet->sent_progress = outlet->delivery.progress;
+    return FR_OK;
+}
+
+static fr_code write_pages(fr_outlet *outlet, const fr_delta_request *request,
+                           const fr_pages *pages, fr_error *err) {
+    for (int64_t page = 0; page < pages->count; page++) {
+        fr_batch_clear(outlet->batch);
+        FR_TRY(fr_pages_read(pages, page, outlet->batch, err));
+        FR_TRY(fr_delta_check_held(request, err));
+        if (outlet->batch->rows > 0)
+            FR_TRY(fr_sink_writer_write(outlet->writer, outlet->batch, err));
+    }
+    fr_batch_clear(outlet->batch);
+    return FR_OK;
+}
+
+/* A sink of files waits for the watermark to close a partition, though no row may come with it. */
+static bool awaits_watermark(const fr_outlet *outlet, fr_progress progress) {
+    return (outlet->plan.sink->flags & FR_SINK_FILES) && *outlet->last_sent.text &&
+           progress.watermark > outlet->sent_progress.watermark;
+}
+
+/* Moves on past a range that has nothing for the sink. */
+static fr_code pass_over(fr_outlet *outlet, fr_cursor to, fr_progress progress, fr_error *err) {
+    bool moved = !fr_cursor_equal(outlet->sent, to);
+    outlet->sent = to;
+    outlet->sent_progress = progress;
+    if (!is_all_completed(outlet)) return FR_OK;
+    outlet->delivery = (fr_delivery){to, to, progress};
+    if (moved) return store_delivery(outlet, err);
+    fr_table_set_progress(outlet->conn, outlet->job->delivered, progress);
+    return FR_OK;
+}
+
+static fr_code send_range(fr_outlet *outlet, fr_cursor to, fr_progress progress, fr_arena *arena,
+                          fr_error *err) {
+    const fr_sink_plan *plan = &outlet->plan;
+    /* A consumer of changes with no key must be able to match each removal with a row that it got,
+     * so it is told when an aggregate shrinks. */
+    bool follows_expiry = fr_object_has(outlet->job, FR_JOB_UPDATES) &&
+                          plan->input == FR_SINK_CHANGES && plan->object->primary_key.count == 0;
+    fr_delta_request request = {outlet->job, outlet->columns, outlet->sent, to, !follows_expiry};
+    fr_pages pages = {outlet->conn, fr_delta_make(&request, arena), plan->input,
+                      plan->object->primary_key};
+    if (!fr_cursor_equal(outlet->sent, to)) {
+        FR_TRY(fr_pages_measure(&pages, err));
+        FR_TRY(fr_delta_check_held(&request, err));
+    }
+    if (pages.count == 0 && !awaits_watermark(outlet, progress))
+        return pass_over(outlet, to, progress, err);
+
+    if (!fr_cursor_equal(outlet->delivery.begun, to)) {
+        fr_delivery_note_unapplied(outlet->conn, outlet->job, pages.unsent_removals,
+                                   "its sink takes only appends");
+        outlet->delivery.begun = to;
+        FR_TRY(store_delivery(outlet, err));
+    }
+    cursor_text end = text_of(to);
+    fr_sink_range range = {*outlet->last_sent.text ? outlet->last_sent.text : NULL, end.text,
+                           progress.watermark == FR_NO_TIME ? FR_UNKNOWN : progress.watermark};
+    FR_TRY(fr_sink_writer_begin(outlet->writer, &range, err));
+    FR_TRY(write_pages(outlet, &request, &pages, err));
+    FR_TRY(fr_sink_writer_end(outlet->writer, err));
+    outlet->last_sent = end;
+    outlet->sent = to;
+    outlet->sent_progress = progress;
+    return note_completed(outlet, err);
+}
+
+static fr_code tick(fr_outlet *outlet, bool flush, fr_error *err) {
+    if (!flush && fr_monotonic() - outlet->last_tick < TICK) return FR_OK;
+    outlet->last_tick = fr_monotonic();
+    FR_TRY(fr_sink_writer_tick(outlet->writer, flush, err));
+    return note_completed(outlet, err);
+}
+
+fr_code fr_outlet_flush(fr_outlet *outlet, fr_error *err) {
+    return tick(outlet, true, err);
+}
+
+static fr_code send_new(fr_outlet *outlet, bool flush, fr_arena *arena, fr_error *err) {
+    bool repeats = outlet->plan.sink->flags & FR_SINK_SAME_RANGES;
+    if (repeats && is_all_completed(outlet) &&
+        !fr_cursor_equal(outlet->delivery.begun, outlet->sent)) {
+        FR_TRY(send_range(outlet, outlet->delivery.begun, outlet->sent_progress, arena, err));
+        FR_TRY(fr_outlet_flush(outlet, err));
+    }
+    fr_capture result = {.table = outlet->job->table};
+    fr_store_capture(fr_conn_store(outlet->conn), &result, 1, arena);
+    if (fr_object_has(outlet->job, FR_JOB_ONCE))
+        result.progress = (fr_progress){fr_now(), INT64_MAX};
+    if (!result.progress.snapshotting)
+        FR_TRY(send_range(outlet, (fr_cursor){result.table, result.point}, result.progress, arena,
+                          err));
+    /* Only one range may be open if it must come again as it was, or if it starts a history. */
+    bool is_due = repeats || result.progress.watermark == INT64_MAX ||
+                  outlet->delivery.done.input != outlet->sent.input;
+    return tick(outlet, flush || (is_due && !is_all_completed(outlet)), err);
+}
+
+static fr_code explained(const fr_outlet *outlet, fr_code rc, fr_error *err) {
+    return rc == FR_E_GAP ? fr_delivery_offer_resync(outlet->job, err) : rc;
+}
+
+fr_code fr_outlet_send(fr_outlet *outlet, bool flush, fr_error *err) {
+    fr_arena *arena = fr_arena_new();
+    fr_code rc = send_new(outlet, flush, arena, err);
+    fr_arena_free(arena);
+    return explained(outlet, rc, err);
+}
+
+fr_code fr_outlet_open(fr_conn *conn, const fr_object *job, const fr_object *sink,
+                       const atomic_bool *stopping, fr_outlet **out, fr_error *err) {
+    fr_arena *arena = fr_arena_new();
+    fr_outlet *outlet = FR_ARENA_NEW(arena, fr_outlet);
+    *outlet = (fr_outlet){.conn = conn, .arena = arena, .job = job};
+    fr_code rc = fr_sink_plan_make(sink, arena, &outlet->plan, &(fr_validation){0}, err);
+    if (rc == FR_OK) rc = fr_conn_use(conn, NULL, job->time_zone, err);
+    if (rc == FR_OK) {
+        outlet->batch = fr_batch_new(&outlet->plan.schema);
+        FR_EACH (column, sink->columns)
+            if (!column->computed_sql && !column->is_virtual)
+                FR_PUSH(arena, outlet->columns, *column);
+        rc = explained(outlet, open_writer(outlet, stopping, err), err);
+    }
+    if (rc != FR_OK) fr_outlet_close(outlet);
+    *out = rc == FR_OK ? outlet : NULL;
+    return rc;
+}
+
+void fr_outlet_close(fr_outlet *outlet) {
+    if (!outlet) return;
+    fr_sink_writer_close(outlet->writer);
+    fr_batch_free(outlet->batch);
+    fr_arena_free(outlet->arena);
+}

@@ -1,0 +1,150 @@
+#include "session/roles.h"
+
+#include "connect/sink_plan.h"
+#include "core/text.h"
+#include "ingest/validate.h"
+#include "session/definition.h"
+#include "store/job.h"
+
+static bool has_role(const fr_object *table, const char *role) {
+    return fr_text_equal(fr_connector_role(table), role);
+}
+
+static fr_code validate_sink(const fr_run *run, const fr_object *table, fr_validation *validation) {
+    return fr_sink_plan_make(table, run->arena, &(fr_sink_plan){0}, validation, run->err);
+}
+
+static bool has_option_starting(const fr_object *table, const char *prefix) {
+    FR_EACH (option, table->options)
+        if (fr_text_starts(option->key, prefix)) return true;
+    return false;
+}
+
+static const fr_connector *connector_of(const fr_object *table) {
+    const fr_connector *connector = NULL;
+    const char *name = fr_settings_get(&table->options, "connector");
+    return fr_registry_connector(name, &connector, &(fr_error){0}) == FR_OK ? connector : NULL;
+}
+
+/* A table that is wrong as a source is taken for a sink, unless its options are about reading. */
+static fr_code validate_unused(fr_run *run, fr_object *table, fr_validation *validation) {
+    const fr_connector *connector = connector_of(table);
+    fr_validation as_sink = *validation;
+    bool only_writes = connector && connector->sink && !connector->source;
+    fr_code rc = only_writes ? FR_E_UNSUPPORTED
+                             : fr_raw_table_validate(table, run->arena, validation, run->err);
+    if (rc == FR_OK || !connector || !connector->sink) return rc;
+    if (!only_writes &&
+        (has_option_starting(table, "scan.") || has_option_starting(table, "source.")))
+        return rc;
+    fr_error as_source = *run->err;
+    fr_code sink_rc = validate_sink(run, table, &as_sink);
+    if (sink_rc != FR_OK && !only_writes && !has_option_starting(table, "sink.")) {
+        *run->err = as_source;
+        return rc;
+    }
+    *validation = as_sink;
+    FR_TRY(sink_rc);
+    fr_settings_set(run->arena, &table->properties, FR_PROPERTY_ROLE, "sink");
+    if (!only_writes)
+        fr_run_notice(run, "%s can only be written to: %s", fr_run_label(run, table),
+                      as_source.message);
+    return FR_OK;
+}
+
+fr_code fr_role_validate(fr_run *run, fr_object *table, fr_validation *validation) {
+    const fr_object *before = fr_catalog_by_id(run->catalog, table->id);
+    const char *given = fr_settings_get(&table->options, "role");
+    bool is_written = before && fr_catalog_writers(run->catalog, before, run->arena).count > 0;
+    if (before && is_written && !given)
+        fr_settings_set(run->arena, &table->properties, FR_PROPERTY_ROLE,
+                        fr_connector_role(before));
+    if (!given && !fr_object_has(table, FR_PROPERTY_ROLE))
+        return validate_unused(run, table, validation);
+    bool reads = has_role(table, "source") || has_role(table, "both");
+    bool writes = has_role(table, "sink") || has_role(table, "both");
+    if (!reads && !writes) {
+        validation->option = "role";
+        return fr_fail(run->err, FR_E_INVALID, "Give 'source', 'sink' or 'both', or leave it out.",
+                       "'role' cannot be '%s'", given);
+    }
+    if (before && !reads && fr_object_is_raw(before) &&
+        fr_catalog_readers(run->catalog, before, run->arena).count > 0) {
+        validation->option = "role";
+        return fr_fail(run->err, FR_E_CONFLICT, "Give 'both', or drop what reads it first.",
+                       "%s is read, so it cannot be only a sink", fr_run_label(run, table));
+    }
+    if (reads) FR_TRY(fr_raw_table_validate(table, run->arena, validation, run->err));
+    return writes ? validate_sink(run, table, validation) : FR_OK;
+}
+
+static const fr_object *with_role(fr_run *run, const fr_object *table, const char *role) {
+    fr_object *changed = fr_object_copy(run->arena, table);
+    fr_settings_set(run->arena, &changed->properties, FR_PROPERTY_ROLE, role);
+    return changed;
+}
+
+fr_code fr_role_for_writing(fr_run *run, const fr_object *target, fr_catalog_change *change) {
+    if (!has_role(target, "source")) return FR_OK;
+    const char *label = fr_run_label(run, target);
+    if (fr_settings_get(&target->options, "role"))
+        return fr_fail(run->err, FR_E_INVALID,
+                       "Correct its rows with UPDATE, DELETE or `freshet load`. To write to its "
+                       "connector too, set 'role' = 'both'.",
+                       "%s has 'role' = 'source', and an INSERT would write to its connector",
+                       label);
+    fr_validation validation = {0};
+    if (validate_sink(run, target, &validation) != FR_OK) {
+        const fr_connector *connector = connector_of(target);
+        if (connector && !connector->sink)
+            fr_error_hint(run->err, "Its rows come from its source. Correct them with UPDATE, "
+                                    "DELETE or `freshet load`.");
+        return fr_error_context(run->err, "an INSERT into %s would write to its connector", label);
+    }
+    fr_run_notices(run, &validation.notices);
+    bool is_read = fr_table_point(target->table).added > 0 ||
+                   fr_catalog_readers(run->catalog, target, run->arena).count > 0;
+    if (is_read) fr_run_notice(run, "%s is now a sink, and still a source", label);
+    FR_PUSH(run->arena, change->put, with_role(run, target, is_read ? "both" : "sink"));
+    return FR_OK;
+}
+
+fr_code fr_refuse_reading_sinks(const fr_run *run, const fr_objects *tables, int32_t pos) {
+    FR_EACH (table, *tables) {
+        if (!has_role(*table, "sink")) continue;
+        const fr_connector *connector = connector_of(*table);
+        const char *label = fr_run_label(run, *table);
+        return fr_fail_at(
+            run->err, FR_E_INVALID, pos,
+            connector && connector->source
+                ? fr_arena_printf(run->arena,
+                                  "To read it back, run ALTER TABLE %s SET ('role' = 'both').",
+                                  label)
+                : "Read what its job reads.",
+            "%s is a sink: it has no rows here", label);
+    }
+    return FR_OK;
+}
+
+static fr_code read_too(fr_run *run, const fr_object *sink) {
+    if (fr_settings_get(&sink->options, "role"))
+        return fr_refuse_reading_sinks(run, &(fr_objects){&sink, 1}, -1);
+    fr_validation validation = {0};
+    const fr_object *both = with_role(run, sink, "both");
+    if (fr_raw_table_validate(both, run->arena, &validation, run->err) != FR_OK)
+        return fr_error_context(run->err, "the sink %s cannot be read", fr_run_label(run, sink));
+    fr_run_notice(run, "%s is now a source, and still a sink", fr_run_label(run, sink));
+    return fr_run_put(run, both);
+}
+
+fr_code fr_roles_for_reading(fr_run *run, const fr_object *reader) {
+    bool any = false;
+    FR_EACH (object, run->catalog->objects) any = any || has_role(*object, "sink");
+    fr_bind_context context = fr_run_bind_context(run, false);
+    fr_vetted vetted;
+    /* Compiling it will say what is wrong with it. */
+    if (!any || fr_vet_query(&context, reader->body, &vetted, &(fr_error){0}) != FR_OK) return FR_OK;
+    FR_EACH (table, vetted.tables)
+        if (has_role(*table, "sink")) FR_TRY(read_too(run, *table));
+    return FR_OK;
+}

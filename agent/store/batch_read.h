@@ -1,0 +1,14 @@
+/* Query results as column batches. */
+#ifndef FR_STORE_BATCH_READ_H
+#define FR_STORE_BATCH_READ_H
+
+#include <freshet/batch.h>
+
+#include "store/conn.h"
+
+/* Adds the rows of `relation` to the batch, sorted by `order`, a constant ORDER BY list. The
+ * relation has the batch's columns by name, and FR_BATCH_CHANGE. */
+FR_NODISCARD fr_code fr_conn_read_batch(fr_conn *conn, const fr_sql *relation, const char *order,
+                                        fr_batch *batch, fr_error *err);
+
+#endif
