@@ -179,8 +179,8 @@ struct fr_rel {
     bool with_ordinality;   /* FUNCTION: its last column counts the rows */
 
     fr_join_kind join;
-    bool lateral; /* the right input reads the left's columns */
-    bool asof;    /* `condition` is equalities and one inequality */
+    bool lateral;       /* the right input reads the left's columns */
+    bool asof;          /* `condition` is equalities and one inequality */
     bool has_no_ties;   /* ASOF: no two rows of the right are equally near */
     bool looks_up_once; /* a left row keeps the right's rows that it found when it came */
 

@@ -18,7 +18,8 @@ const char *fr_lookup_nearest(const fr_catalog *catalog, fr_object_kind kind, co
     const fr_object *best = NULL;
     FR_EACH (item, catalog->objects) {
         const fr_object *object = *item;
-        bool is_table = (object->table && object->kind != FR_OBJECT_JOB) || object->kind == FR_OBJECT_VIEW;
+        bool is_table =
+            (object->table && object->kind != FR_OBJECT_JOB) || object->kind == FR_OBJECT_VIEW;
         if (kind == FR_OBJECT_TABLE ? !is_table : object->kind != kind) continue;
         if (fr_name_equal(object->name, name)) return fr_object_label(arena, object);
         fr_nearest_offer(&nearest, object->name);

@@ -56,7 +56,8 @@ static void find_first_rows(search *s, fr_expr *condition) {
     fr_expr_conjuncts(s->plan->arena, condition, &terms);
     FR_EACH (each, terms) {
         const fr_expr *term = *each;
-        if (term->kind != FR_EXPR_COMPARE || term->args.items[1]->kind != FR_EXPR_CONSTANT) continue;
+        if (term->kind != FR_EXPR_COMPARE || term->args.items[1]->kind != FR_EXPR_CONSTANT)
+            continue;
         trace(s, term->args.items[0]);
         const fr_expr *rank = s->value;
         const fr_rel *window = s->definer;
@@ -131,12 +132,13 @@ static void walk(search *s, const fr_rel *rel) {
     fr_plan_facts *facts = &s->plan->facts;
     if (rel->kind == FR_REL_SCAN) facts->inputs.items[fr_scan_source(rel)].passes_removals = true;
     if (!reads_table(s, rel) && !(fr_rel_facts(rel) & FR_FACT_CLOCK)) return;
-    const char *construct = rel->appends ? NULL : node_updates(s, rel);
+    bool follows_first = rel->looks_up_once || rel->appends == FR_APPENDS_WITH_FIRST;
+    const char *construct = follows_first || rel->appends ? NULL : node_updates(s, rel);
     if (construct && !facts->updates) {
         facts->updates = construct;
         facts->updates_pos = rel->pos;
     }
-    if (rel->appends == FR_APPENDS_WITH_FIRST) {
+    if (follows_first) {
         walk(s, rel->inputs.items[0]);
         return;
     }

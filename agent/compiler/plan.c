@@ -3,13 +3,13 @@
 #include <string.h>
 
 #include "binder/binder.h"
+#include "compiler/appends.h"
 #include "compiler/cutter.h"
 #include "compiler/derive.h"
 #include "compiler/fingerprint.h"
 #include "compiler/frozen.h"
 #include "compiler/pushdown.h"
 #include "core/text.h"
-#include "compiler/appends.h"
 
 /* Lists the tables that the query reads, and has each scan name its own by its place there. */
 static void number_inputs(fr_plan *plan, const fr_rel *root) {
@@ -202,7 +202,9 @@ static fr_code compile(fr_plan *plan, const fr_bind_context *context, const fr_b
     add_notices(plan);
     FR_EACH (step, plan->steps) plan->facts.uses_clock |= moves_with_clock(*step);
     plan->derivation = plan->frozen ? NULL : fr_find_derivation(plan);
-    plan->prefers_derived = plan->derivation && (definition->schedule.kind == FR_SCHEDULE_DOWNSTREAM || definition->kind == FR_OBJECT_JOB);
+    plan->prefers_derived =
+        plan->derivation &&
+        (definition->schedule.kind == FR_SCHEDULE_DOWNSTREAM || definition->kind == FR_OBJECT_JOB);
     plan->has_local_time = definition->time_zone && !fr_name_equal(definition->time_zone, "UTC");
     plan->facts.fingerprint = fr_fingerprint(plan, definition->time_zone);
     return FR_OK;

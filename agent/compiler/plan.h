@@ -11,6 +11,7 @@ typedef struct fr_plan_input {
     int64_t object_id; /* a table or dynamic table; views are seen through */
     fr_table *table;   /* its own, or its timeline */
     bool is_looked_up; /* once for each row, so that it must have caught up before */
+    bool passes_removals; /* a row that goes from it can take a row of the result away */
 } fr_plan_input;
 
 typedef struct fr_plan_facts {

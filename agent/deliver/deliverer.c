@@ -229,7 +229,8 @@ static fr_code wait_for(const wait *w, const fr_courier *courier, uint64_t asked
             return fr_fail(err, FR_E_CANCELLED, NULL, "cancelled while waiting for a sink");
         if (!is_due(deliverer, courier)) break;
         fr_micros failing_for = fr_monotonic() - FR_MAX(courier->failing_since, w->began);
-        if (courier->health.stopped || (courier->health.failing && failing_for > FR_SINK_PATIENCE)) {
+        if (courier->health.stopped ||
+            (courier->health.failing && failing_for > FR_SINK_PATIENCE)) {
             *err = courier->health.cause;
             return courier->catalog ? fr_error_context(err, "job %s cannot deliver to %s",
                                                        courier->job->name, courier->sink->name)

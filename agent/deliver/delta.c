@@ -1,8 +1,8 @@
 #include "deliver/delta.h"
 
 #include "core/text.h"
-#include "store/replace.h"
 #include "store/expiry.h"
+#include "store/replace.h"
 
 static bool has_column(const fr_table *table, const char *name) {
     FR_EACH (field, fr_table_get_spec(table)->columns)
@@ -88,7 +88,8 @@ fr_delta fr_delta_where(const fr_delta *delta, const fr_sql *condition) {
     const fr_sql **relations[] = {&part.added, &part.removed, &part.present};
     for (size_t i = 0; i < FR_COUNT(relations); i++)
         if (*relations[i])
-            *relations[i] = FR_SQL_NEW(delta->arena, "(FROM %S WHERE %S)", *relations[i], condition);
+            *relations[i] =
+                FR_SQL_NEW(delta->arena, "(FROM %S WHERE %S)", *relations[i], condition);
     return part;
 }
 
@@ -107,14 +108,14 @@ const fr_sql *fr_delta_net(const fr_delta *delta) {
         FR_SQL(&same, "%V%V", same.size ? ", " : "", name);
         if (representation) FR_SQL(&same, ", %V", representation);
     }
-    return FR_SQL_NEW(arena,
-                      "(FROM (%S UNION ALL %S) QUALIFY row_number() OVER (PARTITION BY %S, "
-                      FR_DELTA_ADDS " ORDER BY " FR_DELTA_ARRIVAL ") > count(*) FILTER ("
-                      FR_DELTA_ADDS ") OVER (PARTITION BY %S) * (NOT " FR_DELTA_ADDS ")::INT + "
-                      "count(*) FILTER (NOT " FR_DELTA_ADDS ") OVER (PARTITION BY %S) * "
-                      FR_DELTA_ADDS "::INT)",
-                      as_adds(delta, delta->added, true), as_adds(delta, delta->removed, false),
-                      &same, &same, &same);
+    return FR_SQL_NEW(
+        arena,
+        "(FROM (%S UNION ALL %S) QUALIFY row_number() OVER (PARTITION BY %S, " FR_DELTA_ADDS
+        " ORDER BY " FR_DELTA_ARRIVAL ") > count(*) FILTER (" FR_DELTA_ADDS
+        ") OVER (PARTITION BY %S) * (NOT " FR_DELTA_ADDS ")::INT + "
+        "count(*) FILTER (NOT " FR_DELTA_ADDS ") OVER (PARTITION BY %S) * " FR_DELTA_ADDS "::INT)",
+        as_adds(delta, delta->added, true), as_adds(delta, delta->removed, false), &same, &same,
+        &same);
 }
 
 const fr_sql *fr_delta_by_key(const fr_delta *delta, const fr_strings *key) {
@@ -123,15 +124,15 @@ const fr_sql *fr_delta_by_key(const fr_delta *delta, const fr_strings *key) {
     fr_sql_names(&names, key);
     const fr_sql *candidates = as_adds(delta, delta->added, true);
     if (delta->removed) {
-        const fr_sql *changed = delta->is_rebuilt ? fr_delta_net(delta)
-                                                  : FR_SQL_NEW(arena, "(%S UNION ALL %S)", candidates,
-                                                               as_adds(delta, delta->removed, false));
+        const fr_sql *changed = delta->is_rebuilt
+                                    ? fr_delta_net(delta)
+                                    : FR_SQL_NEW(arena, "(%S UNION ALL %S)", candidates,
+                                                 as_adds(delta, delta->removed, false));
         /* The query's own key may be another than the target's, so that a row which goes leaves an
          * earlier one with the same key behind. */
-        const fr_sql *doubtful = FR_SQL_NEW(arena, "(SELECT %S FROM %S GROUP BY ALL HAVING %V)",
-                                            &names, changed,
-                                            delta->is_rebuilt ? "true"
-                                                              : "NOT bool_or(" FR_DELTA_ADDS ")");
+        const fr_sql *doubtful =
+            FR_SQL_NEW(arena, "(SELECT %S FROM %S GROUP BY ALL HAVING %V)", &names, changed,
+                       delta->is_rebuilt ? "true" : "NOT bool_or(" FR_DELTA_ADDS ")");
         const fr_sql *left = FR_SQL_NEW(arena, "(FROM %S SEMI JOIN %S USING (%S))", delta->present,
                                         doubtful, &names);
         candidates = FR_SQL_NEW(arena, "(%S UNION ALL %S)", changed, as_adds(delta, left, true));

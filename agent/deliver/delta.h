@@ -10,7 +10,7 @@
 /* Each relation has `columns`, FR_ROW_VERSION and FR_ROW_ID. */
 typedef struct fr_delta {
     fr_arena *arena;
-    fr_columns columns;    /* the target's, that a writer gives values for */
+    fr_columns columns; /* the target's, that a writer gives values for */
     const fr_sql *added;
     const fr_sql *removed; /* NULL if there are none */
     const fr_sql *present; /* the whole result at the end of the range */

@@ -16,11 +16,11 @@ fr_code fr_pages_measure(fr_pages *pages, fr_error *err) {
     fr_arena *arena = delta->arena;
     fr_rows added;
     int64_t removed = 0;
-    FR_TRY(fr_conn_query(pages->conn,
-                         FR_SQL_NEW(arena,
-                                    "SELECT count(*), min(" FR_ROW_ID "), max(" FR_ROW_ID ") FROM %S",
-                                    delta->added),
-                         arena, &added, err));
+    FR_TRY(fr_conn_query(
+        pages->conn,
+        FR_SQL_NEW(arena, "SELECT count(*), min(" FR_ROW_ID "), max(" FR_ROW_ID ") FROM %S",
+                   delta->added),
+        arena, &added, err));
     if (delta->removed)
         FR_TRY(fr_conn_query_int(pages->conn,
                                  FR_SQL_NEW(arena, "SELECT count(*) FROM %S", delta->removed),
@@ -31,7 +31,8 @@ fr_code fr_pages_measure(fr_pages *pages, fr_error *err) {
                         (removed == 0 && (pages->input == FR_SINK_CHANGES || pages->parts <= 1));
     pages->count = !pages->by_arrival && takes_two_sweeps(pages) ? 2 * pages->parts : pages->parts;
     pages->first_id = fr_rows_int(&added, 0, 1);
-    if (pages->parts > 0) pages->span = (fr_rows_int(&added, 0, 2) - pages->first_id) / pages->parts + 1;
+    if (pages->parts > 0)
+        pages->span = (fr_rows_int(&added, 0, 2) - pages->first_id) / pages->parts + 1;
     if (pages->input != FR_SINK_APPENDS || removed == 0) return FR_OK;
     return fr_conn_query_int(
         pages->conn,
@@ -39,7 +40,8 @@ fr_code fr_pages_measure(fr_pages *pages, fr_error *err) {
         &pages->unsent_removals, err);
 }
 
-static const fr_sql *with_kinds(const fr_pages *pages, const fr_sql *rows, const fr_sql *is_update) {
+static const fr_sql *with_kinds(const fr_pages *pages, const fr_sql *rows,
+                                const fr_sql *is_update) {
     return FR_SQL_NEW(pages->delta.arena,
                       "(SELECT *, if(%S, if(" FR_DELTA_ADDS ", %d, %d), if(" FR_DELTA_ADDS
                       ", %d, %d)) AS " FR_BATCH_CHANGE " FROM %S)",
@@ -89,10 +91,11 @@ static fr_code read_changes(const fr_pages *pages, int64_t page, fr_batch *batch
                                   FR_DELTA_ADDS ", " FR_ROW_ID, batch, err);
     fr_sql key = fr_sql_start(arena);
     fr_sql_names(&key, &pages->key);
-    const fr_sql *is_pair = FR_SQL_NEW(arena,
-                                       "count(*) OVER (PARTITION BY %S) = 2 AND count(*) FILTER ("
-                                       FR_DELTA_ADDS ") OVER (PARTITION BY %S) = 1",
-                                       &key, &key);
+    const fr_sql *is_pair =
+        FR_SQL_NEW(arena,
+                   "count(*) OVER (PARTITION BY %S) = 2 AND count(*) FILTER (" FR_DELTA_ADDS
+                   ") OVER (PARTITION BY %S) = 1",
+                   &key, &key);
     const fr_sql *order = FR_SQL_NEW(arena, "%S, " FR_DELTA_ADDS ", " FR_ROW_ID, &key);
     return fr_conn_read_batch(pages->conn, with_kinds(pages, rows, is_pair), fr_sql_str(order),
                               batch, err);

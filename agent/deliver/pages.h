@@ -12,9 +12,9 @@ typedef struct fr_pages {
     fr_delta delta;
     fr_sink_input input;
     fr_strings key;
-    bool by_arrival;          /* all are inserts, and a page is a span of row ids */
+    bool by_arrival; /* all are inserts, and a page is a span of row ids */
     int64_t first_id, span;
-    int64_t parts, count;     /* otherwise a page is a part of the keys; `count` is of pages */
+    int64_t parts, count;    /* otherwise a page is a part of the keys; `count` is of pages */
     int64_t unsent_removals; /* that a sink which only appends cannot be told of */
 } fr_pages;
 

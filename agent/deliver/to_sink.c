@@ -38,10 +38,10 @@ struct fr_outlet {
 static cursor_text text_of(fr_cursor cursor) {
     cursor_text out;
     fr_arena *arena = fr_arena_new();
-    fr_text_copy(out.text, sizeof out.text,
-                 fr_sql_str(FR_SQL_NEW(arena, "%D-%D-%D-%D", fr_table_id(cursor.input),
-                                       cursor.point.version, cursor.point.added,
-                                       cursor.point.removed)));
+    fr_text_copy(
+        out.text, sizeof out.text,
+        fr_sql_str(FR_SQL_NEW(arena, "%D-%D-%D-%D", fr_table_id(cursor.input), cursor.point.version,
+                              cursor.point.added, cursor.point.removed)));
     fr_arena_free(arena);
     return out;
 }

@@ -9,7 +9,8 @@
 #include "store/upsert.h"
 #include "store/whole_rows.h"
 
-/* The stored table that the cursor is about. A replaced target starts empty, and gets everything. */
+/* The stored table that the cursor is about. A replaced target starts empty, and gets everything.
+ */
 #define MARK_TARGET "deliver.target"
 #define DELETES FR_HIDDEN_PREFIX "deletes"
 
@@ -32,11 +33,12 @@ static fr_columns settable_columns(const transfer *t) {
 
 static fr_code put_by_key(const transfer *t) {
     fr_delta delta = fr_delta_make(&t->request, t->arena);
-    const fr_sql *rows = delta.removed ? fr_delta_by_key(&delta, &t->target->primary_key)
-                                       : fr_delta_net(&delta);
-    const fr_sql *ordered = FR_SQL_NEW(
-        t->arena, "(SELECT *, NOT " FR_DELTA_ADDS " AS " DELETES " FROM %S ORDER BY " FR_DELTA_ARRIVAL ")",
-        rows);
+    const fr_sql *rows =
+        delta.removed ? fr_delta_by_key(&delta, &t->target->primary_key) : fr_delta_net(&delta);
+    const fr_sql *ordered = FR_SQL_NEW(t->arena,
+                                       "(SELECT *, NOT " FR_DELTA_ADDS " AS " DELETES
+                                       " FROM %S ORDER BY " FR_DELTA_ARRIVAL ")",
+                                       rows);
     fr_upsert upsert = {.select = fr_whole_rows_of(t->arena, t->target, ordered, DELETES),
                         .key = t->target->primary_key,
                         .has_deletes = true};
@@ -71,7 +73,8 @@ static fr_code remove_equal_rows(const transfer *t, const fr_sql *going) {
         FR_TARGET "." FR_ROW_ID " IN (SELECT held." FR_ROW_ID " FROM %S AS held JOIN %S AS going "
                   "ON %S QUALIFY row_number() OVER (PARTITION BY __fr_kind) <= __fr_copies)",
         &held, counted, same);
-    FR_TRY(fr_table_remove(t->conn, t->target->table, condition, FR_CAUSE_CHANGE, &removed, t->err));
+    FR_TRY(
+        fr_table_remove(t->conn, t->target->table, condition, FR_CAUSE_CHANGE, &removed, t->err));
     /* Rows that have expired from the target are not missed. */
     if (!fr_settings_get(&t->target->options, "retention"))
         fr_delivery_note_unapplied(t->conn, t->job, wanted - removed,
@@ -126,7 +129,8 @@ static fr_code deliver(transfer *t, fr_cursor to, fr_progress progress) {
     FR_TRY(fr_conn_use(t->conn, NULL, t->target->time_zone, t->err));
     FR_TRY(fr_conn_begin_write(t->conn, (fr_table *[]){t->target->table, t->job->delivered}, 2,
                                "JOB", t->err));
-    if (!fr_text_equal(known, table)) fr_mark_put(t->conn, owner, MARK_TARGET, table, strlen(table));
+    if (!fr_text_equal(known, table))
+        fr_mark_put(t->conn, owner, MARK_TARGET, table, strlen(table));
     return fr_conn_finish(t->conn, write_changes(t, &(fr_delivery){to, to, progress}), t->err);
 }
 

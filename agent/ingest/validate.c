@@ -53,7 +53,9 @@ bool fr_raw_table_is_bounded(const fr_object *object) {
 bool fr_raw_table_has_changes(const fr_object *object) {
     fr_arena *arena = fr_arena_new();
     fr_source_plan plan;
-    bool changes = fr_source_plan_make(object, arena, &plan, &(fr_validation){0}, &(fr_error){0}) == FR_OK && plan.has_changes;
+    bool changes =
+        fr_source_plan_make(object, arena, &plan, &(fr_validation){0}, &(fr_error){0}) == FR_OK &&
+        plan.has_changes;
     fr_arena_free(arena);
     return changes;
 }

@@ -1,8 +1,8 @@
 /* Which dynamic table reads which, worked out from the catalog alone. */
 #include "core/text.h"
 #include "refresh/pipeline.h"
-#include "store/marks.h"
 #include "store/job.h"
+#include "store/marks.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -178,7 +178,8 @@ fr_code fr_graph_check_resumed(fr_refresher *refresher, const fr_nodes *inputs, 
     return FR_OK;
 }
 
-void fr_graph_add_set_mates(const fr_refresher *refresher, fr_arena *arena, fr_nodes *roots, fr_micros now) {
+void fr_graph_add_set_mates(const fr_refresher *refresher, fr_arena *arena, fr_nodes *roots,
+                            fr_micros now) {
     FR_EACH (each, refresher->nodes) {
         fr_node *node = *each;
         const char *set = fr_settings_get(&node->object->properties, FR_JOB_SET);
@@ -187,7 +188,9 @@ void fr_graph_add_set_mates(const fr_refresher *refresher, fr_arena *arena, fr_n
         bool has_mate = false, is_root = false;
         FR_EACH (root, *roots) {
             is_root = is_root || *root == node;
-            has_mate = has_mate || fr_text_equal(fr_settings_get(&(*root)->object->properties, FR_JOB_SET), set);
+            has_mate =
+                has_mate ||
+                fr_text_equal(fr_settings_get(&(*root)->object->properties, FR_JOB_SET), set);
         }
         if (has_mate && !is_root) FR_PUSH(arena, *roots, node);
     }

@@ -1,8 +1,8 @@
-/* A job's turn in a pass: its result is refreshed as a dynamic table is, and then delivered, so that
- * what reads its target later in the pass sees one moment. */
+/* A job's turn in a pass: its result is refreshed as a dynamic table is, and then delivered, so
+ * that what reads its target later in the pass sees one moment. */
 #include "refresh/refresh.h"
-#include "store/job.h"
 #include "store/expiry.h"
+#include "store/job.h"
 
 /* The input versions that expiry made, and the one before each run of them. */
 static fr_code find_expiries(const fr_refresh *refresh, fr_cursor from, fr_point to,
@@ -67,7 +67,8 @@ static fr_code take_expiries(const fr_refresh *refresh, fr_error *err) {
 fr_code fr_job_run(const fr_refresher *refresher, fr_refresh *refresh, fr_error *err) {
     const char *updates = fr_plan_get_facts(refresh->plan)->updates;
     if (updates && fr_object_has(refresh->object, FR_JOB_APPENDS_ONLY))
-        return fr_fail(err, FR_E_UNSUPPORTED, "Change back the view that it reads, or drop the job.",
+        return fr_fail(err, FR_E_UNSUPPORTED,
+                       "Change back the view that it reads, or drop the job.",
                        "its query now has %s, and its sink cannot take a row back", updates);
     FR_TRY(take_expiries(refresh, err));
     FR_TRY(fr_refresh_run(refresh, err));

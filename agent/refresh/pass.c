@@ -135,7 +135,8 @@ static void note_delivery(fr_pass *pass, fr_table *target, fr_progress job) {
         fr_reached *source = &pass->reached.items[i];
         if (source->table != target) continue;
         source->point = fr_table_point(target);
-        source->progress.data_timestamp = FR_MIN(source->progress.data_timestamp, job.data_timestamp);
+        source->progress.data_timestamp =
+            FR_MIN(source->progress.data_timestamp, job.data_timestamp);
         source->progress.snapshotting = source->progress.snapshotting || job.snapshotting;
     }
 }

@@ -33,7 +33,7 @@ struct fr_node {
     const fr_object *object; /* NULL once dropped */
     fr_objects inputs;       /* the tables that it reads, through views too */
     fr_nodes upstream;       /* those of them that are dynamic, and the jobs that write to others */
-    fr_table *target; /* of a running job that writes to a stored table */
+    fr_table *target;        /* of a running job that writes to a stored table */
     uint64_t plan_key;       /* differs if anything that compiling reads has changed */
     fr_micros target_lag;
     bool placed, visited;
@@ -141,7 +141,8 @@ void fr_graph_mark_upstream(fr_refresher *refresher, const fr_nodes *roots);
 FR_NODISCARD fr_code fr_graph_check_resumed(fr_refresher *refresher, const fr_nodes *inputs,
                                             fr_arena *arena, fr_error *err);
 /* Adds the running jobs that are in a statement set with one of `roots`, and free by `now`. */
-void fr_graph_add_set_mates(const fr_refresher *refresher, fr_arena *arena, fr_nodes *roots, fr_micros now);
+void fr_graph_add_set_mates(const fr_refresher *refresher, fr_arena *arena, fr_nodes *roots,
+                            fr_micros now);
 /* A capture of each node's table and then of each of its inputs, node by node. */
 fr_capture *fr_graph_capture(const fr_refresher *refresher, fr_arena *arena, fr_micros *now);
 /* The changes in a node's inputs that it has yet to read, from its part of those captures. */

@@ -4,9 +4,9 @@
 #include "core/log.h"
 #include "core/text.h"
 #include "store/activity.h"
-#include "store/marks.h"
 #include "store/expiry.h"
 #include "store/job.h"
+#include "store/marks.h"
 
 #include <string.h>
 
@@ -73,9 +73,11 @@ static bool aim_at_pass(task *t) {
         FR_EACH (reached, refresh->reached)
             if (reached->table == t->facts->inputs.items[i].table) input = reached;
         if (!input) return false;
-        /* An earlier pass waited for a job that has since been stopped, and so saw a later version. */
+        /* An earlier pass waited for a job that has since been stopped, and so saw a later version.
+         */
         FR_EACH (read, t->before.cursors)
-            if (read->input == input->table && read->point.version > input->point.version) return false;
+            if (read->input == input->table && read->point.version > input->point.version)
+                return false;
         t->ranges[i].to = input->point;
         FR_PUSH(refresh->arena, t->cursors, (fr_cursor){input->table, input->point});
         fr_progress *own = &t->progress;
@@ -173,7 +175,8 @@ static fr_code commit_changes(task *t, fr_error *err) {
     if (refresh->full_reason)
         fr_activity_begin(refresh->conn, fr_object_label(refresh->arena, refresh->object),
                           refresh->full_reason);
-    fr_code rc = fr_conn_begin_write(refresh->conn, tables.items, tables.count, refresh->expiring ? FR_OPERATION_EXPIRE : "REFRESH", err);
+    fr_code rc = fr_conn_begin_write(refresh->conn, tables.items, tables.count,
+                                     refresh->expiring ? FR_OPERATION_EXPIRE : "REFRESH", err);
     if (rc == FR_OK) rc = write_changes(t, err);
     rc = fr_conn_finish(refresh->conn, rc, err);
     fr_activity_end(refresh->conn);
@@ -203,7 +206,8 @@ static fr_code put_in_catalog(const task *t, fr_error *err) {
     fr_settings_set(arena, &object.properties, FR_PROPERTY_FULL_REASON, t->facts->full_reason);
     fr_settings_set(arena, &object.properties, FR_PROPERTY_PARTIAL_REASON,
                     t->facts->partial_reason);
-    if (object.kind == FR_OBJECT_JOB) fr_settings_set(arena, &object.properties, FR_JOB_UPDATES, t->facts->updates);
+    if (object.kind == FR_OBJECT_JOB)
+        fr_settings_set(arena, &object.properties, FR_JOB_UPDATES, t->facts->updates);
     return fr_catalog_put(t->refresh->conn, &object, err);
 }
 

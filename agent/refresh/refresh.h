@@ -18,7 +18,7 @@ typedef struct fr_refresh {
     const char *full_reason; /* forces a rebuild */
     bool defining;           /* `object` is a new definition, to be put in the catalog */
     fr_idle_run idle;        /* to be written to the history first */
-    bool expiring; /* its inputs have moved only by expiry */
+    bool expiring;           /* its inputs have moved only by expiry */
     bool was_failing, trim_history;
 
     /* What came of it. */

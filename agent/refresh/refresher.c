@@ -8,7 +8,8 @@
 
 #include <stdlib.h>
 
-fr_code fr_refresher_open(fr_store *store, fr_job_delivery *deliver, fr_refresher **out, fr_error *err) {
+fr_code fr_refresher_open(fr_store *store, fr_job_delivery *deliver, fr_refresher **out,
+                          fr_error *err) {
     fr_refresher *refresher = FR_NEW(fr_refresher);
     refresher->store = store;
     refresher->deliver = deliver;

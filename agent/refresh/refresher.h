@@ -15,7 +15,8 @@ typedef fr_code fr_job_delivery(fr_conn *conn, int64_t job_id, fr_cursor to, fr_
 
 /* Defines freshet.dynamic_tables and freshet.refresh_history. Until fr_refresher_start, tables
  * move only when asked. */
-FR_NODISCARD fr_code fr_refresher_open(fr_store *store, fr_job_delivery *deliver, fr_refresher **out, fr_error *err);
+FR_NODISCARD fr_code fr_refresher_open(fr_store *store, fr_job_delivery *deliver,
+                                       fr_refresher **out, fr_error *err);
 void fr_refresher_start(fr_refresher *refresher);
 /* Cancels running refreshes, and fails those that are waited for. */
 void fr_refresher_stop(fr_refresher *refresher);

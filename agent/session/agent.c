@@ -1,13 +1,13 @@
 #include <stdlib.h>
 
-#include "ingest/ingestor.h"
-#include "refresh/refresher.h"
-#include "session/state.h"
-#include "session/task_runner.h"
 #include "deliver/deliverer.h"
 #include "deliver/to_table.h"
+#include "ingest/ingestor.h"
+#include "refresh/refresher.h"
 #include "session/job_status.h"
 #include "session/jobs.h"
+#include "session/state.h"
+#include "session/task_runner.h"
 
 #define DEFAULT_QUERY_TIMEOUT (5 * FR_MINUTE)
 
@@ -48,7 +48,8 @@ static fr_code open_parts(fr_agent *agent, fr_error *err) {
         .offline = agent->config.offline, .resolve_secret = resolve_secret, .context = agent};
     FR_TRY(fr_ingestor_open(agent->store, &ingest, &agent->ingestor, err));
     FR_TRY(fr_refresher_open(agent->store, fr_deliver_to_table, &agent->refresher, err));
-    agent->deliverer = fr_deliverer_open(agent->store, &(fr_deliverer_config){agent->config.offline, resolve_secret, agent});
+    agent->deliverer = fr_deliverer_open(
+        agent->store, &(fr_deliverer_config){agent->config.offline, resolve_secret, agent});
     FR_TRY(open_jobs(agent, err));
     return fr_task_runner_open(agent, &agent->tasks, err);
 }
@@ -88,7 +89,8 @@ fr_code fr_agent_wait_until_caught_up(fr_agent *agent, fr_error *err) {
     FR_TRY(fr_ingestor_catch_up(agent->ingestor, NULL, 0, NULL, NULL, err));
     fr_code rc = fr_refresher_refresh(agent->refresher, 0, false, err);
     /* A table that fails must not keep other jobs' rows from their sinks. */
-    fr_code sinks = fr_deliverer_flush(agent->deliverer, 0, NULL, NULL, rc == FR_OK ? err : &(fr_error){0});
+    fr_code sinks =
+        fr_deliverer_flush(agent->deliverer, 0, NULL, NULL, rc == FR_OK ? err : &(fr_error){0});
     return rc == FR_OK ? sinks : rc;
 }
 

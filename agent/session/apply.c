@@ -102,7 +102,7 @@ static fr_code run_all(fr_session *session, fr_deployment *deployment, fr_arena 
         deployment->current = i;
         fr_run run = {.session = session,
                       .statement = statement,
- .statements = &deployment->statements,
+                      .statements = &deployment->statements,
                       .out = out,
                       .deployment = deployment,
                       .ledger_key = deployment->ledger_keys[i]};
@@ -163,7 +163,8 @@ fr_code fr_session_apply(fr_session *session, const fr_scripts *scripts, bool dr
     session->cancelled = false;
     fr_statements statements = {0};
     FR_EACH (script, *scripts)
-        FR_TRY(fr_script_split(script, session->settings.dialect, NULL, arena, &statements, &report->failure));
+        FR_TRY(fr_script_split(script, session->settings.dialect, NULL, arena, &statements,
+                               &report->failure));
     FR_TRY(fr_session_take_turn(session, &report->failure.error));
     fr_code rc = statements.count > 0 ? try_out(session, &statements, arena, report) : FR_OK;
     if (rc == FR_OK && (!dry_run || statements.count == 0))

@@ -7,9 +7,9 @@
 #include "core/text.h"
 #include "ingest/validate.h"
 #include "session/deployment.h"
+#include "session/jobs.h"
 #include "session/readers.h"
 #include "session/variables.h"
-#include "session/jobs.h"
 
 enum { TOKENS_AROUND = 3, MOST_TOKENS_SHOWN = 24 };
 

@@ -100,7 +100,8 @@ const char *fr_object_create_sql(fr_arena *arena, const fr_object *object) {
                                         [FR_OBJECT_DYNAMIC_TABLE] = "DYNAMIC TABLE",
                                         [FR_OBJECT_VIEW] = "VIEW",
                                         [FR_OBJECT_MACRO] = "FUNCTION",
-                                        [FR_OBJECT_TASK] = "TASK", [FR_OBJECT_JOB] = "JOB"};
+                                        [FR_OBJECT_TASK] = "TASK",
+                                        [FR_OBJECT_JOB] = "JOB"};
     fr_sql *sql = FR_SQL_NEW(arena, "CREATE %V ", kinds[object->kind]);
     if (object->kind != FR_OBJECT_SCHEMA && !fr_name_equal(object->schema, FR_DEFAULT_SCHEMA))
         FR_SQL(sql, "%I.", object->schema);

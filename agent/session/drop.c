@@ -2,8 +2,8 @@
 #include "core/text.h"
 #include "session/definition.h"
 #include "session/handlers.h"
-#include "session/readers.h"
 #include "session/jobs.h"
+#include "session/readers.h"
 
 /* Adds an object after all that read it. */
 static void add_with_readers(const fr_run *run, const fr_object *object, fr_objects *drop) {
@@ -31,7 +31,8 @@ static fr_code check_others(fr_run *run, const fr_objects *named, const fr_objec
                               "cannot drop %s: a column of table %s is computed with it",
                               fr_list_objects(run, named), fr_run_label(run, *other));
     bool only_stopped_jobs = true;
-    FR_EACH (other, others) only_stopped_jobs &= (*other)->kind == FR_OBJECT_JOB && (*other)->suspended;
+    FR_EACH (other, others)
+        only_stopped_jobs &= (*other)->kind == FR_OBJECT_JOB && (*other)->suspended;
     if (!cascade && !only_stopped_jobs)
         return fr_fail_at(run->err, FR_E_CONFLICT, pos,
                           "Drop those first, or end the statement with CASCADE to drop them too.",
@@ -59,7 +60,8 @@ fr_code fr_drop(fr_run *run) {
                                            [FR_OBJECT_DYNAMIC_TABLE] = "DROP DYNAMIC TABLE",
                                            [FR_OBJECT_VIEW] = "DROP VIEW",
                                            [FR_OBJECT_MACRO] = "DROP FUNCTION",
-                                           [FR_OBJECT_TASK] = "DROP TASK", [FR_OBJECT_JOB] = "DROP JOB"};
+                                           [FR_OBJECT_TASK] = "DROP TASK",
+                                           [FR_OBJECT_JOB] = "DROP JOB"};
     fr_parser *parser = &run->parser;
     if (fr_peek(parser, "TEMPORARY")) parser->at++;
     fr_object_kind kind = fr_parse_object_kind(parser);

@@ -4,9 +4,9 @@
 #include "session/deployment.h"
 #include "session/handlers.h"
 #include "session/readers.h"
+#include "session/roles.h"
 #include "session/table_definition.h"
 #include "session/vendor_statements.h"
-#include "session/roles.h"
 
 static fr_code define_columns(fr_run *run, fr_object *table, const fr_table_syntax *syntax) {
     fr_sql list = fr_sql_start(run->arena);
@@ -239,7 +239,9 @@ fr_code fr_explain_refresh(fr_run *run) {
     (void)fr_accept(&run->parser, "DYNAMIC TABLE|MATERIALIZED TABLE");
     bool is_job = run->parser.at + 1 < run->parser.end && fr_accept(&run->parser, "JOB");
     FR_TRY(fr_run_find_last(run, is_job ? FR_OBJECT_JOB : FR_OBJECT_DYNAMIC_TABLE, 0, &table));
-    if (!table->body) return fr_fail(run->err, FR_E_INVALID, NULL, "%s has computed its rows already", table->name);
+    if (!table->body)
+        return fr_fail(run->err, FR_E_INVALID, NULL, "%s has computed its rows already",
+                       table->name);
     return fr_refresher_explain(run->agent->refresher, table->id, run->out, &run->result.rows,
                                 run->err);
 }

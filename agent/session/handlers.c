@@ -59,7 +59,8 @@ static const statement_form creates[] = {
 static const statement_form others[] = {
     {"SELECT", "SELECT|WITH|FROM|VALUES|TABLE|SUMMARIZE|PIVOT|UNPIVOT|(", fr_query, TASK},
     {"INSERT", "INSERT|UPSERT|EXECUTE INSERT", fr_insert, WRITES},
-    {"STATEMENT SET", "EXECUTE STATEMENT SET BEGIN|BEGIN STATEMENT SET|STATEMENT SET BEGIN", fr_begin_statement_set},
+    {"STATEMENT SET", "EXECUTE STATEMENT SET BEGIN|BEGIN STATEMENT SET|STATEMENT SET BEGIN",
+     fr_begin_statement_set},
     {"END", "END", fr_end_statement_set, DEFINES | PATIENT},
     {"STOP JOB", "STOP JOB", fr_stop_job, ALTERS},
     {"ALTER JOB", "ALTER JOB", fr_alter_job, ALTERS},

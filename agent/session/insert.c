@@ -4,11 +4,11 @@
 #include "core/text.h"
 #include "ingest/validate.h"
 #include "session/handlers.h"
+#include "session/jobs.h"
+#include "session/roles.h"
 #include "session/row_writer.h"
 #include "session/table_definition.h"
 #include "store/replace.h"
-#include "session/jobs.h"
-#include "session/roles.h"
 
 #define SOURCE FR_HIDDEN_PREFIX "source"
 
@@ -16,10 +16,10 @@ enum { MANY_ROWS = 50, MOST_PLAIN_DIGITS = 15 };
 
 typedef struct insertion {
     fr_row_writer writer;
-    const char **values;     /* for each of the table's columns, SQL over SOURCE */
-    FR_LIST(size_t) targets; /* for each of the query's columns, the table's that it fills */
+    const char **values;      /* for each of the table's columns, SQL over SOURCE */
+    FR_LIST(size_t) targets;  /* for each of the query's columns, the table's that it fills */
     const fr_sql *whole_rows; /* NULL if it has become a job */
-    fr_creation *creation; /* of CREATE JOB, or NULL */
+    fr_creation *creation;    /* of CREATE JOB, or NULL */
 } insertion;
 
 static void add_target(insertion *in, size_t index) {
@@ -39,7 +39,8 @@ static fr_code choose_targets(insertion *in, const fr_fragments *names) {
         add_target(in, index);
     }
     for (size_t i = 0; names->count == 0 && i < columns->count; i++)
-        if (!columns->items[i].computed_sql && !columns->items[i].is_virtual && !in->values[i]) add_target(in, i);
+        if (!columns->items[i].computed_sql && !columns->items[i].is_virtual && !in->values[i])
+            add_target(in, i);
     return FR_OK;
 }
 
@@ -167,7 +168,8 @@ static fr_code make_job(const insertion *in, const char *reason) {
                           "'execution.runtime-mode' = 'batch'.",
                           "a job cannot have ON CONFLICT or IGNORE");
     fr_job_insert job = {syntax, in->writer.table, .creation = in->creation};
-    FR_EACH (index, in->targets) FR_PUSH(run->arena, job.columns, job.target->columns.items[*index]);
+    FR_EACH (index, in->targets)
+        FR_PUSH(run->arena, job.columns, job.target->columns.items[*index]);
     return fr_job_create(run, &job, reason);
 }
 
@@ -220,7 +222,8 @@ static fr_code read_source(insertion *in) {
         FR_EACH (field, fields) FR_PUSH(run->arena, names, {field->name, syntax->query.pos});
         if (syntax->by_name) FR_TRY(choose_targets(in, &names));
         FR_TRY(check_count(in, fields.count, syntax->query.pos));
-        const char *reason = syntax->overwrite ? NULL : fr_job_reason(run, in->writer.table, &vetted->tables);
+        const char *reason =
+            syntax->overwrite ? NULL : fr_job_reason(run, in->writer.table, &vetted->tables);
         if (reason || in->creation) return make_job(in, in->creation ? NULL : reason);
         FR_TRY(fr_refuse_reading_sinks(run, &vetted->tables, syntax->query.pos));
         FR_TRY(await_bounded_sources(run, vetted));
@@ -383,17 +386,19 @@ static void start(insertion *in, fr_run *run, const fr_object *table) {
                       .values = fr_arena_alloc(run->arena, table->columns.count, sizeof(char *))};
 }
 
-static fr_code check_form(fr_run *run, const fr_write_syntax *syntax, const fr_object *table, bool named) {
+static fr_code check_form(fr_run *run, const fr_write_syntax *syntax, const fr_object *table,
+                          bool named) {
     if (named && (syntax->overwrite || !syntax->query.text || syntax->rows.count > 0))
         return fr_fail_at(run->err, FR_E_INVALID, syntax->table.pos, "Leave CREATE JOB out.",
                           "%s runs once, so it cannot be a job",
                           syntax->overwrite ? "INSERT OVERWRITE" : "an INSERT of values");
     if (!fr_object_has_connector(table) || (!syntax->overwrite && syntax->actions.count == 0))
         return FR_OK;
-    return fr_fail_at(run->err, FR_E_UNSUPPORTED, syntax->table.pos,
-                      "Write INSERT INTO. Correct a source's stored rows with UPDATE, DELETE or `freshet load`.",
-                      "%s cannot write to the connector of %s",
-                      syntax->overwrite ? "INSERT OVERWRITE" : "ON CONFLICT", fr_run_label(run, table));
+    return fr_fail_at(
+        run->err, FR_E_UNSUPPORTED, syntax->table.pos,
+        "Write INSERT INTO. Correct a source's stored rows with UPDATE, DELETE or `freshet load`.",
+        "%s cannot write to the connector of %s",
+        syntax->overwrite ? "INSERT OVERWRITE" : "ON CONFLICT", fr_run_label(run, table));
 }
 
 fr_code fr_insert_parsed(fr_run *run, fr_write_syntax *syntax, fr_creation *creation) {

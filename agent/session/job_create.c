@@ -175,8 +175,9 @@ static void notice_plan(fr_run *run, const fr_object *job, const fr_plan_facts *
     fr_objects inputs = fr_base_tables(run, job);
     FR_EACH (input, inputs)
         if (facts->updates && fr_settings_get(&(*input)->options, "retention"))
-            fr_run_notice(run, "%s has %s, which will count only the rows of %s that have not "
-                               "expired",
+            fr_run_notice(run,
+                          "%s has %s, which will count only the rows of %s that have not "
+                          "expired",
                           label, facts->updates, fr_run_label(run, *input));
 }
 
@@ -199,8 +200,8 @@ static fr_code compile(fr_run *run, fr_object *job, const fr_job_insert *insert)
  * difference. A new one has a table that stands in until its first refresh. */
 static fr_code put(fr_run *run, fr_object *job, const fr_object *old, const fr_object *target) {
     static const fr_field nothing = {FR_HIDDEN_PREFIX "nothing", "BOOLEAN"};
-    bool goes_on = old && fr_job_target(run->catalog, old) == target &&
-                   !fr_object_has(old, FR_JOB_ONCE);
+    bool goes_on =
+        old && fr_job_target(run->catalog, old) == target && !fr_object_has(old, FR_JOB_ONCE);
     fr_catalog_change change = {0};
     FR_TRY(fr_role_for_writing(run, target, &change));
     FR_PUSH(run->arena, change.put, job);
@@ -285,7 +286,8 @@ fr_code fr_job_send_once(fr_run *run, const fr_object *sink, const fr_sql *selec
     fr_journal_final(run, &(fr_object){0});
     fr_run_end_turn(run);
     if (fr_job_catch_up(run, &job) == FR_OK) return FR_OK;
-    return fr_error_hint(run->err, "%s%sThe rows are kept, and sent when the sink is back; DROP "
-                                   "JOB %s abandons them.",
+    return fr_error_hint(run->err,
+                         "%s%sThe rows are kept, and sent when the sink is back; DROP "
+                         "JOB %s abandons them.",
                          run->err->hint, *run->err->hint ? " " : "", fr_run_label(run, &job));
 }

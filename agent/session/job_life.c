@@ -174,8 +174,9 @@ static fr_code resync(fr_run *run, const fr_object *job) {
     fr_table_release(changed->delivered);
     FR_TRY(rc);
     fr_journal_final(run, job);
-    fr_run_notice(run, from_now ? "%s skips what it had not delivered"
-                                : "%s delivers its whole result again, beside what its target has",
+    fr_run_notice(run,
+                  from_now ? "%s skips what it had not delivered"
+                           : "%s delivers its whole result again, beside what its target has",
                   fr_run_label(run, job));
     return fr_jobs_await_silence(run, &(fr_objects){&job, 1});
 }

@@ -19,8 +19,8 @@ static void read_delivery(fr_store *store, const fr_object *job, fr_job_status *
     fr_point result = fr_table_point(job->table), done = delivery.done.point;
     status->data_timestamp = delivery.progress.data_timestamp;
     status->watermark = delivery.progress.watermark;
-    status->lag = fr_now() - (status->data_timestamp == FR_NO_TIME ? job->created_at
-                                                                   : status->data_timestamp);
+    status->lag = fr_now() -
+                  (status->data_timestamp == FR_NO_TIME ? job->created_at : status->data_timestamp);
     status->delivered_rows = done.added + done.removed;
     status->pending_rows = delivery.done.input == job->table
                                ? FR_MAX(result.added + result.removed - status->delivered_rows, 0)

@@ -143,7 +143,8 @@ fr_code fr_roles_for_reading(fr_run *run, const fr_object *reader) {
     fr_bind_context context = fr_run_bind_context(run, false);
     fr_vetted vetted;
     /* Compiling it will say what is wrong with it. */
-    if (!any || fr_vet_query(&context, reader->body, &vetted, &(fr_error){0}) != FR_OK) return FR_OK;
+    if (!any || fr_vet_query(&context, reader->body, &vetted, &(fr_error){0}) != FR_OK)
+        return FR_OK;
     FR_EACH (table, vetted.tables)
         if (has_role(*table, "sink")) FR_TRY(read_too(run, *table));
     return FR_OK;

@@ -78,7 +78,7 @@ static fr_code not_found(const fr_run *run, fr_object_kind kind, fr_qualified na
     if (name.schema) FR_TRY(fr_run_check_schema(run, name.schema, name.pos));
     fr_nearest nearest = {.word = name.name};
     const char *hint = kind == FR_OBJECT_TASK     ? "SHOW TASKS lists those that do."
-                       : kind == FR_OBJECT_JOB ? "SHOW JOBS lists those that do."
+                       : kind == FR_OBJECT_JOB    ? "SHOW JOBS lists those that do."
                        : kind == FR_OBJECT_MACRO  ? "SHOW FUNCTIONS lists those that do."
                        : kind == FR_OBJECT_SCHEMA ? "SHOW SCHEMAS lists those that do."
                                                   : "SHOW TABLES lists those that do.";
@@ -153,7 +153,8 @@ fr_code fr_run_vet(fr_run *run, fr_vet_function *vet, fr_fragment fragment, bool
     *out = vetted;
     fr_code rc = vet(&context, fragment.text, vetted, run->err);
     if (rc != FR_OK) return fr_run_within(run, fragment.pos);
-    if (!stored && !run->may_read_sinks) FR_TRY(fr_refuse_reading_sinks(run, &vetted->tables, fragment.pos));
+    if (!stored && !run->may_read_sinks)
+        FR_TRY(fr_refuse_reading_sinks(run, &vetted->tables, fragment.pos));
     FR_PUSH(run->arena, run->vetted, {vetted, fragment.pos});
     fr_run_notices(run, &vetted->notices);
     return FR_OK;

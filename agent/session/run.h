@@ -14,9 +14,9 @@ typedef struct fr_run {
     fr_session *session;
     const fr_statement *statement;
     const fr_statements *statements; /* all of its scripts'; NULL for a task's */
-    fr_arena *out;             /* for the result */
-    fr_deployment *deployment; /* NULL unless scripts are being applied */
-    const char *ledger_key;    /* of a deployment's statement, until it is recorded as run */
+    fr_arena *out;                   /* for the result */
+    fr_deployment *deployment;       /* NULL unless scripts are being applied */
+    const char *ledger_key;          /* of a deployment's statement, until it is recorded as run */
     bool as_task;
     bool rehearsal; /* check a query or a write without running it; implied in a trial */
 
@@ -30,8 +30,8 @@ typedef struct fr_run {
     fr_tokens tokens;
     fr_parser parser; /* a handler finds it after the words that chose the handler */
     bool has_turn;
-    bool made_job; /* so it is a definition, and not a statement that runs once */
-    bool may_read_sinks; /* its handler sees to that */
+    bool made_job;          /* so it is a definition, and not a statement that runs once */
+    bool may_read_sinks;    /* its handler sees to that */
     fr_columns row_columns; /* these two are as in fr_bind_context */
     const char *row_source;
     struct {

@@ -4,9 +4,9 @@
 #include "core/text.h"
 #include "ingest/validate.h"
 #include "language/quoting.h"
+#include "session/jobs.h"
 #include "session/statement.h"
 #include "session/variables.h"
-#include "session/jobs.h"
 
 enum { LONGEST_EXCERPT = 160 };
 
@@ -285,7 +285,8 @@ fr_code fr_script_split(const fr_script *script, const char *dialect,
     size_t first = out->count;
     const fr_statement *blamed = NULL;
     FR_TRY(split(&s, out, failure));
-    if (first == out->count || fr_check_statement_sets(out->items + first, out->items + out->count, arena, &blamed, &failure->error) == FR_OK)
+    if (first == out->count || fr_check_statement_sets(out->items + first, out->items + out->count,
+                                                       arena, &blamed, &failure->error) == FR_OK)
         return FR_OK;
     return locate(script, blamed->start, arena, failure);
 }
@@ -299,7 +300,8 @@ fr_code fr_script_find_variables(fr_script *script, const fr_settings *given, fr
     with_escapes.quoting = FR_QUOTING_HIVE;
     fr_code rc = split(&s, &(fr_statements){0}, failure);
     /* Only the session knows the dialect that the script starts in. */
-    bool reads = rc == FR_E_SYNTAX && split(&with_escapes, &(fr_statements){0}, &(fr_failure){0}) == FR_OK;
+    bool reads =
+        rc == FR_E_SYNTAX && split(&with_escapes, &(fr_statements){0}, &(fr_failure){0}) == FR_OK;
     return reads ? FR_OK : rc;
 }
 
@@ -308,7 +310,8 @@ bool fr_script_is_complete(const char *text) {
     fr_tokens tokens;
     fr_error err;
     bool complete = fr_lex(text, arena, &tokens, &err) == FR_OK
-                        ? tokens.count > 1 && fr_token_is(&tokens.items[tokens.count - 2], ";") && !fr_ends_in_statement_set(&tokens)
+                        ? tokens.count > 1 && fr_token_is(&tokens.items[tokens.count - 2], ";") &&
+                              !fr_ends_in_statement_set(&tokens)
                         : !strstr(err.message, "never closed"); /* more text cannot mend others */
     fr_arena_free(arena);
     return complete;

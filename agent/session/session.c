@@ -1,10 +1,10 @@
 #include <stdlib.h>
 
 #include "core/text.h"
-#include "ingest/ingestor.h"
-#include "session/run.h"
 #include "deliver/deliverer.h"
+#include "ingest/ingestor.h"
 #include "session/jobs.h"
+#include "session/run.h"
 
 #define DEFAULT_RESULT_BYTES ((size_t)256 << 20)
 
@@ -133,11 +133,13 @@ fr_code fr_session_run(fr_session *session, const fr_script *script,
     *reply = (fr_reply){0};
     session->cancelled = false;
     fr_statements statements = {0};
-    FR_TRY(fr_script_split(script, session->settings.dialect, parameters, arena, &statements, &reply->failure));
+    FR_TRY(fr_script_split(script, session->settings.dialect, parameters, arena, &statements,
+                           &reply->failure));
     fr_session_settings before = session->settings;
     fr_code rc = FR_OK;
     FR_EACH (statement, statements) {
-        fr_run run = {.session = session, .statement = statement, .statements = &statements, .out = arena};
+        fr_run run = {
+            .session = session, .statement = statement, .statements = &statements, .out = arena};
         rc = fr_run_statement(&run, &reply->failure.error);
         if (rc != FR_OK) {
             fr_statement_locate(statement, arena, &reply->failure);
@@ -173,8 +175,8 @@ fr_code fr_session_verify(fr_session *session, const fr_strings *tables, fr_aren
         add_table_name(&text, tables->items[i]);
     }
     fr_reply reply;
-    if (fr_session_run(session, &(fr_script){.text = fr_sql_str(&text), .generated = true}, NULL, arena, &reply) !=
-        FR_OK) {
+    if (fr_session_run(session, &(fr_script){.text = fr_sql_str(&text), .generated = true}, NULL,
+                       arena, &reply) != FR_OK) {
         *err = reply.failure.error;
         return err->code;
     }

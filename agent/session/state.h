@@ -50,9 +50,9 @@ struct fr_session {
     size_t most_result_bytes;
     fr_session_settings settings;
     atomic_bool cancelled;
-    int turns;          /* how often it has taken the agent's turn to define */
+    int turns;              /* how often it has taken the agent's turn to define */
     char statement_set[40]; /* the token of the one that is open, or "" */
-    bool holds_sources; /* its script has defined something, and has not ended */
+    bool holds_sources;     /* its script has defined something, and has not ended */
 };
 
 /* An agent in memory with the same definitions and no rows, which never connects to anything. */

@@ -5,8 +5,8 @@
 #include "ingest/validate.h"
 #include "session/deployment.h"
 #include "session/readers.h"
-#include "session/table_definition.h"
 #include "session/roles.h"
+#include "session/table_definition.h"
 
 typedef struct options {
     fr_run *run;
@@ -176,7 +176,8 @@ static void notice_shrinking(fr_run *run, const fr_object *table, const fr_objec
 
 static bool is_about_history(const char *key) {
     return fr_text_starts(key, "retention") || fr_text_equal(key, "time-travel") ||
-           fr_text_equal(key, "versions.retention") || fr_text_equal(key, "dead-letters.retention") || fr_text_equal(key, "on-error");
+           fr_text_equal(key, "versions.retention") ||
+           fr_text_equal(key, "dead-letters.retention") || fr_text_equal(key, "on-error");
 }
 
 /* Otherwise a caller who does not know a secret could have it sent to a server of their choice. */

@@ -182,7 +182,8 @@ fr_code fr_verify(fr_run *run) {
         if (parser->failed) break;
         const char *schema = name.schema ? name.schema : fr_run_schema(run);
         table = fr_catalog_find(run->catalog, FR_OBJECT_JOB, schema, name.name);
-        if (!table || !table->body) FR_TRY(fr_run_find(run, FR_OBJECT_DYNAMIC_TABLE, name, 0, &table));
+        if (!table || !table->body)
+            FR_TRY(fr_run_find(run, FR_OBJECT_DYNAMIC_TABLE, name, 0, &table));
         FR_PUSH(run->arena, tables, fr_object_copy(run->arena, table));
     }
     FR_TRY(fr_parse_end(parser));

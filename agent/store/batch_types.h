@@ -10,7 +10,8 @@ duckdb_logical_type fr_data_type_logical(const fr_data_type *type);
 
 /* Copies a value into a NULL one of the same type; with `is_text`, each plain part is text to be
  * converted. */
-FR_NODISCARD fr_code fr_vector_take(duckdb_vector from, size_t from_row, bool is_text, fr_vector *to, size_t row, fr_error *err);
+FR_NODISCARD fr_code fr_vector_take(duckdb_vector from, size_t from_row, bool is_text,
+                                    fr_vector *to, size_t row, fr_error *err);
 
 /* Once for each database: lets its queries read batches (batch_scan.h). */
 FR_NODISCARD fr_code fr_batch_scan_register(duckdb_connection connection, fr_error *err);

@@ -86,8 +86,8 @@ typedef struct fr_object {
     fr_settings properties; /* anything else that a higher layer wants kept */
     fr_schedule schedule;
 
-    fr_table *table; /* its rows: the object's name is a view of this table's `columns` */
-    fr_tables steps; /* a dynamic table's or a job's hidden tables */
+    fr_table *table;     /* its rows: the object's name is a view of this table's `columns` */
+    fr_tables steps;     /* a dynamic table's or a job's hidden tables */
     fr_table *delivered; /* a job's */
 } fr_object;
 
@@ -98,7 +98,7 @@ const char *fr_object_label(fr_arena *arena, const fr_object *object);
 const char *fr_object_kind_name(fr_object_kind kind);                         /* "dynamic table" */
 const fr_column *fr_object_column(const fr_object *object, const char *name); /* or NULL */
 bool fr_object_is_refreshed(const fr_object *object); /* a dynamic table, or a job with a query */
-bool fr_object_is_raw(const fr_object *object); /* a table that a source connector fills */
+bool fr_object_is_raw(const fr_object *object);       /* a table that a source connector fills */
 
 typedef FR_LIST(const fr_object *) fr_objects;
 bool fr_objects_have(const fr_objects *objects, int64_t id);

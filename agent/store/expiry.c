@@ -5,13 +5,14 @@
 fr_code fr_table_expiries(fr_conn *conn, const fr_table *table, fr_point from, fr_point to,
                           fr_arena *arena, fr_expiries *out, fr_error *err) {
     fr_rows commits;
-    FR_TRY(fr_conn_query(conn,
-                         FR_SQL_NEW(arena,
-                                    "SELECT version, added, removed, operation = %L FROM "
-                                    FR_INTERNAL_SCHEMA ".commits WHERE table_id = %D AND changed "
-                                    "AND version > %D AND version <= %D ORDER BY version",
-                                    FR_OPERATION_EXPIRE, table->id, from.version, to.version),
-                         arena, &commits, err));
+    FR_TRY(fr_conn_query(
+        conn,
+        FR_SQL_NEW(arena,
+                   "SELECT version, added, removed, operation = %L FROM " FR_INTERNAL_SCHEMA
+                   ".commits WHERE table_id = %D AND changed "
+                   "AND version > %D AND version <= %D ORDER BY version",
+                   FR_OPERATION_EXPIRE, table->id, from.version, to.version),
+        arena, &commits, err));
     *out = (fr_expiries){0};
     bool in_run = false;
     for (size_t i = 0; i < commits.count; i++) {
@@ -41,7 +42,8 @@ void fr_table_sql_without_expiry(fr_sql *added, fr_sql *removed, const fr_table 
         FR_SQL_NEW(arena, "%S AND (" FR_ROW_REMOVED " > %D OR " FR_ROW_EXPIRED ")", born, to));
     fr_table_sql_where(removed, table, NULL,
                        FR_SQL_NEW(arena,
-                                  FR_ROW_VERSION " <= %D AND " FR_ROW_REMOVED " > %D AND "
-                                  FR_ROW_REMOVED " <= %D AND NOT " FR_ROW_EXPIRED,
+                                  FR_ROW_VERSION " <= %D AND " FR_ROW_REMOVED
+                                                 " > %D AND " FR_ROW_REMOVED
+                                                 " <= %D AND NOT " FR_ROW_EXPIRED,
                                   from, from, to));
 }

@@ -17,7 +17,8 @@ typedef struct member {
 
 typedef FR_LIST(char) any_list;
 
-static const char *const kinds[] = {"schema", "table", "dynamic table", "view", "macro", "task", "job", 0};
+static const char *const kinds[] = {"schema", "table", "dynamic table", "view",
+                                    "macro",  "task",  "job",           0};
 static const char *const timings[] = {"manual", "lag", "downstream", "interval", "cron", 0};
 static const char *const modes[] = {"auto", "incremental", "full", 0};
 
@@ -215,7 +216,8 @@ const fr_column *fr_object_column(const fr_object *object, const char *name) {
 }
 
 bool fr_object_is_refreshed(const fr_object *object) {
-    return object->kind == FR_OBJECT_DYNAMIC_TABLE || (object->kind == FR_OBJECT_JOB && object->body);
+    return object->kind == FR_OBJECT_DYNAMIC_TABLE ||
+           (object->kind == FR_OBJECT_JOB && object->body);
 }
 
 bool fr_object_is_raw(const fr_object *object) {

@@ -4,9 +4,9 @@
 #include "core/text.h"
 #include "core/value.h"
 #include "store/batch_scan.h"
+#include "store/batch_types.h"
 #include "store/parquet_writer.h"
 #include "store/side_engine.h"
-#include "store/batch_types.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -175,8 +175,8 @@ static fr_code put_items(duckdb_vector from, size_t from_row, bool is_text, fr_v
     for (size_t at = span.offset; at < span.offset + span.length; at++) {
         size_t item = fr_vector_add_item(to, row);
         for (size_t i = 0; i < to->type->child_count; i++)
-            FR_TRY(fr_vector_take(is_map ? duckdb_struct_vector_get_child(items, i) : items, at, is_text,
-                             &to->children[i], item, err));
+            FR_TRY(fr_vector_take(is_map ? duckdb_struct_vector_get_child(items, i) : items, at,
+                                  is_text, &to->children[i], item, err));
     }
     if (is_map) fr_vector_end_map(to, row);
     return FR_OK;
@@ -190,8 +190,8 @@ static void cut_to_precision(fr_vector *vector, size_t row) {
     FR_VECTOR_SET(vector, int64_t, row, value - (value % step + step) % step);
 }
 
-fr_code fr_vector_take(duckdb_vector from, size_t from_row, bool is_text, fr_vector *to,
-                         size_t row, fr_error *err) {
+fr_code fr_vector_take(duckdb_vector from, size_t from_row, bool is_text, fr_vector *to, size_t row,
+                       fr_error *err) {
     if (!duckdb_validity_row_is_valid(duckdb_vector_get_validity(from), from_row)) return FR_OK;
     fr_data_kind kind = to->type->kind;
     if (to->children) {
@@ -199,7 +199,7 @@ fr_code fr_vector_take(duckdb_vector from, size_t from_row, bool is_text, fr_vec
         if (kind != FR_DATA_ROW) return put_items(from, from_row, is_text, to, row, err);
         for (size_t i = 0; i < to->type->child_count; i++)
             FR_TRY(fr_vector_take(duckdb_struct_vector_get_child(from, i), from_row, is_text,
-                             &to->children[i], row, err));
+                                  &to->children[i], row, err));
         return FR_OK;
     }
     if (is_text || fr_data_holds_bytes(kind))
@@ -224,7 +224,7 @@ static void put_rows(parquet_decoder *decoder, fr_batch *batch) {
         to->seen = true;
         for (size_t row = 0; row < count; row++) {
             if (fr_vector_take(from, decoder->chunk_row + row, column->as_text, to, first + row,
-                          &problem) == FR_OK)
+                               &problem) == FR_OK)
                 continue;
             fr_error_context(&problem, "column %s", to->type->name);
             count = row;

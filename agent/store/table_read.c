@@ -59,7 +59,8 @@ static void add_slice(fr_sql *sql, const fr_table *table, const slice *rows) {
     FR_SQL(sql, ")");
 }
 
-void fr_table_sql_where(fr_sql *sql, const fr_table *table, const fr_sql *live, const fr_sql *gone) {
+void fr_table_sql_where(fr_sql *sql, const fr_table *table, const fr_sql *live,
+                        const fr_sql *gone) {
     add_slice(sql, table, &(slice){live, gone});
 }
 

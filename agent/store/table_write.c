@@ -1,7 +1,7 @@
 /* The two writes that every change to a table comes down to: add rows, and remove rows. */
+#include "core/text.h"
 #include "store/engine.h"
 #include "store/expiry.h"
-#include "core/text.h"
 
 #include <assert.h>
 
@@ -95,8 +95,8 @@ static fr_code add(fr_conn *conn, fr_table *table, const fr_sql *select, manner 
     record(write, added, 0);
     if (count) *count = added;
     if (!table->spec->timeline || write->upserting) return FR_OK;
-    const fr_sql *rows = FR_SQL_NEW(conn->arena, "(FROM " FR_LIVE " WHERE " FR_ROW_ID " > %D)",
-                                    table->id, last_id);
+    const fr_sql *rows =
+        FR_SQL_NEW(conn->arena, "(FROM " FR_LIVE " WHERE " FR_ROW_ID " > %D)", table->id, last_id);
     return fr_timeline_add(conn, table, rows, "false", err);
 }
 

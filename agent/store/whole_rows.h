@@ -6,7 +6,8 @@
 
 bool fr_is_key_column(const fr_object *table, const char *name);
 /* From a relation with the columns that are not computed: a SELECT of whole rows, which fails for a
- * NULL where none may be. `also`, which may be NULL, is a column of the relation to pass on last. */
+ * NULL where none may be. `also`, which may be NULL, is a column of the relation to pass on last.
+ */
 const fr_sql *fr_whole_rows_of(fr_arena *arena, const fr_object *table, const fr_sql *relation,
                                const char *also);
 

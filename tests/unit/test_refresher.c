@@ -17,7 +17,7 @@ static int setup(void **state) {
     store_fixture *f = *state;
     pipeline *p = *state = FR_ARENA_NEW(f->arena, pipeline);
     *p = (pipeline){f, .t = store_make_table(f, "t", "SELECT 0 AS k, '' AS s")};
-    EXPECT_OK(fr_refresher_open(f->store, &p->refresher, &unit_error));
+    EXPECT_OK(fr_refresher_open(f->store, NULL, &p->refresher, &unit_error));
     return 0;
 }
 
@@ -32,7 +32,7 @@ static void restart(pipeline *p) {
     fr_refresher_close(p->refresher);
     store_reopen(p->f);
     p->t = store_object(p->f, "t")->table;
-    EXPECT_OK(fr_refresher_open(p->f->store, &p->refresher, &unit_error));
+    EXPECT_OK(fr_refresher_open(p->f->store, NULL, &p->refresher, &unit_error));
 }
 
 static fr_code try_define(pipeline *p, const char *name, fr_schedule schedule, const char *query) {
