@@ -110,7 +110,7 @@ static void options_with_no_meaning_here_give_one_notice(void **state) {
         {KAFKA "scan.startup.mode=timestamp|scan.startup.timestamp-millis=0", NULL},
         {UPSERT "PRIMARY KEY=id|key.format=json|key.json.fail-on-missing-field=true", NULL},
         {KAFKA "scan.parallelism=4", "scan.parallelism"},
-        {KAFKA "sink.partitioner=fixed", "sink.partitioner"},
+        {KAFKA "sink.parallelism=2", "sink.parallelism"},
         {KAFKA "properties.max.poll.records=9", "Java"},
         {KAFKA "properties.enable.auto.commit=true", "stored with the rows"},
         {KAFKA "scan.startup.timestamp-millis=5", "unless 'scan.startup.mode'"},
