@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# fetch.sh python|kafka|prometheus|flink|spark: puts a tool that the tests need in the cache, unless it is
-# already there as pinned, and prints its folder.
+# fetch.sh TOOL: puts a tool that the tests need in the cache, unless it is already there as pinned,
+# and prints its folder.
 # shellcheck source=scripts/common.sh
 . "$(dirname "$0")/common.sh"
 
@@ -55,6 +55,47 @@ fetch_spark() {
     fetch_python
 }
 
+# A database's folder gets `server`, which starts it, and `empty`, a store for each test to copy.
+write_launcher() {
+    printf '#!/bin/sh\nLD_LIBRARY_PATH=%q exec %q --no-defaults --basedir=%q "$@"\n' \
+        "$folder/lib" "$1" "$folder/package/usr" >"$folder/server"
+    chmod +x "$folder/server"
+}
+
+unpack_mariadb() {
+    local package missing
+    missing=$(apt-get --simulate --no-install-recommends install mariadb-server-core) || return
+    for package in mariadb-{server-core,client-core,client} $(awk '/^Inst lib/ {print $2}' <<<"$missing"); do
+        unpack_package "$package" || return
+    done
+}
+
+fetch_mariadb() {
+    rm -rf "$folder" && mkdir -p "$folder/package" "$folder/lib"
+    local prefix=$folder/package/usr server
+    if have apt-get; then
+        unpack_mariadb || { update_package_lists && unpack_mariadb; }
+        find "$folder/package" -name 'lib*.so.*' -exec ln -s {} "$folder/lib" \;
+        server=$prefix/sbin/mariadbd
+    else
+        server=$(command -v mariadbd) || { echo "Put mariadbd on the PATH, then run this again" && exit 1; }
+        ln -s "$(dirname "$(dirname "$(realpath "$server")")")" "$prefix"
+    fi
+    write_launcher "$server"
+    LD_LIBRARY_PATH=$folder/lib "$prefix/bin/mariadb-install-db" --no-defaults --basedir="$prefix" \
+        --datadir="$folder/empty" --innodb-log-file-size=16M --skip-test-db --skip-name-resolve >/dev/null
+}
+
+fetch_mysql() {
+    rm -rf "$folder" && mkdir -p "$folder/package"
+    micromamba create --quiet --yes --prefix "$folder/package/usr" --override-channels \
+        --channel conda-forge --file "${pins[0]}"
+    write_launcher "$folder/package/usr/bin/mysqld"
+    "$folder/server" --initialize-insecure --datadir="$folder/empty" --innodb-redo-log-capacity=16M \
+        --log-error-verbosity=1 --user="$(id -un)"
+    rm "$folder/empty/auto.cnf" # each copy makes up an identity of its own
+}
+
 tool=${1:-}
 case $tool in
 python) folder=$cache/venv pins=("tests/requirements.txt") ;;
@@ -62,7 +103,9 @@ kafka) folder=$cache/kafka pins=("tests/tools/kafka/pom.xml") ;;
 prometheus) folder=$cache/prometheus pins=(/dev/null) ;;
 spark) folder=$cache/spark pins=("tests/tools/spark/requirements.txt") ;;
 flink) folder=$cache/flink pins=(tests/tools/flink/{pom.xml,requirements.txt}) ;;
-*) echo "usage: $0 python|kafka|prometheus|flink|spark" >&2 && exit 2 ;;
+mariadb) folder=$cache/mariadb pins=(/dev/null) ;;
+mysql) folder=$cache/mysql pins=("tests/tools/mysql/packages.txt") ;;
+*) echo "usage: $0 python|kafka|prometheus|flink|spark|mariadb|mysql" >&2 && exit 2 ;;
 esac
 
 mkdir -p "$cache"

@@ -7,6 +7,7 @@ import pytest
 
 from support.agent import Agent
 from support.kafka import Broker, Kafka
+from support.mysql import MysqlServer, has_mysql
 
 # A sanitizer's own exit code is 1, which a test of a refusal would take for the refusal.
 os.environ.setdefault("ASAN_OPTIONS", "exitcode=86")
@@ -46,19 +47,68 @@ def topic(kafka):
         kafka.delete_topic(name)
 
 
+MYSQL_SERVERS = ["mariadb", "mysql"]
+DATABASE_SERVERS = [*MYSQL_SERVERS]
+
+
+@pytest.fixture(scope="session")
+def database_server(tmp_path_factory):
+    """Gives the server of that name, which the tests of one process take turns to use. A test may
+    restart it or lose its log, and must leave its settings as they were."""
+    servers = {}
+
+    def get(name):
+        if name == "mysql" and not has_mysql():
+            pytest.skip("MySQL comes from conda-forge, and there is no micromamba")
+        if name not in servers:
+            servers[name] = MysqlServer(name, tmp_path_factory.mktemp(name))
+        if servers[name].child is None:
+            servers[name].start()
+        return servers[name]
+
+    yield get
+    for server in servers.values():
+        server.kill()
+
+
+def use_database(server, agents):
+    database = server.new_database()
+    yield database
+    agents.close()
+    if server.child is not None:
+        database.drop()
+
+
+@pytest.fixture(params=DATABASE_SERVERS)
+def database(request, database_server, running_agents):
+    """A new database on each kind of server in turn."""
+    yield from use_database(database_server(request.param), running_agents)
+
+
+@pytest.fixture(params=MYSQL_SERVERS)
+def mysql(request, database_server, running_agents):
+    """The same on MariaDB and MySQL only."""
+    yield from use_database(database_server(request.param), running_agents)
+
+
 @pytest.fixture
-def new_agent(tmp_path):
+def running_agents():
+    with ExitStack() as ending:
+        yield ending
+
+
+@pytest.fixture
+def new_agent(tmp_path, running_agents):
     """Makes agents, not yet started. Each must end cleanly, with no sanitizer report."""
     numbers = count(1)
-    with ExitStack() as ending:
 
-        def make():
-            agent = Agent(tmp_path / f"agent{next(numbers)}")
-            ending.callback(lambda: print(agent.log()[-8000:]))  # shown if the test failed
-            ending.callback(agent.stop)
-            return agent
+    def make():
+        agent = Agent(tmp_path / f"agent{next(numbers)}")
+        running_agents.callback(lambda: print(agent.log()[-8000:]))  # shown if the test failed
+        running_agents.callback(agent.stop)
+        return agent
 
-        yield make
+    return make
 
 
 @pytest.fixture
