@@ -7,7 +7,8 @@ static const fr_dialect_traits dialects[] = {
     {FR_DIALECT_FLINK, "flink", "Flink", .nulls_first_ascending = true, .unnamed_column = "EXPR$"},
     {FR_DIALECT_HIVE, "hive", "Hive", .nulls_first_ascending = true},
     {FR_DIALECT_CLICKZETTA, "clickzetta", "ClickZetta", .nulls_first_ascending = true},
-    {FR_DIALECT_SNOWFLAKE, "snowflake", "Snowflake", .nulls_first_descending = true},
+    {FR_DIALECT_SNOWFLAKE, "snowflake", "Snowflake", .nulls_first_descending = true,
+     .sorts_variants = true},
 };
 
 const fr_dialect_traits *fr_dialect_find(const char *name) {

@@ -12,7 +12,11 @@ typedef enum fr_dialect {
     FR_DIALECT_CLICKZETTA = 8,
     FR_DIALECT_SNOWFLAKE = 16,
 } fr_dialect;
-enum { FR_EVERY_DIALECT = 31 };
+enum {
+    FR_HIVES = FR_DIALECT_HIVE | FR_DIALECT_CLICKZETTA,
+    FR_VENDORS = FR_HIVES | FR_DIALECT_SNOWFLAKE,
+    FR_EVERY_DIALECT = 31,
+};
 
 typedef struct fr_dialect_traits {
     fr_dialect dialect;
@@ -21,6 +25,7 @@ typedef struct fr_dialect_traits {
     /* Where an ORDER BY puts NULLs unless it says. */
     bool nulls_first_ascending, nulls_first_descending;
     const char *unnamed_column; /* followed by its position, from 0; NULL names it by its text */
+    bool sorts_variants;        /* by value, so that sort keys need their types looked at */
 } fr_dialect_traits;
 
 /* NULL if there is no such dialect. A NULL or empty name is the default's. */

@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "language/type_name.h"
+#include "language/vendor/syntax.h"
 #include "store/store.h"
 #include "store/window_functions.h"
 
@@ -218,16 +219,9 @@ static fr_code rewrite_step(rewriter *r) {
     return r->at == start ? copy_token(r) : FR_OK;
 }
 
-fr_code fr_rewrite(const char *text, fr_dialect dialect, const fr_strings *parameters, fr_arena *arena,
-                   fr_rewritten *out, fr_error *err) {
-    fr_tokens tokens;
-    FR_TRY(fr_lex(text, arena, &tokens, err));
-    FR_EACH (token, tokens)
-        if (fr_token_is_name(token) &&
-            strncasecmp(token->text, FR_HIDDEN_PREFIX, strlen(FR_HIDDEN_PREFIX)) == 0)
-            return fr_fail_at(err, FR_E_DENIED, token->pos, "Choose another name.",
-                              "names that start with " FR_HIDDEN_PREFIX " are freshet's own: %s",
-                              token->text);
+static fr_code rewrite_all(const char *text, fr_tokens tokens, fr_dialect dialect,
+                           const fr_strings *parameters, fr_arena *arena, fr_rewritten *out,
+                           fr_error *err) {
     const fr_token *end = &tokens.items[tokens.count - 1];
     while (end > tokens.items && fr_token_is(end - 1, ";")) end--;
 
@@ -246,4 +240,27 @@ fr_code fr_rewrite(const char *text, fr_dialect dialect, const fr_strings *param
     out->text = fr_sql_str(&r.splice.text);
     out->map = r.splice.map;
     return FR_OK;
+}
+
+fr_code fr_rewrite(const char *text, fr_dialect dialect, const fr_strings *parameters,
+                   fr_arena *arena, fr_rewritten *out, fr_error *err) {
+    fr_tokens tokens;
+    FR_TRY(fr_lex(text, arena, &tokens, err));
+    FR_EACH (token, tokens)
+        if (fr_token_is_name(token) &&
+            strncasecmp(token->text, FR_HIDDEN_PREFIX, strlen(FR_HIDDEN_PREFIX)) == 0)
+            return fr_fail_at(err, FR_E_DENIED, token->pos, "Choose another name.",
+                              "names that start with " FR_HIDDEN_PREFIX " are freshet's own: %s",
+                              token->text);
+    const fr_splice *plain = NULL;
+    FR_TRY(fr_vendor_rewrite(text, &tokens, dialect, arena, &plain, err));
+    if (!plain) return rewrite_all(text, tokens, dialect, parameters, arena, out, err);
+    text = fr_sql_str(&plain->text);
+    fr_code rc = fr_lex(text, arena, &tokens, err);
+    if (rc == FR_OK) rc = rewrite_all(text, tokens, dialect, parameters, arena, out, err);
+    if (rc == FR_OK)
+        out->map.earlier = &plain->map;
+    else
+        err->sql_pos = fr_position_in_source(&plain->map, err->sql_pos);
+    return rc;
 }

@@ -23,7 +23,7 @@ static fr_code define_columns(fr_run *run, fr_object *table, const fr_table_synt
         FR_SQL(&list, "%I", column.name);
         if (each->type.text) {
             FR_TRY(fr_column_set_type(run, &column, each->type));
-            FR_SQL(&list, " %V", each->type.text);
+            FR_SQL(&list, " %V", column.declared_type);
         }
         if (each->not_null) fr_run_notice(run, "NOT NULL is not enforced on a dynamic table");
         FR_PUSH(run->arena, table->columns, column);

@@ -3,6 +3,7 @@
 
 #include "core/text.h"
 #include "ingest/validate.h"
+#include "language/vendor/syntax.h"
 #include "session/table_definition.h"
 #include "store/watermark.h"
 
@@ -36,8 +37,10 @@ fr_code fr_column_set_type(fr_run *run, fr_column *column, fr_fragment type) {
         column->type = fr_type_replace(run->arena, type.text, "NULL", "INTEGER");
         return FR_OK;
     }
-    column->declared_type = type.text;
-    if (fr_bind_type(run->conn, type.text, run->arena, &column->type, run->err) == FR_OK)
+    fr_dialect dialect = fr_dialect_named(run->session->settings.dialect);
+    column->declared_type = fr_vendor_type(type.text, dialect, run->arena);
+    if (fr_bind_type(run->conn, column->declared_type, run->arena, &column->type, run->err) ==
+        FR_OK)
         return FR_OK;
     return fr_run_within(run, type.pos);
 }

@@ -163,6 +163,7 @@ static const fr_token *scan_name(fr_translator *t, const fr_token *start) {
     if (fr_token_is(start, "CASE")) {
         const fr_token *end = fr_token_past(start);
         fr_scan(t, (fr_span){start + 1, end});
+        fr_apply_case_rules(t, (fr_span){start + 1, end});
         return end;
     }
     if (fr_token_is(start, "LAMBDA") && fr_token_is_name(start + 1) &&
@@ -287,6 +288,11 @@ static infix read_infix(const fr_translator *t, const fr_token *start) {
 static const fr_token *scan_binary(fr_translator *t, const fr_token *start, level lowest) {
     const fr_token *at = scan_operand(t, start);
     while (at > start && !t->failed) {
+        const fr_token *end = lowest <= PATTERN ? fr_scan_membership(t, (fr_span){start, at}) : at;
+        if (end > at) {
+            at = end;
+            continue;
+        }
         infix sign = read_infix(t, at);
         if (sign.binds < lowest) break;
         fr_span operands[3] = {{start, at}, {sign.end, scan_binary(t, sign.end, sign.binds + 1)}};
@@ -307,7 +313,11 @@ static const fr_token *scan_binary(fr_translator *t, const fr_token *start, leve
     return at;
 }
 
-static const fr_token *scan_sort_key(fr_translator *t, fr_span rest) {
+const fr_token *fr_scan_term(fr_translator *t, const fr_token *start) {
+    return scan_binary(t, start, OTHER);
+}
+
+static const fr_token *scan_sort_key(fr_translator *t, const fr_token *by, fr_span rest) {
     static const char ends[] = ", LIMIT OFFSET FETCH ROWS RANGE GROUPS IGNORE RESPECT";
     fr_span key = {rest.from, rest.from};
     bool descending = false, placed = false;
@@ -315,6 +325,8 @@ static const fr_token *scan_sort_key(fr_translator *t, fr_span rest) {
         descending |= fr_token_is(key.to, "DESC");
         placed |= key.to > key.from && fr_token_is(key.to, "NULLS");
         const fr_token *end = scan_binary(t, key.to, COMPARISON);
+        if (key.to == key.from && end > key.to && !fr_token_in(end, "IS AND OR"))
+            fr_apply_sort_rules(t, by, (fr_span){key.from, end});
         key.to = FR_MAX(end, key.to + 1);
     }
     if (!placed && key.to > key.from &&
@@ -326,7 +338,7 @@ static const fr_token *scan_sort_key(fr_translator *t, fr_span rest) {
 static const fr_token *scan_order(fr_translator *t, const fr_token *by, const fr_token *end) {
     const fr_token *at = by;
     do {
-        at = scan_sort_key(t, (fr_span){at + 1, end});
+        at = scan_sort_key(t, by, (fr_span){at + 1, end});
     } while (at < end && fr_token_is(at, ","));
     return at;
 }

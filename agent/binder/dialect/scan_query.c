@@ -144,8 +144,8 @@ static void name_item(fr_translator *t, const select_list *list, fr_span item, b
     fr_span value = fr_span_unbracketed(item);
     const char *name = NULL;
     if (t->dialect->unnamed_column && !is_path(value))
-        name = fr_arena_printf(t->arena, "%s%zu", t->dialect->unnamed_column,
-                               next_position(t, list));
+        name =
+            fr_arena_printf(t->arena, "%s%zu", t->dialect->unnamed_column, next_position(t, list));
     else if (rewritten)
         name = fr_arena_copy(t->arena, t->text + value.from->pos,
                              (size_t)(value.to[-1].end - value.from->pos));
@@ -169,6 +169,11 @@ static void scan_item(fr_translator *t, select_list *list, fr_span item) {
         FR_PUSH(t->arena, list->stars, item);
         return;
     }
+    fr_span value = alias.text.from ? alias.text : item;
+    FR_PUSH(t->arena, t->selection->items,
+            {list->stars.count ? -1 : (int64_t)list->singles + 1,
+             alias.text.from ? alias.name : NULL, value,
+             t->replacements[value.from - t->tokens.items]});
     if (alias.text.from)
         fr_make_visible(t, alias);
     else
@@ -196,6 +201,8 @@ static void scan_select(fr_translator *t, fr_span span) {
         return;
     }
     fr_visible *outer = t->visible;
+    fr_selection selection = {.order = find(span, "ORDER")}, *enclosing = t->selection;
+    t->selection = &selection;
     bool list_first = fr_token_is(span.from, "SELECT");
     const fr_token *from = list_first ? find(span, "FROM") : span.from;
     const fr_token *rest = span.from;
@@ -210,6 +217,7 @@ static void scan_select(fr_translator *t, fr_span span) {
         rest = FR_MAX(rest, end);
     }
     fr_scan(t, (fr_span){rest, span.to});
+    t->selection = enclosing;
     t->visible = outer;
 }
 

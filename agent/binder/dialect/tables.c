@@ -8,7 +8,18 @@
 
 /* Each table ends in an empty row. Beside it are the dialects that search it first. */
 #define EACH_TABLE(TABLE)                                                                          \
-    TABLE(fr_flink_arithmetic_rules, FR_DIALECT_FLINK)
+    TABLE(fr_flink_arithmetic_rules, FR_DIALECT_FLINK)                                             \
+    EACH_VENDOR_TABLE(TABLE)
+
+#define EACH_VENDOR_TABLE(TABLE)                                                                   \
+    TABLE(fr_snowflake_variant_rules, FR_VENDORS)                                                  \
+    TABLE(fr_snowflake_time_rules, FR_VENDORS)                                                     \
+    TABLE(fr_snowflake_text_rules, FR_VENDORS)                                                     \
+    TABLE(fr_vendor_cast_rules, FR_VENDORS)                                                        \
+    TABLE(fr_hive_time_rules, FR_VENDORS)                                                          \
+    TABLE(fr_vendor_number_rules, FR_VENDORS)                                                      \
+    TABLE(fr_hive_text_rules, FR_VENDORS)                                                          \
+    TABLE(fr_hive_collection_rules, FR_VENDORS)
 
 #define DECLARE(rules, family) extern const fr_rule rules[];
 EACH_TABLE(DECLARE)

@@ -39,6 +39,19 @@ typedef struct fr_visible {
     fr_columns columns; /* an alias or a parameter is its one column */
 } fr_visible;
 
+/* An item of a select list, as ORDER BY may refer to it. */
+typedef struct fr_selected {
+    int64_t place; /* from 1; -1 after a star */
+    const char *alias;
+    fr_span value;
+    const fr_replacement *unnamed; /* what was filed under its first token before it got a name */
+} fr_selected;
+
+typedef struct fr_selection {
+    FR_LIST(fr_selected) items;
+    const fr_token *order; /* the query's ORDER, if it has one */
+} fr_selection;
+
 typedef struct fr_translator {
     const fr_bind_context *context;
     fr_arena *arena;
@@ -48,7 +61,8 @@ typedef struct fr_translator {
     const fr_replacement **replacements; /* for each token */
     size_t replaced;
     fr_visible *visible;
-    fr_span first_operand; /* of the innermost call */
+    fr_selection *selection; /* of the innermost SELECT, or NULL */
+    fr_span first_operand;   /* of the innermost call */
     bool in_macro;
     int depth;
     FR_LIST(struct fr_probe {
@@ -94,6 +108,15 @@ fr_span fr_span_unbracketed(fr_span span);
 bool fr_scan(fr_translator *t, fr_span span);
 /* What is inside a pair of brackets, which may be a query. */
 void fr_scan_group(fr_translator *t, const fr_token *open);
+/* An operand of a comparison. Returns the token after it. */
+const fr_token *fr_scan_term(fr_translator *t, const fr_token *start);
+
+/* scan_compare.c */
+/* Reads an IN list or a BETWEEN after `value`. Returns the token after it, or else `value.to`. */
+const fr_token *fr_scan_membership(fr_translator *t, fr_span value);
+/* Each is for text that has been scanned. */
+void fr_apply_case_rules(fr_translator *t, fr_span inside);
+void fr_apply_sort_rules(fr_translator *t, const fr_token *by, fr_span key);
 
 /* scan_query.c */
 void fr_scan_query(fr_translator *t, fr_span span);
