@@ -1,4 +1,5 @@
 pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET GLOBAL libmicrohttpd)
+pkg_check_modules(OPENSSL REQUIRED IMPORTED_TARGET GLOBAL openssl)
 pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET GLOBAL libedit)
 
 freshet_layer(store freshet_core freshet_duckdb PkgConfig::JANSSON)
@@ -10,7 +11,7 @@ freshet_layer(ingest freshet_connect)
 freshet_layer(refresh freshet_compiler)
 freshet_layer(deliver freshet_connect)
 freshet_layer(session freshet_ingest freshet_refresh freshet_deliver)
-freshet_layer(server freshet_session PkgConfig::MICROHTTPD)
+freshet_layer(server freshet_session PkgConfig::MICROHTTPD PkgConfig::OPENSSL)
 freshet_layer(cli freshet_kafka freshet_filesystem freshet_datagen freshet_console freshet_http freshet_server freshet_format PkgConfig::EDIT)
 
 include(EmbedText)

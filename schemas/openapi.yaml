@@ -4,7 +4,7 @@ info:
   version: "1"
   description: >
     The HTTP interface of a freshet agent. Later versions may add members to any reply.
-    docs/http.md has examples, and the rules for tokens, Host and Origin.
+    docs/http.md has examples, and docs/access.md the rules for tokens, Host and Origin.
 servers:
   - url: http://127.0.0.1:8470
 security: [{}, { token: [] }]

@@ -87,7 +87,7 @@ const fr_command fr_command_apply = {
                 "freshet apply pipeline.sql --url http://freshet:8470 --token SECRET",
     .flags = (const fr_flag[]){{"dry-run", FR_FLAG_SWITCH, NULL, "List the changes, and make none"},
                                {0}},
-    .common = "data url token set dialect format",
+    .common = "data url token tls-ca set dialect format",
     .least_operands = 1,
     .most_operands = FR_ANY_NUMBER,
     .run = apply,

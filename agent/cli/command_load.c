@@ -197,7 +197,7 @@ const fr_command fr_command_load = {
                 "freshet load raw_events 2026-*.jsonl.gz --skip-bad-rows\n"
                 "freshet load sales export.csv --encoding windows-1252 -o date-order=day-first",
     .flags = flags,
-    .common = "data url token memory threads plugin-dir",
+    .common = "data url token tls-ca memory threads plugin-dir",
     .least_operands = 2,
     .most_operands = FR_ANY_NUMBER,
     .run = run,

@@ -25,7 +25,8 @@ static fr_code start(const fr_args *args, const fr_scripts *scripts, fr_service 
     fr_log(FR_LOG_INFO, NULL, "freshet " FRESHET_VERSION " has opened %s",
            fr_args_text(args, "data"));
     if (service->server)
-        fr_log(FR_LOG_INFO, "http", "listening on http://%s", service->listener.bound);
+        fr_log(FR_LOG_INFO, "http", "listening on %s://%s",
+               fr_args_text(args, "tls-cert") ? "https" : "http", service->listener.bound);
     fr_apply_report report = {0};
     fr_code rc = fr_service_start(service, scripts, args->arena, &report);
     fr_print_notices(&report.notices);
@@ -79,8 +80,9 @@ const fr_command fr_command_run = {
     .flags = (const fr_flag[]){{"until-caught-up", FR_FLAG_SWITCH, NULL,
                                 "Exit once every table reflects what its sources had at the start"},
                                {0}},
-    .common = "data http pg token allow-host allow-path set dialect memory threads timeout "
-              "plugin-dir format log-format log-level",
+    .common = "data http pg token read-token ingest-token tls-cert tls-key allow-host allow-path "
+              "set dialect memory threads timeout request-timeout max-connections max-queries "
+              "max-result plugin-dir format log-format log-level",
     .most_operands = FR_ANY_NUMBER,
     .serves = true,
     .run = run,

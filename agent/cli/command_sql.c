@@ -44,7 +44,7 @@ const fr_command fr_command_sql = {
                 "freshet sql --url http://freshet:8470 --token SECRET",
     .flags = (const fr_flag[]){{"command", FR_FLAG_TEXT, "SQL", "Statements to run", .letter = 'c'},
                                {0}},
-    .common = "data url token set dialect timeout format",
+    .common = "data url token tls-ca set dialect timeout format",
     .most_operands = FR_ANY_NUMBER,
     .run = run,
 };

@@ -74,6 +74,6 @@ const fr_command fr_command_status = {
             {"every", FR_FLAG_DURATION, "TIME", "How often --watch looks", "1s"},
             {"ready", FR_FLAG_SWITCH, NULL, "Print nothing; exit with 0 if the agent is serving"},
             {0}},
-    .common = "data url token format",
+    .common = "data url token tls-ca format",
     .run = run,
 };

@@ -18,7 +18,7 @@ const fr_command fr_command_verify = {
                "ingest goes on meanwhile. Prints the rows that differ, and exits with 1 if\n"
                "there are any. With no TABLE it verifies them all.\n",
     .examples = "freshet verify\nfreshet verify behavior_by_minute --format json",
-    .common = "data url token timeout format",
+    .common = "data url token tls-ca timeout format",
     .most_operands = FR_ANY_NUMBER,
     .run = run,
 };

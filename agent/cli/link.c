@@ -30,20 +30,23 @@ static void cancel_session(void *session) {
 /* Returns whether an agent serves the data directory. */
 static bool find_agent(fr_link *link, const fr_args *args) {
     const char *url = fr_args_text(args, "url");
-    const char *token = fr_args_text(args, "token");
+    fr_http_settings settings = {.bearer_token = fr_args_text(args, "token"),
+                                 .ca_file = fr_args_text(args, "tls-ca")};
     fr_local_agent found;
     if (!url) {
         if (!fr_discover(fr_args_text(args, "data"), &found)) return false;
         url = found.url;
-        if (found.token[0]) token = found.token;
+        if (found.token[0]) settings.bearer_token = found.token;
+        settings.ca_file = found.certificate_file;
+        settings.any_name = true;
         link->found_by = args;
     }
     fr_session_config session = {.dialect = fr_args_text(args, "dialect"),
                                  .query_timeout = fr_args_number(args, "timeout")};
     if (link->remote)
-        fr_remote_move(link->remote, url, token);
+        fr_remote_move(link->remote, url, &settings);
     else
-        link->remote = fr_remote_new(url, token, &session);
+        link->remote = fr_remote_new(url, &settings, &session);
     return true;
 }
 

@@ -15,31 +15,31 @@ enum { HTTP_OK = 200, HTTP_UNAVAILABLE = 503, QUIET_TRIES = 10 };
 
 struct fr_remote {
     fr_http_client *client;
-    char *url, *token;
+    char *url;
     json_t *session;
 };
 
-void fr_remote_move(fr_remote *remote, const char *url, const char *token) {
+void fr_remote_move(fr_remote *remote, const char *url, const fr_http_settings *settings) {
     size_t size = strlen(url);
     while (size > 0 && url[size - 1] == '/') size--;
     free(remote->url);
     fr_http_client_free(remote->client);
-    free(remote->token);
-    remote->token = fr_strdup(token);
     remote->url = fr_strdup(url);
     remote->url[size] = '\0';
-    remote->client = fr_http_client_new(&(fr_http_settings){.bearer_token = token});
+    remote->client = fr_http_client_new(settings);
 }
 
-fr_remote *fr_remote_new(const char *url, const char *token, const fr_session_config *session) {
+fr_remote *fr_remote_new(const char *url, const fr_http_settings *settings,
+                         const fr_session_config *session) {
     fr_remote *remote = FR_NEW(fr_remote);
     remote->session = fr_json_of_session(session);
-    fr_remote_move(remote, url, token);
+    fr_remote_move(remote, url, settings);
     return remote;
 }
 
 fr_remote *fr_remote_twin(const fr_remote *remote) {
-    return fr_remote_new(remote->url, remote->token, &(fr_session_config){0});
+    return fr_remote_new(remote->url, fr_http_client_settings(remote->client),
+                         &(fr_session_config){0});
 }
 
 void fr_remote_free(fr_remote *remote) {
@@ -47,7 +47,6 @@ void fr_remote_free(fr_remote *remote) {
     fr_http_client_free(remote->client);
     json_decref(remote->session);
     free(remote->url);
-    free(remote->token);
     free(remote);
 }
 
@@ -72,7 +71,10 @@ static fr_code send_call(fr_remote *remote, const char *path, fr_http_call call,
     fr_buffer_free(&url);
     if (rc == FR_OK) return FR_OK;
     if (rc == FR_E_CANCELLED) return fr_fail(err, rc, NULL, "interrupted");
-    fr_error_hint(err, "Check the address, and that `freshet run` is running there.");
+    fr_error_hint(err, "%s",
+                  rc == FR_E_INVALID && fr_text_starts(remote->url, "https:")
+                      ? "If its certificate is from an authority of your own, pass --tls-ca FILE."
+                      : "Check the address, and that `freshet run` is running there.");
     return fr_error_context(err, "no answer from the agent at %s", remote->url);
 }
 

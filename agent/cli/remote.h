@@ -9,11 +9,12 @@
 
 typedef struct fr_remote fr_remote;
 
-/* Copies all of it; `token` may be NULL. It connects when it is first used. */
-fr_remote *fr_remote_new(const char *url, const char *token, const fr_session_config *session);
+/* Copies all of it; It connects when it is first used. */
+fr_remote *fr_remote_new(const char *url, const fr_http_settings *settings,
+                         const fr_session_config *session);
 void fr_remote_free(fr_remote *remote); /* accepts NULL */
 /* For an agent that has restarted. What USE and SET did stays. */
-void fr_remote_move(fr_remote *remote, const char *url, const char *token);
+void fr_remote_move(fr_remote *remote, const char *url, const fr_http_settings *settings);
 const char *fr_remote_url(const fr_remote *remote);
 
 /* These wait while the agent is starting. */

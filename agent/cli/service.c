@@ -37,6 +37,8 @@ fr_code fr_open_agent(const fr_args *args, bool in_memory, fr_agent **out, fr_er
         .allow_paths = fr_args_all(args, "allow-path"),
         .variables = fr_args_pairs(args, "set"),
         .query_timeout = fr_args_number(args, "timeout"),
+        .most_result_bytes = (size_t)fr_args_number(args, "max-result"),
+        .most_queries = (int)fr_args_number(args, "max-queries"),
     };
     FR_TRY(fr_load_connectors(args, err));
     return fr_agent_open(&config, out, err);
@@ -115,13 +117,28 @@ static void stop_agent(void *agent) {
     fr_agent_stop(agent);
 }
 
+static fr_code configure_server(const fr_args *args, fr_server_config *out, fr_error *err) {
+    *out = (fr_server_config){.policy = {.token = fr_args_text(args, "token"),
+                                         .read_token = fr_args_text(args, "read-token"),
+                                         .ingest_token = fr_args_text(args, "ingest-token"),
+                                         .allowed_hosts = fr_args_all(args, "allow-host")},
+                              .limits = {(int)fr_args_number(args, "max-connections"),
+                                         fr_args_number(args, "request-timeout")}};
+    FR_TRY(fr_access_policy_check(&out->policy, err));
+    return fr_tls_load(fr_args_text(args, "tls-cert"), fr_args_text(args, "tls-key"), args->arena,
+                       &out->tls, err);
+}
+
 fr_code fr_service_open(const fr_args *args, fr_service *service, fr_error *err) {
     const char *address = fr_args_text(args, "http");
-    const char *token = fr_args_text(args, "token");
+    fr_server_config config;
+    FR_TRY(configure_server(args, &config, err));
     bool serves = !fr_text_equal(address, "off");
     fr_signals_watch();
     FR_TRY(refuse_second_agent(args, err));
-    if (serves) FR_TRY(fr_listen(address, "--http", token != NULL, &service->listener, err));
+    if (serves)
+        FR_TRY(fr_listen(address, "--http", config.policy.token != NULL, &service->listener, err));
+    if (serves && config.tls) fr_listener_use_https(&service->listener);
     fr_code rc = open_directory(args, &service->agent, err);
     if (rc != FR_OK) {
         if (serves) close(service->listener.socket);
@@ -129,8 +146,7 @@ fr_code fr_service_open(const fr_args *args, fr_service *service, fr_error *err)
     }
     fr_on_signal(stop_agent, service->agent);
     if (!serves) return FR_OK;
-    return fr_server_start(service->agent, &service->listener, token,
-                           fr_args_all(args, "allow-host"), &service->server, err);
+    return fr_server_start(service->agent, &service->listener, &config, &service->server, err);
 }
 
 fr_code fr_service_start(fr_service *service, const fr_scripts *scripts, fr_arena *arena,

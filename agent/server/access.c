@@ -63,7 +63,9 @@ fr_access fr_access_check(const fr_access_policy *policy, const fr_access_header
     }
     const char *given = bearer_token(headers->authorization);
     if (secret_matches(policy->owner_token, given)) return FR_ACCESS_OWNER;
-    if (secret_matches(policy->token, given)) return FR_ACCESS_CLIENT;
+    if (secret_matches(policy->token, given)) return FR_ACCESS_ADMIN;
+    if (secret_matches(policy->read_token, given)) return FR_ACCESS_READ;
+    if (secret_matches(policy->ingest_token, given)) return FR_ACCESS_INGEST;
     if (given && fr_text_starts(given, FR_OWNER_TOKEN_PREFIX)) {
         fr_error_set(err, FR_E_DENIED, -1, "Check --data and --url.",
                      "this token belongs to another agent, or to an earlier run of this one");
@@ -82,5 +84,33 @@ fr_access fr_access_check(const fr_access_policy *policy, const fr_access_header
                      "this agent does not answer to the host name %.200s", headers->host);
         return FR_ACCESS_FORBIDDEN;
     }
-    return FR_ACCESS_CLIENT;
+    return FR_ACCESS_ADMIN;
+}
+
+static bool are_alike(const char *one, const char *other) {
+    return one && fr_text_equal(one, other);
+}
+
+fr_code fr_access_policy_check(const fr_access_policy *policy, fr_error *err) {
+    if (!policy->token && (policy->read_token || policy->ingest_token))
+        return fr_fail(err, FR_E_INVALID, "Pass --token SECRET too, or set FRESHET_TOKEN.",
+                       "%s limits nobody while a caller with no token may do everything",
+                       policy->read_token ? "--read-token" : "--ingest-token");
+    if (are_alike(policy->token, policy->read_token) ||
+        are_alike(policy->token, policy->ingest_token) ||
+        are_alike(policy->read_token, policy->ingest_token))
+        return fr_fail(err, FR_E_INVALID, "Make each with `openssl rand -hex 24`.",
+                       "--token, --read-token and --ingest-token must all differ");
+    return FR_OK;
+}
+
+fr_code fr_access_require(fr_access access, unsigned open_to, const char *what, fr_error *err) {
+    if (access >= FR_ACCESS_ADMIN || (open_to & 1U << access)) return FR_OK;
+    return fr_fail(err, FR_E_DENIED, "Send the agent's --token instead.", "the %s token cannot %s",
+                   access == FR_ACCESS_READ ? "read-only" : "ingest-only", what);
+}
+
+fr_trust fr_access_trust(fr_access access) {
+    if (access == FR_ACCESS_OWNER) return FR_TRUST_OWNER;
+    return access == FR_ACCESS_ADMIN ? FR_TRUST_NETWORK : FR_TRUST_READER;
 }

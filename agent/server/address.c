@@ -121,3 +121,8 @@ fr_code fr_listen(const char *text, const char *flag, bool may_be_public, fr_lis
     freeaddrinfo(found);
     return rc;
 }
+
+void fr_listener_use_https(fr_listener *listener) {
+    fr_listener plain = *listener;
+    snprintf(listener->url, sizeof listener->url, "https%.90s", plain.url + strlen("http"));
+}

@@ -21,6 +21,8 @@ typedef struct fr_listener {
     char url[96];   /* how a client on this machine reaches it */
 } fr_listener;
 
+void fr_listener_use_https(fr_listener *listener);
+
 /* Binds `text`, which is HOST:PORT or a bare port on loopback. `flag` names it in errors. Unless
  * `may_be_public`, any other address than loopback is refused before it is bound. */
 FR_NODISCARD fr_code fr_listen(const char *text, const char *flag, bool may_be_public,

@@ -14,11 +14,12 @@
 #define URL_FILE "%s/agent.url"
 #define TOKEN_FILE "%s/agent.token"
 #define PROCESS_FILE "%s/agent.pid"
+#define CERTIFICATE_FILE "%s/agent.crt"
 enum { TOKEN_BYTES = 32 };
 
 struct fr_announcement {
     fr_arena *arena;
-    const char *url_path, *token_path, *process_path, *token;
+    const char *url_path, *token_path, *process_path, *certificate_path, *token;
     int url_file; /* locked while we live, which is how a reader tells that it is current */
 };
 
@@ -52,18 +53,23 @@ static fr_code new_token(fr_arena *arena, const char **out, fr_error *err) {
     return FR_OK;
 }
 
-fr_code fr_announce(const char *directory, const char *url, fr_announcement **out, fr_error *err) {
+fr_code fr_announce(const char *directory, const char *url, const char *certificate,
+                    fr_announcement **out, fr_error *err) {
     fr_arena *arena = fr_arena_new();
     fr_announcement *made = FR_ARENA_NEW(arena, fr_announcement);
-    *made = (fr_announcement){.arena = arena,
-                              .url_path = fr_arena_printf(arena, URL_FILE, directory),
-                              .token_path = fr_arena_printf(arena, TOKEN_FILE, directory),
-                              .process_path = fr_arena_printf(arena, PROCESS_FILE, directory),
-                              .url_file = -1};
+    *made =
+        (fr_announcement){.arena = arena,
+                          .url_path = fr_arena_printf(arena, URL_FILE, directory),
+                          .token_path = fr_arena_printf(arena, TOKEN_FILE, directory),
+                          .process_path = fr_arena_printf(arena, PROCESS_FILE, directory),
+                          .certificate_path = fr_arena_printf(arena, CERTIFICATE_FILE, directory),
+                          .url_file = -1};
     fr_code rc = new_token(arena, &made->token, err);
     if (rc == FR_OK) rc = publish(arena, made->token_path, 0600, made->token, NULL, err);
     const char *process = fr_arena_printf(arena, "%ld", (long)getpid());
     if (rc == FR_OK) rc = publish(arena, made->process_path, 0644, process, NULL, err);
+    if (rc == FR_OK && certificate)
+        rc = publish(arena, made->certificate_path, 0644, certificate, NULL, err);
     if (rc == FR_OK) rc = publish(arena, made->url_path, 0644, url, &made->url_file, err);
     if (rc != FR_OK) fr_announcement_withdraw(made);
     *out = rc == FR_OK ? made : NULL;
@@ -79,6 +85,7 @@ void fr_announcement_withdraw(fr_announcement *announcement) {
     unlink(announcement->url_path);
     unlink(announcement->token_path);
     unlink(announcement->process_path);
+    unlink(announcement->certificate_path);
     if (announcement->url_file >= 0) close(announcement->url_file);
     fr_arena_free(announcement->arena);
 }
@@ -100,6 +107,7 @@ bool fr_discover(const char *directory, fr_local_agent *out) {
     read_line(path, out->url, sizeof out->url);
     read_line(fr_arena_printf(arena, TOKEN_FILE, directory), out->token, sizeof out->token);
     read_line(fr_arena_printf(arena, PROCESS_FILE, directory), process, sizeof process);
+    snprintf(out->certificate_file, sizeof out->certificate_file, CERTIFICATE_FILE, directory);
     out->process = strtol(process, NULL, 10);
     fr_arena_free(arena);
     return alive && out->url[0];

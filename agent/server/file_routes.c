@@ -118,6 +118,7 @@ static fr_code read_load(fr_request *request, json_t *body, fr_file_load *load, 
     load->encoding = copy_text(arena, body, "encoding");
     load->create = json_is_true(json_object_get(body, "create"));
     load->skip_bad_rows = json_is_true(json_object_get(body, "skip_bad_rows"));
+    if (load->create) FR_TRY(fr_access_require(request->access, 0, "create a table", err));
     if (!load->table) return fr_fail(err, FR_E_INVALID, shape, "the body does not describe a load");
     const char *key = NULL;
     json_t *value = NULL;

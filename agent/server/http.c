@@ -6,42 +6,32 @@
 
 #include <ctype.h>
 #include <microhttpd.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { MOST_CONNECTIONS = 512, IDLE_SECONDS = 60, CONNECTION_MEMORY = 256 << 10 };
+/* Spare connections are for scrapes, and for telling others that there is no room. */
+enum { SPARE_CONNECTIONS = 32, IDLE_SECONDS = 60, CONNECTION_MEMORY = 256 << 10 };
 /* We read past a refused body up to this size, so that the client gets to see the refusal. */
 #define MOST_DISCARDED ((size_t)256 << 20)
-#define WATCH_PERIOD (100 * FR_MILLISECOND)
-#define STOP_PATIENCE (2 * FR_SECOND)
+#define TLS_VERSIONS "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"
 
 typedef struct exchange {
     fr_request request; /* first, so that a request is its exchange */
     fr_http *http;
     struct MHD_Connection *connection;
-    int socket;
+    fr_connection *watched;
     const fr_route *route;
     const char *allowed_methods;
-    bool answered;
+    bool answered, hangs_up;
     fr_error refusal; /* its code is FR_OK until the request is refused */
     size_t discarded;
-
-    /* Under the server's lock. */
-    struct exchange *next;
-    void (*abort)(void *);
-    void *abort_argument;
 } exchange;
 
 struct fr_http {
     fr_http_config config;
     struct MHD_Daemon *daemon;
-    pthread_t watcher;
-    pthread_mutex_t lock;
-    pthread_cond_t changed;
-    exchange *exchanges;
-    bool stopping, stopped;
+    fr_connections *connections;
 };
 
 int fr_http_status_of(fr_code code) {
@@ -127,29 +117,7 @@ const char *fr_request_media_type(const fr_request *request) {
 }
 
 void fr_request_on_abort(fr_request *request, void (*abort)(void *), void *argument) {
-    exchange *self = (exchange *)request;
-    pthread_mutex_lock(&self->http->lock);
-    self->abort = abort;
-    self->abort_argument = argument;
-    pthread_mutex_unlock(&self->http->lock);
-}
-
-static bool has_hung_up(int socket) {
-    struct pollfd peer = {.fd = socket, .events = POLLRDHUP};
-    return poll(&peer, 1, 0) > 0;
-}
-
-static void *watch_clients(void *context) {
-    fr_http *http = context;
-    pthread_mutex_lock(&http->lock);
-    while (!http->stopped) {
-        for (exchange *each = http->exchanges; each; each = each->next)
-            if (each->abort && (http->stopping || has_hung_up(each->socket)))
-                each->abort(each->abort_argument);
-        fr_cond_wait_for(&http->changed, &http->lock, WATCH_PERIOD);
-    }
-    pthread_mutex_unlock(&http->lock);
-    return NULL;
+    fr_connection_on_abort(((exchange *)request)->watched, abort, argument);
 }
 
 static bool path_matches(const char *pattern, const char *path, fr_request *request) {
@@ -195,10 +163,13 @@ static fr_code check_access(exchange *self, fr_error *err) {
         .origin = fr_request_header(request, "Origin"),
         .fetch_site = fr_request_header(request, "Sec-Fetch-Site"),
     };
-    fr_access access = fr_access_check(&self->http->config.policy, &headers, err);
-    request->from_owner = access == FR_ACCESS_OWNER;
-    if (access == FR_ACCESS_UNAUTHENTICATED) request->status = MHD_HTTP_UNAUTHORIZED;
-    return access >= FR_ACCESS_CLIENT ? FR_OK : FR_E_DENIED;
+    request->access = fr_access_check(&self->http->config.policy, &headers, err);
+    if (request->access == FR_ACCESS_UNAUTHENTICATED) request->status = MHD_HTTP_UNAUTHORIZED;
+    if (request->access <= FR_ACCESS_UNAUTHENTICATED) return FR_E_DENIED;
+    const fr_route *route = self->route;
+    return fr_access_require(request->access, route->open_to,
+                             fr_arena_printf(request->arena, "%s %s", route->method, route->path),
+                             err);
 }
 
 static fr_code too_large(const exchange *self, fr_error *err) {
@@ -219,7 +190,11 @@ size_t fr_request_expected_size(const fr_request *request) {
 }
 
 static fr_code admit(exchange *self, const char *method, const char *path, fr_error *err) {
+    FR_TRY(fr_connection_check_open(self->watched, err));
+    fr_error full;
+    self->hangs_up = fr_connection_check_room(self->watched, &full) != FR_OK;
     FR_TRY(find_route(self, method, path, err));
+    if (self->hangs_up && !self->route->monitors) return (*err = full).code;
     if (!self->route->is_public) FR_TRY(check_access(self, err));
     if (declared_size(&self->request) > self->route->body_limit) return too_large(self, err);
     return self->route->admit ? self->route->admit(&self->request, err) : FR_OK;
@@ -239,6 +214,7 @@ static enum MHD_Result answer(exchange *self) {
     fr_request *request = &self->request;
     if (self->refusal.code != FR_OK) write_failure(request, &self->refusal);
     self->answered = true;
+    fr_connection_set_state(self->watched, FR_CONNECTION_TRANSFER);
     fr_buffer_free(&request->body);
     /* The bytes stay ours until finish(). */
     struct MHD_Response *response = MHD_create_response_from_buffer(
@@ -255,6 +231,7 @@ static enum MHD_Result answer(exchange *self) {
         {"Allow", self->allowed_methods},
         {"WWW-Authenticate", status == MHD_HTTP_UNAUTHORIZED ? "Bearer realm=\"freshet\"" : NULL},
         {"Retry-After", later ? "1" : NULL},
+        {"Connection", self->hangs_up ? "close" : NULL},
     };
     for (size_t i = 0; i < FR_COUNT(headers); i++)
         if (headers[i][1]) MHD_add_response_header(response, headers[i][0], headers[i][1]);
@@ -271,22 +248,15 @@ static exchange *new_exchange(fr_http *http, struct MHD_Connection *connection) 
                                  .content_type = FR_TYPE_JSON};
     self->http = http;
     self->connection = connection;
-    self->socket =
-        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-    pthread_mutex_lock(&http->lock);
-    self->next = http->exchanges;
-    http->exchanges = self;
-    if (http->stopping)
-        fr_error_set(&self->refusal, FR_E_UNAVAILABLE, -1, "Try again once it has restarted.",
-                     "the agent is stopping");
-    pthread_mutex_unlock(&http->lock);
+    self->watched =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+    fr_connection_set_state(self->watched, FR_CONNECTION_TRANSFER);
     return self;
 }
 
 static enum MHD_Result on_headers(exchange *self, const char *method, const char *path) {
     fr_error err;
-    if (self->refusal.code == FR_OK && admit(self, method, path, &err) != FR_OK)
-        self->refusal = err;
+    if (admit(self, method, path, &err) != FR_OK) self->refusal = err;
     if (self->refusal.code == FR_OK) return MHD_YES;
     /* A client that is still sending would lose an early answer to the connection's reset. */
     bool waits = fr_request_header(&self->request, MHD_HTTP_HEADER_EXPECT) != NULL;
@@ -320,6 +290,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     if (self->answered) return MHD_YES;
     if (got) return on_body(self, bytes, got);
     fr_error err;
+    fr_connection_set_state(self->watched, FR_CONNECTION_WORKING);
     if (self->refusal.code == FR_OK && self->route->handle(&self->request, &err) != FR_OK)
         self->refusal = err;
     return answer(self);
@@ -327,70 +298,71 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 
 static void finish(void *context, struct MHD_Connection *connection, void **slot,
                    enum MHD_RequestTerminationCode cause) {
-    (void)connection, (void)cause;
-    fr_http *http = context;
+    (void)context, (void)connection, (void)cause;
     exchange *self = *slot;
     if (!self) return;
     *slot = NULL;
     if (self->request.release) self->request.release(self->request.state);
-    pthread_mutex_lock(&http->lock);
-    exchange **link = &http->exchanges;
-    while (*link != self) link = &(*link)->next;
-    *link = self->next;
-    if (http->stopping) pthread_cond_broadcast(&http->changed);
-    pthread_mutex_unlock(&http->lock);
+    fr_connection_set_state(self->watched, FR_CONNECTION_AWAITED);
     fr_buffer_free(&self->request.body);
     fr_buffer_free(&self->request.reply);
     fr_arena_free(self->request.arena);
     free(self);
 }
 
-static void free_server(fr_http *http) {
-    pthread_cond_destroy(&http->changed);
-    pthread_mutex_destroy(&http->lock);
-    free(http);
+static void on_connection(void *context, struct MHD_Connection *connection, void **slot,
+                          enum MHD_ConnectionNotificationCode what) {
+    const fr_http *http = context;
+    if (what == MHD_CONNECTION_NOTIFY_STARTED)
+        *slot = fr_connection_add(
+            http->connections,
+            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
+    else
+        fr_connection_remove(*slot);
+}
+
+static struct MHD_Daemon *start_daemon(fr_http *http, int socket) {
+    const fr_tls *tls = http->config.tls;
+    struct MHD_OptionItem options[] = {
+        {MHD_OPTION_LISTEN_SOCKET, socket},
+        {MHD_OPTION_CONNECTION_LIMIT, (intptr_t)http->config.limits.most + SPARE_CONNECTIONS},
+        {MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS},
+        {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY},
+        {tls ? MHD_OPTION_HTTPS_PRIORITIES : MHD_OPTION_END, 0, TLS_VERSIONS},
+        {MHD_OPTION_HTTPS_MEM_CERT, 0, tls ? (void *)tls->chain : NULL},
+        {MHD_OPTION_HTTPS_MEM_KEY, 0, tls ? (void *)tls->key : NULL},
+        {MHD_OPTION_END},
+    };
+    return MHD_start_daemon(MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD |
+                                MHD_USE_ITC | (tls ? MHD_USE_TLS : 0),
+                            0, NULL, NULL, on_request, http, MHD_OPTION_NOTIFY_COMPLETED, finish,
+                            NULL, MHD_OPTION_NOTIFY_CONNECTION, on_connection, http,
+                            MHD_OPTION_UNESCAPE_CALLBACK, keep_escapes, NULL, MHD_OPTION_ARRAY,
+                            options, MHD_OPTION_END);
 }
 
 fr_code fr_http_start(const fr_listener *listener, const fr_http_config *config, fr_http **out,
                       fr_error *err) {
-    fr_http *http = FR_NEW(fr_http);
-    *out = NULL;
+    fr_http *http = *out = FR_NEW(fr_http);
     http->config = *config;
-    pthread_mutex_init(&http->lock, NULL);
-    pthread_cond_init(&http->changed, NULL);
-    http->daemon = MHD_start_daemon(
-        MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL,
-        on_request, http, MHD_OPTION_LISTEN_SOCKET, listener->socket, MHD_OPTION_NOTIFY_COMPLETED,
-        finish, http, MHD_OPTION_UNESCAPE_CALLBACK, keep_escapes, NULL, MHD_OPTION_CONNECTION_LIMIT,
-        (unsigned)MOST_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
-        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_MEMORY, MHD_OPTION_END);
-    if (http->daemon && pthread_create(&http->watcher, NULL, watch_clients, http) == 0) {
-        *out = http;
-        return FR_OK;
-    }
-    if (http->daemon)
-        MHD_stop_daemon(http->daemon);
-    else
-        close(listener->socket);
-    free_server(http);
-    return fr_fail(err, FR_E_IO, "Check the limits on threads and open files.",
+    fr_code rc = fr_connections_open(config->limits, &http->connections, err);
+    if (rc == FR_OK) http->daemon = start_daemon(http, listener->socket);
+    if (http->daemon) return FR_OK;
+    close(listener->socket);
+    fr_connections_close(http->connections);
+    free(http);
+    *out = NULL;
+    if (rc != FR_OK) return rc;
+    return fr_fail(err, FR_E_IO,
+                   config->tls ? "Check the certificate's chain, and the limit on open files."
+                               : "Check the limits on threads and open files.",
                    "cannot start the HTTP server on %s", listener->bound);
 }
 
 void fr_http_stop(fr_http *http) {
     if (!http) return;
-    fr_micros deadline = fr_monotonic() + STOP_PATIENCE;
-    pthread_mutex_lock(&http->lock);
-    http->stopping = true;
-    pthread_cond_broadcast(&http->changed);
-    while (http->exchanges && fr_monotonic() < deadline)
-        fr_cond_wait_for(&http->changed, &http->lock, deadline - fr_monotonic());
-    pthread_mutex_unlock(&http->lock);
+    fr_connections_stop(http->connections);
     MHD_stop_daemon(http->daemon); /* joins the handlers, which the watcher keeps aborting */
-    pthread_mutex_lock(&http->lock);
-    http->stopped = true;
-    pthread_cond_broadcast(&http->changed);
-    pthread_mutex_unlock(&http->lock);
-    pthread_join(http->watcher, NULL);
-    free_server(http);
+    fr_connections_close(http->connections);
+    free(http);
 }

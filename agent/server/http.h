@@ -6,6 +6,8 @@
 #include "core/buffer.h"
 #include "server/access.h"
 #include "server/address.h"
+#include "server/connections.h"
+#include "server/tls.h"
 
 #define FR_TYPE_JSON "application/json"
 enum { FR_HTTP_UNSUPPORTED_MEDIA_TYPE = 415 };
@@ -15,7 +17,7 @@ typedef struct fr_http fr_http;
 typedef struct fr_request {
     void *context;   /* from fr_http_config */
     fr_arena *arena; /* lasts as long as the request */
-    bool from_owner;
+    fr_access access;
     const char *path_name; /* what stands in the route's {name}, decoded */
     fr_buffer body;
 
@@ -37,7 +39,9 @@ typedef struct fr_route {
     fr_handler *handle;
     fr_handler *admit; /* may be NULL; runs on the headers, before any of the body is read */
     size_t body_limit;
-    bool is_public; /* tells nothing about the data, so it is open to all */
+    unsigned open_to; /* beside admins: FR_READERS, FR_INGESTERS */
+    bool is_public;   /* tells nothing about the data, so it is open to all */
+    bool monitors;    /* is answered even when the port has all the connections that it takes */
 } fr_route;
 
 typedef struct fr_http_config {
@@ -45,6 +49,8 @@ typedef struct fr_http_config {
     size_t route_count;
     void *context;
     fr_access_policy policy;
+    fr_connection_limits limits;
+    const fr_tls *tls; /* may be NULL */
 } fr_http_config;
 
 /* Takes over the listener's socket, even on failure. All that `config` points to is borrowed. */

@@ -68,41 +68,49 @@ static fr_code route_status(fr_request *request, fr_error *err) {
 
 static const fr_route routes[] = {
     {"GET", "/", fr_route_page, .is_public = true},
-    {"GET", "/healthz", route_health, .is_public = true},
-    {"GET", "/readyz", route_health, fr_require_ready, .is_public = true},
-    {"GET", "/metrics", route_metrics},
-    {"GET", "/v1/status", route_status},
-    {"POST", "/v1/sql", fr_route_sql, fr_require_ready, MOST_SQL_BYTES},
-    {"POST", "/v1/script", fr_route_script, fr_require_ready, MOST_SQL_BYTES},
+    {"GET", "/healthz", route_health, .is_public = true, .monitors = true},
+    {"GET", "/readyz", route_health, fr_require_ready, .is_public = true, .monitors = true},
+    {"GET", "/metrics", route_metrics, .open_to = FR_READERS, .monitors = true},
+    {"GET", "/v1/status", route_status, .open_to = FR_READERS, .monitors = true},
+    {"POST", "/v1/sql", fr_route_sql, fr_require_ready, MOST_SQL_BYTES, FR_READERS},
+    {"POST", "/v1/script", fr_route_script, fr_require_ready, MOST_SQL_BYTES, FR_READERS},
     {"POST", "/v1/apply", fr_route_apply, fr_require_ready, MOST_SQL_BYTES},
-    {"POST", "/v1/verify", fr_route_verify, fr_require_ready, MOST_SQL_BYTES},
-    {"POST", "/v1/tables/{name}/rows", fr_route_rows, fr_admit_rows, MOST_ROWS_BYTES},
-    {"GET", "/v1/channels/{name}", fr_route_channel, fr_require_ready},
-    {"DELETE", "/v1/channels/{name}", fr_route_delete_channel, fr_require_ready},
-    {"POST", "/v1/channels/{name}/open", fr_route_open_channel, fr_require_ready},
-    {"PUT", "/v1/files/{name}", fr_route_put_file, fr_require_ready, FR_STAGED_PIECE_BYTES},
-    {"GET", "/v1/files/{name}", fr_route_get_file, fr_require_ready},
-    {"DELETE", "/v1/files/{name}", fr_route_delete_file, fr_require_ready},
-    {"POST", "/v1/loads/{name}", fr_route_load, fr_require_ready, MOST_SQL_BYTES},
-    {"GET", "/v1/loads/{name}", fr_route_load_progress, fr_require_ready},
-    {"POST", "/v1/exports/{name}", fr_route_export, fr_require_ready, MOST_SQL_BYTES},
+    {"POST", "/v1/verify", fr_route_verify, fr_require_ready, MOST_SQL_BYTES, FR_READERS},
+    {"POST", "/v1/tables/{name}/rows", fr_route_rows, fr_admit_rows, MOST_ROWS_BYTES, FR_INGESTERS},
+    {"GET", "/v1/channels/{name}", fr_route_channel, fr_require_ready, 0,
+     FR_READERS | FR_INGESTERS},
+    {"DELETE", "/v1/channels/{name}", fr_route_delete_channel, fr_require_ready, 0, FR_INGESTERS},
+    {"POST", "/v1/channels/{name}/open", fr_route_open_channel, fr_require_ready, 0, FR_INGESTERS},
+    {"PUT", "/v1/files/{name}", fr_route_put_file, fr_require_ready, FR_STAGED_PIECE_BYTES,
+     FR_INGESTERS},
+    {"GET", "/v1/files/{name}", fr_route_get_file, fr_require_ready, 0, FR_READERS},
+    {"DELETE", "/v1/files/{name}", fr_route_delete_file, fr_require_ready, 0,
+     FR_READERS | FR_INGESTERS},
+    {"POST", "/v1/loads/{name}", fr_route_load, fr_require_ready, MOST_SQL_BYTES, FR_INGESTERS},
+    {"GET", "/v1/loads/{name}", fr_route_load_progress, fr_require_ready, 0, FR_INGESTERS},
+    {"POST", "/v1/exports/{name}", fr_route_export, fr_require_ready, MOST_SQL_BYTES, FR_READERS},
 };
 
-fr_code fr_server_start(fr_agent *agent, const fr_listener *listener, const char *token,
-                        fr_strings allowed_hosts, fr_server **out, fr_error *err) {
+fr_code fr_server_start(fr_agent *agent, const fr_listener *listener,
+                        const fr_server_config *config, fr_server **out, fr_error *err) {
     fr_server *server = FR_NEW(fr_server);
     server->agent = agent;
     server->intake = fr_intake_new(fr_agent_store(agent));
     const char *directory = fr_store_directory(fr_agent_store(agent));
-    fr_code rc = fr_announce(directory, listener->url, &server->announcement, err);
+    fr_code rc =
+        fr_announce(directory, listener->url, config->tls ? config->tls->certificate : NULL,
+                    &server->announcement, err);
     if (rc == FR_OK) {
-        fr_http_config config = {
+        fr_http_config http = {
             .routes = routes,
             .route_count = FR_COUNT(routes),
             .context = server,
-            .policy = {token, fr_announcement_token(server->announcement), allowed_hosts},
+            .policy = config->policy,
+            .limits = config->limits,
+            .tls = config->tls,
         };
-        rc = fr_http_start(listener, &config, &server->http, err);
+        http.policy.owner_token = fr_announcement_token(server->announcement);
+        rc = fr_http_start(listener, &http, &server->http, err);
     } else {
         close(listener->socket);
     }

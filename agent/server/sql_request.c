@@ -193,8 +193,7 @@ static fr_code read_root(const reader *self, json_t *root, const char *members,
 fr_code fr_sql_request_read(fr_request *request, const char *members, fr_sql_request *out,
                             fr_error *err) {
     static const char byte_order_mark[] = "\xEF\xBB\xBF";
-    *out =
-        (fr_sql_request){.session.trust = request->from_owner ? FR_TRUST_OWNER : FR_TRUST_NETWORK};
+    *out = (fr_sql_request){.session.trust = fr_access_trust(request->access)};
     const char *text = fr_buffer_str(&request->body);
     if (strlen(text) != request->body.size)
         return fr_fail(err, FR_E_SYNTAX, "Send it as UTF-8, not compressed.",

@@ -10,6 +10,8 @@
 #include "session/task_runner.h"
 
 #define DEFAULT_QUERY_TIMEOUT (5 * FR_MINUTE)
+#define DEFAULT_RESULT_BYTES ((size_t)256 << 20)
+enum { DEFAULT_QUERIES = 8 };
 
 static fr_agent *new_agent(const fr_agent_config *config) {
     fr_agent *agent = FR_NEW(fr_agent);
@@ -20,6 +22,9 @@ static fr_agent *new_agent(const fr_agent_config *config) {
     agent->config.dialect = fr_arena_strdup(arena, config->dialect);
     agent->config.query_timeout =
         config->query_timeout > 0 ? config->query_timeout : DEFAULT_QUERY_TIMEOUT;
+    agent->config.most_result_bytes =
+        config->most_result_bytes > 0 ? config->most_result_bytes : DEFAULT_RESULT_BYTES;
+    agent->config.most_queries = config->most_queries > 0 ? config->most_queries : DEFAULT_QUERIES;
     FR_EACH (path, config->allow_paths)
         FR_PUSH(arena, agent->config.allow_paths, fr_arena_strdup(arena, *path));
     return agent;

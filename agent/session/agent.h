@@ -16,6 +16,8 @@ typedef struct fr_agent_config {
     fr_strings allow_paths;  /* where the options of a table made over the network may point */
     fr_settings variables;   /* --set: with the environment, they fill stored secrets' references */
     fr_micros query_timeout; /* that sessions start with; 0 for the default, five minutes */
+    size_t most_result_bytes; /* of one result's text; 0 for 256 MB */
+    int most_queries;         /* of users', at once; 0 for 8 */
 } fr_agent_config;
 
 /* Copies `config`. Nothing moves until fr_agent_start, except what a REFRESH asks for. */

@@ -1,4 +1,5 @@
 #include "session/file_export.h"
+#include "session/state.h"
 #include "session/statement.h"
 
 #include "binder/binder.h"
@@ -36,6 +37,7 @@ void fr_file_export_close(fr_file_export *export) {
 }
 
 void fr_file_export_cancel(void *export) {
+    fr_session_cancel(((fr_file_export *)export)->session);
     fr_conn_cancel(((fr_file_export *)export)->conn);
 }
 
@@ -55,7 +57,9 @@ static fr_code export_query(const fr_bind_context *context, const char *query,
     fr_statements statements = {0};
     fr_failure ignored; /* vetting finds the same mistake */
     fr_script script = {.text = query};
-    bool is_one = fr_script_split(&script, context->dialect, NULL, context->arena, &statements, &ignored) == FR_OK && statements.count == 1;
+    bool is_one = fr_script_split(&script, context->dialect, NULL, context->arena, &statements,
+                                  &ignored) == FR_OK &&
+                  statements.count == 1;
     if (is_one) query = statements.items[0].text;
     fr_vetted vetted;
     FR_TRY(fr_vet_query(context, query, &vetted, err));
@@ -67,6 +71,7 @@ static fr_code export_query(const fr_bind_context *context, const char *query,
 
 fr_code fr_file_export_run(fr_file_export *export, const char *query,
                            const fr_export_target *target, int64_t *rows, fr_error *err) {
+    FR_TRY(fr_session_admit_query(export->session, err));
     fr_session_config config = fr_session_get_config(export->session);
     fr_bind_context context = {.conn = export->conn,
                                .catalog = fr_catalog_acquire(fr_conn_store(export->conn)),
@@ -76,6 +81,7 @@ fr_code fr_file_export_run(fr_file_export *export, const char *query,
     fr_code rc = fr_conn_begin_read(export->conn, err);
     if (rc == FR_OK) rc = export_query(&context, query, target, rows, err);
     rc = fr_conn_finish(export->conn, rc, err);
+    fr_session_end_query(export->session);
     fr_catalog_release(context.catalog);
     fr_arena_free(context.arena);
     if (rc != FR_OK) unlink(target->path);

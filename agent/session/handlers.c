@@ -14,6 +14,8 @@ enum {
     ONCE = 2,    /* in a deployment, it runs once for each data directory */
     TASK = 4,    /* a task may run it */
     PATIENT = 8, /* has no deadline: it fills or waits for a table */
+    READS = 16,  /* changes nothing outside its session */
+    QUEUES = 32, /* counts against --max-queries */
     ALTERS = DEFINES | ONCE,
     WRITES = ONCE | TASK,
 };
@@ -27,7 +29,7 @@ typedef struct statement_form {
 } statement_form;
 
 static const char kafka_hint[] = "Read Kafka with CREATE TABLE … WITH ('connector' = 'kafka', …).";
-static const char access_hint[] = "Whoever has the agent's token may run any statement.";
+static const char access_hint[] = "Access goes by token: --token, --read-token, --ingest-token.";
 static const char engine_hint[] = "freshet manages its engine and files by itself.";
 
 static const statement_form creates[] = {
@@ -57,7 +59,8 @@ static const statement_form creates[] = {
 
 /* The first that matches is taken. */
 static const statement_form others[] = {
-    {"SELECT", "SELECT|WITH|FROM|VALUES|TABLE|SUMMARIZE|PIVOT|UNPIVOT|(", fr_query, TASK},
+    {"SELECT", "SELECT|WITH|FROM|VALUES|TABLE|SUMMARIZE|PIVOT|UNPIVOT|(", fr_query,
+     TASK | READS | QUEUES},
     {"INSERT", "INSERT|UPSERT|EXECUTE INSERT", fr_insert, WRITES},
     {"STATEMENT SET", "EXECUTE STATEMENT SET BEGIN|BEGIN STATEMENT SET|STATEMENT SET BEGIN",
      fr_begin_statement_set},
@@ -74,10 +77,11 @@ static const statement_form others[] = {
      ALTERS | PATIENT},
     {"ALTER VCLUSTER", "ALTER VCLUSTER|ALTER WAREHOUSE", fr_alter_pool},
     {"DROP VCLUSTER", "DROP VCLUSTER|DROP WAREHOUSE", fr_drop_pool},
-    {"SHOW", "SHOW VCLUSTERS|SHOW WAREHOUSES", fr_show_pools},
-    {"DESC", "DESC VCLUSTER|DESCRIBE VCLUSTER|DESC WAREHOUSE|DESCRIBE WAREHOUSE", fr_describe_pool},
-    {"SET", "ALTER SESSION SET", fr_set},
-    {"RESET", "ALTER SESSION UNSET", fr_reset},
+    {"SHOW", "SHOW VCLUSTERS|SHOW WAREHOUSES", fr_show_pools, READS},
+    {"DESC", "DESC VCLUSTER|DESCRIBE VCLUSTER|DESC WAREHOUSE|DESCRIBE WAREHOUSE", fr_describe_pool,
+     READS},
+    {"SET", "ALTER SESSION SET", fr_set, READS},
+    {"RESET", "ALTER SESSION UNSET", fr_reset, READS},
     {"ALTER VIEW", "ALTER VIEW", fr_alter_view, ALTERS},
     {"ALTER TASK", "ALTER TASK", fr_alter_task, ALTERS},
     {"DROP", "DROP", fr_drop, ALTERS},
@@ -88,16 +92,16 @@ static const statement_form others[] = {
     {"RESTORE", "RESTORE TABLE|RESTORE DYNAMIC TABLE", fr_restore, ONCE},
     {"REPLAY DEAD LETTERS", "REPLAY DEAD LETTERS FOR", fr_replay_dead_letters, WRITES | PATIENT},
     {"EXECUTE TASK", "EXECUTE TASK", fr_execute_task, ONCE},
-    {"USE", "USE", fr_use},
-    {"SET", "SET", fr_set},
-    {"RESET", "RESET", fr_reset},
-    {"SHOW CREATE", "SHOW CREATE", fr_show_create},
-    {"SHOW", "SHOW JOBS", fr_show_jobs},
-    {"SHOW", "SHOW", fr_show},
-    {"DESC HISTORY", "DESC HISTORY|DESCRIBE HISTORY", fr_describe_history},
-    {"DESC", "DESC|DESCRIBE", fr_describe},
-    {"EXPLAIN REFRESH", "EXPLAIN REFRESH", fr_explain_refresh},
-    {"VERIFY", "VERIFY", fr_verify, PATIENT},
+    {"USE", "USE", fr_use, READS},
+    {"SET", "SET", fr_set, READS},
+    {"RESET", "RESET", fr_reset, READS},
+    {"SHOW CREATE", "SHOW CREATE", fr_show_create, READS},
+    {"SHOW", "SHOW JOBS", fr_show_jobs, READS},
+    {"SHOW", "SHOW", fr_show, READS},
+    {"DESC HISTORY", "DESC HISTORY|DESCRIBE HISTORY", fr_describe_history, READS},
+    {"DESC", "DESC|DESCRIBE", fr_describe, READS},
+    {"EXPLAIN REFRESH", "EXPLAIN REFRESH", fr_explain_refresh, READS},
+    {"VERIFY", "VERIFY", fr_verify, PATIENT | READS | QUEUES},
 
     {"EXPLAIN of a query", "EXPLAIN SELECT|EXPLAIN WITH|EXPLAIN FROM|EXPLAIN ANALYZE|EXPLAIN PLAN",
      .hint = "EXPLAIN REFRESH name shows how a dynamic table is kept."},
@@ -157,6 +161,10 @@ static fr_code run_form(fr_run *run, const statement_form *form) {
                           "A task runs INSERT, UPDATE, DELETE, MERGE, TRUNCATE, REFRESH, REPLAY "
                           "DEAD LETTERS or a query.",
                           "a task cannot run %s", form->command);
+    bool is_reader = session->trust == FR_TRUST_READER;
+    if (is_reader && !(form->flags & READS))
+        return fr_fail_at(run->err, FR_E_DENIED, 0, "Use the agent's --token instead.",
+                          "the read-only token cannot run %s", form->command);
     if (!(form->flags & ONCE)) run->ledger_key = NULL;
     if (run->ledger_key && fr_deployment_skips(run)) return FR_OK;
     if (form->flags & DEFINES) {
@@ -165,13 +173,22 @@ static fr_code run_form(fr_run *run, const statement_form *form) {
         fr_session_hold_sources(session);
     }
     /* Setting the deadline forgets a cancellation, so that is looked for afterwards. */
-    fr_conn_set_deadline(run->conn, form->flags & PATIENT ? 0 : session->settings.query_timeout);
+    fr_conn_set_deadline(
+        run->conn, (form->flags & PATIENT) && !is_reader ? 0 : session->settings.query_timeout);
     FR_TRY(fr_session_check_cancelled(session, run->err));
     fr_run_reload_catalog(run);
     FR_TRY(enter_settings(run));
     bool once = run->ledger_key != NULL;
     FR_TRY(form->handler(run));
     return once && !run->made_job ? fr_deployment_ran(run) : FR_OK;
+}
+
+static fr_code run_in_turn(fr_run *run, const statement_form *form) {
+    if (!(form->flags & QUEUES) || run->as_task) return run_form(run, form);
+    FR_TRY(fr_session_admit_query(run->session, run->err));
+    fr_code rc = run_form(run, form);
+    fr_session_end_query(run->session);
+    return rc;
 }
 
 static void explain_cancellation(fr_run *run, fr_micros elapsed) {
@@ -211,7 +228,7 @@ fr_code fr_run_statement(fr_run *run, fr_error *err) {
                               "a variable's value cannot end the statement");
         const statement_form *form = find_form(run);
         if (form) run->result.command = form->command;
-        rc = form ? run_form(run, form) : err->code;
+        rc = form ? run_in_turn(run, form) : err->code;
     }
     if (rc == FR_E_CANCELLED) explain_cancellation(run, fr_monotonic() - start);
     if (rc == FR_E_SYNTAX) explain_syntax_error(run);

@@ -6,8 +6,6 @@
 #include "session/jobs.h"
 #include "session/run.h"
 
-#define DEFAULT_RESULT_BYTES ((size_t)256 << 20)
-
 fr_code fr_session_open(fr_agent *agent, const fr_session_config *config, fr_session **out,
                         fr_error *err) {
     *out = NULL;
@@ -18,7 +16,7 @@ fr_code fr_session_open(fr_agent *agent, const fr_session_config *config, fr_ses
     session->conn = conn;
     session->trust = config->trust;
     session->most_result_bytes =
-        config->most_result_bytes > 0 ? config->most_result_bytes : DEFAULT_RESULT_BYTES;
+        config->most_result_bytes > 0 ? config->most_result_bytes : agent->config.most_result_bytes;
     pthread_mutex_lock(&agent->lock);
     session->next = agent->sessions;
     agent->sessions = session;
@@ -27,7 +25,7 @@ fr_code fr_session_open(fr_agent *agent, const fr_session_config *config, fr_ses
     fr_session_settings *settings = &session->settings;
     fr_micros usual = agent->config.query_timeout;
     settings->query_timeout = config->query_timeout > 0 ? config->query_timeout : usual;
-    if (config->trust == FR_TRUST_NETWORK)
+    if (config->trust != FR_TRUST_OWNER)
         settings->query_timeout = FR_MIN(settings->query_timeout, usual);
     if (config->schema && !fr_name_equal(config->schema, FR_DEFAULT_SCHEMA))
         fr_text_copy(settings->schema, sizeof settings->schema, config->schema);

@@ -11,6 +11,7 @@ typedef struct fr_session fr_session;
 typedef enum fr_trust {
     FR_TRUST_NETWORK, /* a path in a table's options must lie under an --allow-path */
     FR_TRUST_OWNER,   /* runs the agent, or has proved that it can read the data directory */
+    FR_TRUST_READER,  /* over the network, and may change nothing but its own settings */
 } fr_trust;
 
 typedef struct fr_session_config {
@@ -18,7 +19,7 @@ typedef struct fr_session_config {
     const char *schema, *dialect, *time_zone; /* NULL for the agent's */
     const char *runtime_mode, *pool;          /* as SET and USE VCLUSTER leave them; may be NULL */
     fr_micros query_timeout;                  /* 0 for the agent's */
-    size_t most_result_bytes;                 /* of one result's text; 0 for 256 MB */
+    size_t most_result_bytes;                 /* of one result's text; 0 for the agent's */
 } fr_session_config;
 
 FR_NODISCARD fr_code fr_session_open(fr_agent *agent, const fr_session_config *config,

@@ -181,7 +181,7 @@ fr_code fr_use(fr_run *run) {
     if (has_kind) fr_refuse(parser, "CATALOG", "USE CATALOG", "There is one catalog. Use schemas.");
     if (has_kind && fr_accept(parser, "ROLE|SECONDARY ROLES")) {
         fr_parse_name(parser, "a role's name");
-        fr_run_notice(run, "USE ROLE is ignored: whoever has the token may run any statement");
+        fr_run_notice(run, "USE ROLE is ignored: access goes by token");
         return fr_parse_end(parser);
     }
     bool pool = has_kind && fr_accept(parser, "VCLUSTER|WAREHOUSE");

@@ -27,6 +27,8 @@ struct fr_agent {
     pthread_cond_t turn_free;
     fr_session *sessions;
     const fr_session *definer; /* the one session that may change definitions just now */
+    fr_session *waiting_queries;
+    int running_queries;
 };
 
 enum { FR_LONGEST_NAME = 255 };
@@ -44,7 +46,7 @@ typedef struct fr_session_settings {
 
 struct fr_session {
     fr_agent *agent;
-    fr_session *next;
+    fr_session *next, *next_waiting;
     fr_conn *conn;
     fr_trust trust;
     size_t most_result_bytes;
@@ -64,6 +66,9 @@ FR_NODISCARD fr_code fr_session_check_cancelled(const fr_session *session, fr_er
  * is changed. Turns nest. */
 FR_NODISCARD fr_code fr_session_take_turn(fr_session *session, fr_error *err);
 void fr_session_end_turn(fr_session *session);
+/* Waits in line until fewer than the most queries are running. */
+FR_NODISCARD fr_code fr_session_admit_query(fr_session *session, fr_error *err);
+void fr_session_end_query(fr_session *session);
 /* New sources and tasks wait from the first definition of a script to its end. */
 void fr_session_hold_sources(fr_session *session);
 void fr_session_release_sources(fr_session *session);

@@ -39,6 +39,10 @@ fr_http_client *fr_http_client_new(const fr_http_settings *settings) {
     return client;
 }
 
+const fr_http_settings *fr_http_client_settings(const fr_http_client *client) {
+    return &client->settings;
+}
+
 void fr_http_client_free(fr_http_client *client) {
     if (!client) return;
     curl_easy_cleanup(client->curl);
@@ -95,6 +99,10 @@ static void apply_settings(CURL *curl, const fr_http_settings *settings) {
         curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, settings->bearer_token);
     }
     if (settings->ca_file) curl_easy_setopt(curl, CURLOPT_CAINFO, settings->ca_file);
+    if (settings->any_name) {
+        curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
+        curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, 0L);
+    }
     if (!settings->certificate_file) return;
     const char *ending = strrchr(settings->certificate_file, '.');
     if (fr_name_equal(ending, ".p12") || fr_name_equal(ending, ".pfx"))

@@ -16,12 +16,14 @@ typedef struct fr_http_settings {
     const char *user_info; /* "user:password", for basic authentication */
     const char *bearer_token;
     const char *ca_file; /* PEM; else the machine's authorities are trusted */
+    bool any_name; /* `ca_file` is the server's own certificate, which need not name the URL */
     const char *certificate_file, *key_file, *key_password; /* PEM, or PKCS #12 in *.p12 or *.pfx */
     fr_micros connect_timeout;                              /* 10 s unless set */
 } fr_http_settings;
 
 FR_NONNULL fr_http_client *fr_http_client_new(const fr_http_settings *settings);
 void fr_http_client_free(fr_http_client *client); /* accepts NULL */
+const fr_http_settings *fr_http_client_settings(const fr_http_client *client);
 
 typedef struct fr_http_call {
     const char *method; /* NULL for GET, or for POST if there is a body */

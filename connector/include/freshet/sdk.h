@@ -26,7 +26,7 @@ typedef struct fr_client_options {
     size_t struct_size;
     const char *url;     /* NULL for $FRESHET_URL, or else http://127.0.0.1:8470 */
     const char *token;   /* NULL for $FRESHET_TOKEN, if that is set */
-    const char *ca_file; /* PEM, for an agent behind a proxy that speaks TLS; may be NULL */
+    const char *ca_file; /* PEM: the authority to trust for an https URL; may be NULL */
 } fr_client_options;
 #define FR_CLIENT_OPTIONS_INIT                                                                     \
     { sizeof(fr_client_options), NULL, NULL, NULL }

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+import ssl
 import subprocess
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -95,6 +96,7 @@ class Agent(Process):
         self.folder, self.data = folder, folder / "data"
         self.database_file = self.data / "freshet-store.duckdb"
         self.url = ""
+        self.tls: ssl.SSLContext | None = None  # set it if the agent is given a certificate
         self._last_start: tuple[list[str | Path], Mapping[str, str] | None] = ([], None)
 
     def run_arguments(
@@ -141,7 +143,7 @@ class Agent(Process):
     def is_ready(self) -> bool:
         address = self.data / "agent.url"
         self.url = address.read_text().strip() if address.exists() else ""
-        return bool(self.url) and answers(f"{self.url}/readyz")
+        return bool(self.url) and answers(f"{self.url}/readyz", self.tls)
 
     def stop(self) -> None:
         """SIGTERM, which must end the agent cleanly."""
@@ -178,7 +180,7 @@ class Agent(Process):
     ) -> Reply:
         """A request as any local client would send it, without the owner's token."""
         self.assert_running()
-        return request(method, self.url + path, body, headers)
+        return request(method, self.url + path, body, headers, self.tls)
 
     def as_owner(self) -> dict[str, str]:
         return {"Authorization": f"Bearer {(self.data / 'agent.token').read_text().strip()}"}

@@ -6,6 +6,7 @@ import os
 import random
 import signal
 import socket
+import ssl
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -62,11 +63,16 @@ def request(
     url: str,
     body: bytes | str | None = None,
     headers: Mapping[str, str] | None = None,
+    tls: ssl.SSLContext | None = None,
 ) -> Reply:
     """One HTTP exchange, never through a proxy. Any status is a reply, not an exception."""
     parts = urlsplit(url)
     target = f"{parts.path}?{parts.query}" if parts.query else parts.path
-    connection = http.client.HTTPConnection(parts.netloc, timeout=300)
+    connection = (
+        http.client.HTTPSConnection(parts.netloc, timeout=300, context=tls)
+        if parts.scheme == "https"
+        else http.client.HTTPConnection(parts.netloc, timeout=300)
+    )
     try:
         payload = body.encode() if isinstance(body, str) else body
         connection.request(method, target, payload, dict(headers or {}))
@@ -76,9 +82,9 @@ def request(
         connection.close()
 
 
-def answers(url: str) -> bool:
+def answers(url: str, tls: ssl.SSLContext | None = None) -> bool:
     try:
-        return request("GET", url).status == 200
+        return request("GET", url, tls=tls).status == 200
     except (OSError, http.client.HTTPException):
         return False
 
