@@ -1,6 +1,7 @@
 #include "compiler/render.h"
 
 #include "binder/print.h"
+#include "compiler/in_memory.h"
 #include "store/replace.h"
 
 typedef struct scene {
@@ -15,7 +16,9 @@ static bool print_stand_in(void *context, const fr_rel *rel, fr_sql *sql) {
         FR_SQL(sql, "%S", stand_in->relation);
         return true;
     }
-    return false;
+    const fr_sql *held = fr_rel_in_memory(sql->arena, rel, at->stand_ins);
+    if (held) FR_SQL(sql, "%S", held);
+    return held != NULL;
 }
 
 static bool print_clock(void *context, const fr_expr *expr, fr_sql *sql) {
@@ -27,6 +30,8 @@ static bool print_clock(void *context, const fr_expr *expr, fr_sql *sql) {
 
 const fr_sql *fr_render_rel(fr_arena *arena, const fr_rel *rel, const fr_stand_ins *stand_ins,
                             fr_micros clock) {
+    const fr_sql *held = fr_rel_in_memory(arena, rel, stand_ins);
+    if (held) return held;
     scene at = {stand_ins, clock};
     fr_sql *sql = FR_SQL_NEW(arena, "");
     if (print_stand_in(&at, rel, sql)) return sql;
@@ -127,12 +132,21 @@ const fr_sql *fr_render_same_values(fr_arena *arena, const fr_cols *columns) {
     return sql;
 }
 
-const fr_sql *fr_render_scan(fr_arena *arena, const fr_rel *scan, const fr_sql *rows) {
-    fr_sql *sql = FR_SQL_NEW(arena, "(SELECT ");
-    FR_EACH (col, scan->columns)
-        FR_SQL(sql, "%I AS %V, ", (*col)->name, fr_render_col(arena, *col));
-    FR_SQL(sql, "true AS __fr_filler FROM %S)", rows);
+const fr_sql *fr_render_scan_list(fr_arena *arena, const fr_rel *scan) {
+    fr_sql *sql = FR_SQL_NEW(arena, "%V", scan->columns.count ? "" : "true AS __fr_filler");
+    FR_EACH (col, scan->columns) {
+        fr_sql_comma(sql, sql->size);
+        FR_SQL(sql, "%I AS %V", (*col)->name, fr_render_col(arena, *col));
+    }
     return sql;
+}
+
+const fr_sql *fr_render_scan(fr_arena *arena, const fr_rel *scan, const fr_sql *rows) {
+    fr_strings names = {0}, as = fr_rendered_names(arena, &scan->columns);
+    FR_EACH (col, scan->columns) FR_PUSH(arena, names, (*col)->name);
+    const fr_sql *held = fr_held_pick(rows, &names, &as);
+    return held ? held
+                : FR_SQL_NEW(arena, "(SELECT %S FROM %S)", fr_render_scan_list(arena, scan), rows);
 }
 
 const fr_sql *fr_render_empty(fr_arena *arena, const fr_cols *columns) {
@@ -146,6 +160,9 @@ const fr_sql *fr_render_empty(fr_arena *arena, const fr_cols *columns) {
 const fr_sql *fr_render_union(fr_arena *arena, const fr_cols *columns, const fr_sql *first,
                               const fr_sql *second) {
     if (!first || !second) return first ? first : second;
+    fr_strings names = fr_rendered_names(arena, columns);
+    const fr_sql *held = fr_held_union(first, second, &names);
+    if (held) return held;
     const fr_sql *list = fr_render_list(arena, columns);
     return FR_SQL_NEW(arena, "(SELECT %S FROM %S UNION ALL SELECT %S FROM %S)", list, first, list,
                       second);

@@ -36,6 +36,7 @@ const fr_sql *fr_render_same_values(fr_arena *arena, const fr_cols *columns);
 
 /* A scan's relation, from one that has its table's own names. */
 const fr_sql *fr_render_scan(fr_arena *arena, const fr_rel *scan, const fr_sql *rows);
+const fr_sql *fr_render_scan_list(fr_arena *arena, const fr_rel *scan); /* its select list */
 const fr_sql *fr_render_empty(fr_arena *arena, const fr_cols *columns);
 /* The rows of both. Either may be NULL for none, and so may the result. */
 const fr_sql *fr_render_union(fr_arena *arena, const fr_cols *columns, const fr_sql *first,

@@ -99,14 +99,9 @@ fr_code fr_history_write(const fr_refresh *refresh, const fr_error *failure, fr_
     if (idle.refreshes > 0) push_cells(arena, &idle, &cells);
     push_cells(arena, &own, &cells);
 
-    fr_sql *sql = FR_SQL_NEW(arena, "INSERT INTO " HISTORY " VALUES (");
-    for (size_t i = 0; i < cells.count; i++) {
-        if (i == FR_COUNT(fields)) FR_SQL(sql, "), (");
-        fr_sql_comma(sql, i % FR_COUNT(fields));
-        FR_SQL(sql, "%L", cells.items[i]);
-    }
-    FR_SQL(sql, ")");
-    FR_TRY(fr_conn_exec(refresh->conn, sql, NULL, err));
+    fr_cells rows = {0};
+    FR_EACH (cell, cells) FR_PUSH(arena, rows, fr_cell_of(*cell));
+    FR_TRY(fr_conn_append(refresh->conn, "refresh_history", &rows, err));
     if (!refresh->trim_history) return FR_OK;
     return trim(refresh->conn, arena, FR_SQL_NEW(arena, "object_id = %D", own.object->id), err);
 }

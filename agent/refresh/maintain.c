@@ -68,16 +68,19 @@ static void note_join(void *found, fr_rel *rel) {
     if (rel->kind == FR_REL_JOIN) *(bool *)found = true;
 }
 
-/* Filtering and merging cost what the delta has, however large. Following keys costs several times
- * that, and stages it. */
-static bool cheaper_from_scratch(const fr_maintain_job *job) {
-    int64_t changed = 0;
-    int64_t rows = 0;
+/* How many rows of the inputs have changed, and how many there are. */
+static void count_inputs(const fr_maintain_job *job, int64_t *changed, int64_t *rows) {
+    *changed = *rows = 0;
     for (size_t i = 0; i < job->plan->facts.inputs.count; i++) {
         const fr_input_range *range = &job->ranges[i];
-        changed += range->to.added - range->from.added + range->to.removed - range->from.removed;
-        rows += fr_point_rows(range->to);
+        *changed += range->to.added - range->from.added + range->to.removed - range->from.removed;
+        *rows += fr_point_rows(range->to);
     }
+}
+
+/* Filtering and merging cost what the delta has, however large. Following keys costs several times
+ * that, and stages it. */
+static bool cheaper_from_scratch(const fr_maintain_job *job, int64_t changed, int64_t rows) {
     if (changed < LARGE_CHANGE || changed < rows / 2) return false;
     bool follows_keys = false;
     FR_EACH (step, job->plan->steps) {
@@ -142,10 +145,14 @@ static fr_code run_steps(fr_conn *conn, const fr_maintain_job *job, fr_arena *ar
         run.sources[i] = (fr_run_source){plan->facts.inputs.items[i].table, job->ranges[i].from,
                                          job->ranges[i].to};
     bool from_scratch = job->rebuild || plan->facts.full_reason;
-    if (!from_scratch && cheaper_from_scratch(job)) {
+    int64_t changed = 0, rows = 0;
+    count_inputs(job, &changed, &rows);
+    if (!from_scratch && cheaper_from_scratch(job, changed, rows)) {
         report->recomputed = "most of its input changed, so starting again was cheaper";
         from_scratch = true;
     }
+    /* With more rows DuckDB's threads are worth its time to plan. */
+    if ((from_scratch ? rows : changed) < LARGE_CHANGE) fr_conn_start_holding(conn);
 
     for (size_t i = 0; i < plan->steps.count && run.rc == FR_OK; i++) {
         fr_micros start = fr_monotonic();

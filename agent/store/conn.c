@@ -2,6 +2,7 @@
 #include "core/log.h"
 #include "core/text.h"
 #include "store/engine.h"
+#include "store/held/columns.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -230,6 +231,7 @@ fr_code fr_conn_control(fr_conn *conn, const char *statement, fr_error *err) {
 }
 
 fr_code fr_conn_start_statement(fr_conn *conn, fr_error *err) {
+    fr_holding_offer(conn->holding);
     pthread_mutex_lock(&conn->store->lock);
     fr_code rc = fr_conn_check_cancelled(conn, err);
     conn->running = rc == FR_OK;

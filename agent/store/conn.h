@@ -43,6 +43,9 @@ typedef struct fr_cell {
     const char *text; /* NULL for NULL; else ends in a NUL, though it may hold others */
     size_t size;
 } fr_cell;
+typedef FR_LIST(fr_cell) fr_cells;
+fr_cell fr_cell_of(const char *text); /* which may be NULL */
+fr_cell fr_cell_of_int(fr_arena *arena, int64_t value);
 
 /* A whole result as text, in the caller's arena. */
 typedef struct fr_rows {
@@ -75,6 +78,11 @@ FR_NODISCARD fr_code fr_conn_describe(fr_conn *conn, const fr_sql *select, fr_ar
 FR_NODISCARD fr_code fr_conn_select(fr_conn *conn, const fr_sql *select, size_t most_bytes,
                                     fr_arena *arena, fr_rows *out, fr_error *err);
 bool fr_type_is_nested(const char *type); /* a list, array, struct, map, union or variant */
+
+/* Inside a write, adds whole rows to a table in FR_INTERNAL_SCHEMA. Each cell is cast from its
+ * text, but for a BLOB's, which is its bytes. */
+FR_NODISCARD fr_code fr_conn_append(fr_conn *conn, const char *table, const fr_cells *cells,
+                                    fr_error *err);
 
 /* Runs a SELECT once and keeps its rows until the transaction ends. *relation names them in a
  * FROM clause, and lasts as long; their `rowid` follows the SELECT's order. `count` may be NULL. */

@@ -76,6 +76,7 @@ struct fr_conn {
     const char *operation;
     FR_LIST(fr_write) writes;
     size_t staged;
+    struct fr_holding *holding; /* or NULL */
     bool adding; /* its statement adds rows to a table, which DuckDB mostly does on one thread */
     fr_arena *mark_arena;
     fr_mark_list marks;
@@ -100,6 +101,7 @@ struct fr_store {
     char *directory, *file;
     int lock_fd;
     fr_micros reader_hold;
+    size_t held_bytes; /* that one transaction may hold */
     duckdb_database database;
     fr_gate gate;
     fr_keeper *keeper;
@@ -170,6 +172,7 @@ fr_table *fr_store_table(fr_store *store, int64_t id);       /* or NULL */
 fr_tables fr_store_tables(fr_store *store, fr_arena *arena); /* inputs before derived tables */
 void fr_table_store_cursors(fr_table *table, const fr_cursors *cursors); /* with the lock held */
 void fr_table_sql_columns(fr_sql *sql, const fr_table_spec *spec);       /* each ends in ", " */
+fr_strings fr_table_column_names(const fr_table *table, fr_arena *arena);
 FR_NODISCARD fr_code fr_table_create_as(fr_conn *conn, int64_t id, const fr_table_spec *spec,
                                         fr_table **out, fr_error *err);
 FR_NODISCARD fr_code fr_tables_load(fr_conn *conn, fr_arena *arena, fr_error *err);
@@ -185,6 +188,13 @@ void fr_table_sql_where(fr_sql *sql, const fr_table *table, const fr_sql *live, 
 
 /* table_write.c */
 FR_NODISCARD fr_code fr_row_ids_register(fr_conn *conn, fr_error *err);
+/* Adds held rows that have just the table's columns. *stored is those rows with their ids and
+ * version; it is NULL, and nothing is added, if there is no room for that. */
+FR_NODISCARD fr_code fr_table_add_held(fr_conn *conn, fr_table *table, const fr_sql *rows,
+                                       const fr_sql **stored, fr_error *err);
+/* As fr_table_remove, where `rows` is a relation of the very rows that `condition` picks. */
+FR_NODISCARD fr_code fr_table_remove_known(fr_conn *conn, fr_table *table, const fr_sql *condition,
+                                           const fr_sql *rows, fr_error *err);
 
 /* timeline.c */
 fr_table_spec fr_timeline_spec(fr_arena *arena, const fr_table_spec *table);

@@ -32,22 +32,31 @@ static fr_cursors parse_cursors(fr_store *store, fr_arena *arena, const char *te
 }
 
 fr_code fr_journal_write(fr_conn *conn, fr_error *err) {
-    fr_store *store = conn->store;
-    fr_sql *sql = FR_SQL_NEW(conn->arena, "INSERT INTO " FR_INTERNAL_SCHEMA ".commits VALUES ");
+#define NUMBER(value) fr_cell_of_int(conn->arena, value)
     fr_micros now = fr_now();
-    size_t rows = 0;
+    fr_cells cells = {0};
     FR_EACH (write, conn->writes) {
         if (!write->changed && !write->progress_set && !write->cursors_set) continue;
         const fr_table_state *state = &write->state;
-        fr_sql_comma(sql, rows++);
-        FR_SQL(sql, "(%D, %D, %D, %L, %d, %D, %D, %D, %D, %D, %D, %d, %d, %D, %L)",
-               ++store->last_sequence, write->table->id, now, conn->operation, write->changed,
-               state->point.version, state->point.added, state->point.removed,
-               atomic_load(&write->table->last_removal), state->progress.data_timestamp,
-               state->progress.watermark, state->progress.ended, state->progress.snapshotting,
-               state->clock, cursors_text(conn->arena, &state->cursors));
+        const fr_cell row[] = {NUMBER(++conn->store->last_sequence),
+                               NUMBER(write->table->id),
+                               NUMBER(now),
+                               fr_cell_of(conn->operation),
+                               NUMBER(write->changed),
+                               NUMBER(state->point.version),
+                               NUMBER(state->point.added),
+                               NUMBER(state->point.removed),
+                               NUMBER(write->table->last_removal),
+                               NUMBER(state->progress.data_timestamp),
+                               NUMBER(state->progress.watermark),
+                               NUMBER(state->progress.ended),
+                               NUMBER(state->progress.snapshotting),
+                               NUMBER(state->clock),
+                               fr_cell_of(cursors_text(conn->arena, &state->cursors))};
+        for (size_t i = 0; i < FR_COUNT(row); i++) FR_PUSH(conn->arena, cells, row[i]);
     }
-    return rows ? fr_conn_exec(conn, sql, NULL, err) : FR_OK;
+    return fr_conn_append(conn, "commits", &cells, err);
+#undef NUMBER
 }
 
 enum {

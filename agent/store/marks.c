@@ -78,19 +78,15 @@ fr_code fr_marks_flush(fr_conn *conn, fr_error *err) {
 }
 
 fr_code fr_marks_write(fr_conn *conn, fr_error *err) {
-    if (conn->marks.count == 0) return FR_OK;
-    fr_sql *sql = FR_SQL_NEW(conn->arena, "INSERT INTO " FR_INTERNAL_SCHEMA ".marks VALUES ");
-    for (size_t i = 0; i < conn->marks.count; i++) {
-        const fr_waiting_mark *mark = &conn->marks.items[i];
-        fr_sql_comma(sql, i);
-        FR_SQL(sql, "(%D, %D, %L, ", ++conn->store->last_sequence, mark->owner, mark->key);
-        if (mark->value.text)
-            fr_sql_blob(sql, mark->value.text, mark->value.size);
-        else
-            FR_SQL(sql, "NULL");
-        FR_SQL(sql, ")");
+    fr_arena *arena = conn->arena;
+    fr_cells cells = {0};
+    FR_EACH (mark, conn->marks) {
+        FR_PUSH(arena, cells, fr_cell_of_int(arena, ++conn->store->last_sequence));
+        FR_PUSH(arena, cells, fr_cell_of_int(arena, mark->owner));
+        FR_PUSH(arena, cells, fr_cell_of(mark->key));
+        FR_PUSH(arena, cells, mark->value);
     }
-    return fr_conn_exec(conn, sql, NULL, err);
+    return fr_conn_append(conn, "marks", &cells, err);
 }
 
 void fr_marks_publish(fr_conn *conn) {

@@ -1,26 +1,12 @@
 #include "store/replace.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "core/text.h"
+#include "store/engine.h"
 
-/* Scanning one column of fewer rows takes no longer than looking for gaps does. */
-enum { LARGE_TABLE = 500000 };
-/* Each gap is one more test of every row that is read, so only a few wide ones are used. */
-enum { MOST_GAPS = 3, NARROWEST_GAP_SHARE = 8 };
-
-bool fr_type_is_instant(const char *type) {
-    return !fr_type_is_nested(type) &&
-           (strcmp(type, "DATE") == 0 || fr_text_starts(type, "TIMESTAMP"));
-}
-
-bool fr_type_fits_bigint(const char *type) {
-    static const char *const types[] = {"BIGINT", "INTEGER", "SMALLINT", "UINTEGER", "USMALLINT"};
-    for (size_t i = 0; i < FR_COUNT(types); i++)
-        if (strcmp(type, types[i]) == 0) return true;
-    return false;
-}
+/* Reading all of so small a table costs no more than picking rows from it. */
+enum { SMALL_TABLE = 2048 };
 
 /* A field of a struct that is named like one of these only costs a needless comparison. */
 static bool equal_means_same(const char *type) {
@@ -38,163 +24,84 @@ const char *fr_representation_sql(fr_arena *arena, const char *value, const char
     return fr_sql_str(FR_SQL_NEW(arena, "CAST(%V AS VARCHAR)", value));
 }
 
-static bool is_null_safe(const fr_key_part *part) {
-    return strcmp(part->compare, FR_SAME_KEY) == 0;
-}
-
-static bool worth_measuring(const fr_key_part *part) {
-    if (!part->type || fr_type_is_nested(part->type)) return false;
-    return is_null_safe(part) ||
-           (strcmp(part->compare, "=") == 0 && fr_type_is_instant(part->type));
-}
-
-fr_code fr_keys_measure(fr_conn *conn, fr_arena *arena, fr_keys *keys, fr_error *err) {
-    fr_sql *select = FR_SQL_NEW(arena, "SELECT ");
-    size_t measured = 0;
-    FR_EACH (part, keys->parts) {
-        if (!worth_measuring(part)) continue;
-        fr_sql_comma(select, measured++);
-        FR_SQL(select, "count(*) = count(%V)", part->value);
-        if (fr_type_is_instant(part->type))
-            FR_SQL(select, ", min(%V)::VARCHAR, max(%V)::VARCHAR", part->value, part->value);
-    }
-    if (measured == 0) return FR_OK;
-    FR_SQL(select, " FROM %S", keys->source);
-    fr_rows found;
-    FR_TRY(fr_conn_query(conn, select, arena, &found, err));
-    size_t column = 0;
-    FR_EACH (part, keys->parts) {
-        if (!worth_measuring(part)) continue;
-        if (is_null_safe(part)) {
-            part->has_null = fr_rows_int(&found, 0, column) == 0;
-            if (!part->has_null) part->compare = "=";
-        }
-        column++;
-        if (!fr_type_is_instant(part->type)) continue;
-        part->low = fr_rows_text(&found, 0, column++);
-        part->high = fr_rows_text(&found, 0, column++);
-    }
-    return FR_OK;
-}
-
-static bool can_have_gaps(const fr_key_part *part) {
-    if (!part->type || (!is_null_safe(part) && strcmp(part->compare, "=") != 0)) return false;
-    return fr_type_fits_bigint(part->type) || (part->low && strcmp(part->low, part->high) != 0);
-}
-
-static fr_code find_gaps(fr_conn *conn, fr_arena *arena, const fr_sql *source, fr_key_part *part,
-                         fr_error *err) {
-    const char *number = part->low ? "epoch_us" : "";
-    fr_rows found;
-    FR_TRY(fr_conn_query(conn,
-                         FR_SQL_NEW(arena,
-                                    "SELECT last::VARCHAR, next::VARCHAR, %V(next)::DOUBLE - "
-                                    "%V(last) AS width, sum(width) OVER () "
-                                    "FROM (SELECT lag(next) OVER (ORDER BY next) AS last, next "
-                                    "FROM (SELECT %V AS next FROM %S)) "
-                                    "WHERE last < next ORDER BY width DESC LIMIT %d",
-                                    number, number, part->value, source, MOST_GAPS),
-                         arena, &found, err));
-    double taken = 0;
-    for (size_t i = 0; i < found.count && fr_rows_text(&found, i, 2); i++) {
-        double width = strtod(fr_rows_text(&found, i, 2), NULL);
-        if (width * NARROWEST_GAP_SHARE < strtod(fr_rows_text(&found, i, 3), NULL) - taken) break;
-        taken += width;
-        FR_PUSH(arena, part->gaps,
-                (fr_key_gap){fr_rows_text(&found, i, 0), fr_rows_text(&found, i, 1)});
-    }
-    return FR_OK;
-}
-
-/* Not infinite, nor so far off that arithmetic could overflow. */
-static bool is_ordinary(const char *instant) {
-    return strspn(instant, "0123456789") == 4 && !strstr(instant, "BC");
-}
-
-static bool has_ordinary_range(const fr_key_part *part) {
-    return part->low && is_ordinary(part->low) && is_ordinary(part->high);
-}
-
-fr_code fr_keys_find_gaps(fr_conn *conn, fr_arena *arena, fr_keys *keys, int64_t rows,
-                          fr_error *err) {
-    if (rows < LARGE_TABLE || !keys->source) return FR_OK;
-    /* Rows are stored in one order, so one part is enough; a time is likeliest to follow it. */
-    fr_key_part *chosen = NULL;
-    FR_EACH (part, keys->parts)
-        if (has_ordinary_range(part) || (!chosen && !part->low && can_have_gaps(part)))
-            chosen = part;
-    if (!chosen || chosen->gaps_sought || !can_have_gaps(chosen)) return FR_OK;
-    /* DuckDB finds the gaps of a lone `=` on a plain column by itself. */
-    if (keys->parts.count == 1 && !chosen->low && !chosen->has_null) return FR_OK;
-    chosen->gaps_sought = true;
-    return find_gaps(conn, arena, keys->source, chosen, err);
-}
-
-static const fr_sql *bound(fr_arena *arena, const fr_key_part *part, const fr_key_column *column,
-                           const char *value, bool upper) {
-    return FR_SQL_NEW(arena, "%I %V CAST(CAST(%L AS %V)%V AS %V)", column->field->name,
-                      upper ? "<=" : ">=", value, part->type, upper ? column->above : column->below,
-                      column->field->type);
-}
-
-void fr_key_sql_ranges(fr_sql *sql, const fr_key_part *part, const fr_key_column *column) {
-    fr_arena *arena = sql->arena;
-    fr_sql or_null = fr_sql_start(arena);
-    if (part->has_null) FR_SQL(&or_null, " OR %I IS NULL", column->field->name);
-    if (has_ordinary_range(part))
-        FR_SQL(sql, " AND (%S AND %S%S)", bound(arena, part, column, part->low, false),
-               bound(arena, part, column, part->high, true), &or_null);
-    FR_EACH (gap, part->gaps)
-        FR_SQL(sql, " AND (%S OR %S%S)", bound(arena, part, column, gap->after, true),
-               bound(arena, part, column, gap->before, false), &or_null);
-}
-
-const fr_sql *fr_keys_match(fr_arena *arena, const fr_keys *keys, const fr_sql *rows,
-                            const fr_strings *values) {
-    fr_sql list = fr_sql_start(arena);
-    fr_sql *condition = FR_SQL_NEW(arena, "true");
-    size_t used = 0;
-    for (size_t i = 0; i < values->count; i++) {
-        const fr_key_part *part = &keys->parts.items[i];
-        if (!values->items[i]) continue;
-        FR_SQL(condition, " AND %V %V ", values->items[i], part->compare);
-        if (!keys->source) {
-            FR_SQL(condition, "%V", part->value);
-            continue;
-        }
-        FR_SQL(condition, "__fr_key%z", i);
-        fr_sql_comma(&list, used++);
-        FR_SQL(&list, "%V AS __fr_key%z", part->value, i);
-    }
-    if (used == 0) return FR_SQL_NEW(arena, "(SELECT * FROM %S WHERE %S)", rows, condition);
-    return FR_SQL_NEW(arena, "(SELECT * FROM %S SEMI JOIN (SELECT %S FROM %S) ON %S)", rows, &list,
-                      keys->source, condition);
-}
-
 static const fr_sql *current_rows(fr_arena *arena, const fr_table *table) {
     fr_sql *sql = FR_SQL_NEW(arena, "");
     fr_table_sql_current(sql, table);
     return sql;
 }
 
-fr_code fr_table_read_keys(fr_conn *conn, const fr_table *table, fr_keys *keys,
-                           const fr_strings *columns, fr_arena *arena, fr_staged *out,
-                           fr_error *err) {
-    FR_TRY(fr_keys_find_gaps(conn, arena, keys, fr_point_rows(fr_table_point(table)), err));
-    fr_strings values = {0};
-    fr_sql *ranges = FR_SQL_NEW(arena, "true");
+fr_code fr_conn_keep(fr_conn *conn, const fr_sql *select, fr_staged *out, fr_error *err) {
+    FR_TRY(fr_conn_hold(conn, select, &out->relation, err));
+    out->count = fr_held_count(out->relation);
+    return out->relation ? FR_OK : fr_conn_stage(conn, select, &out->relation, &out->count, err);
+}
+
+/* How to find the current rows of a stored table whose `columns` match some key. */
+typedef struct search {
+    fr_strings values;
+    fr_sql *ranges;
+    const fr_sql *test; /* NULL if it takes a join */
+} search;
+
+static fr_code plan_search(fr_conn *conn, const fr_table *table, fr_keys *keys,
+                           const fr_strings *columns, fr_arena *arena, search *out, fr_error *err) {
+    int64_t rows = fr_point_rows(fr_table_point(table));
+    FR_TRY(fr_keys_find_gaps(conn, arena, keys, rows, err));
+    *out = (search){.ranges = FR_SQL_NEW(arena, "true")};
     for (size_t i = 0; i < columns->count; i++) {
         const fr_key_part *part = &keys->parts.items[i];
         fr_field field = {columns->items[i], part->type};
-        FR_PUSH(arena, values, fr_sql_str(FR_SQL_NEW(arena, "%I", field.name)));
-        fr_key_sql_ranges(ranges, part, &(fr_key_column){&field, "", ""});
+        FR_PUSH(arena, out->values, fr_sql_str(FR_SQL_NEW(arena, "%I", field.name)));
+        if (rows >= FR_ROWS_WORTH_RANGES)
+            fr_key_sql_ranges(out->ranges, part, &(fr_key_column){&field, "", ""});
     }
-    const fr_sql *rows = fr_keys_match(
-        arena, keys,
-        FR_SQL_NEW(arena, "(SELECT * FROM %S WHERE %S)", current_rows(arena, table), ranges),
-        &values);
-    return fr_conn_stage(conn, FR_SQL_NEW(arena, "SELECT * FROM %S", rows), &out->relation,
-                         &out->count, err);
+    out->test = columns->count > 0 ? fr_keys_test(arena, keys, &out->values, rows)
+                                   : FR_SQL_NEW(arena, "true");
+    return FR_OK;
+}
+
+fr_code fr_table_read_keys(fr_conn *conn, const fr_table *table, fr_keys *keys,
+                           const fr_strings *columns, fr_arena *arena, fr_staged *out,
+                           fr_error *err) {
+    search how;
+    FR_TRY(plan_search(conn, table, keys, columns, arena, &how, err));
+    if (how.test && !table->spec->input)
+        return fr_conn_keep(
+            conn,
+            FR_SQL_NEW(arena, "FROM " FR_LIVE " WHERE %S AND %S", table->id, how.test, how.ranges),
+            out, err);
+    const fr_sql *within =
+        FR_SQL_NEW(arena, "(FROM %S WHERE %S)", current_rows(arena, table), how.ranges);
+    return fr_conn_keep(
+        conn, FR_SQL_NEW(arena, "FROM %S", fr_keys_match(arena, keys, within, &how.values)), out,
+        err);
+}
+
+static void add_part(fr_arena *arena, fr_keys *keys, const fr_field *column, const char *compare) {
+    FR_PUSH(arena, keys->parts,
+            (fr_key_part){fr_sql_str(FR_SQL_NEW(arena, "%I", column->name)), compare, column->type,
+                          column->name});
+}
+
+static fr_code remove_rows(fr_conn *conn, fr_table *table, const fr_sql *old, fr_arena *arena,
+                           fr_error *err) {
+    fr_keys ids = {old};
+    add_part(arena, &ids, &(fr_field){FR_ROW_ID, "BIGINT"}, "=");
+    search how = {.ranges = FR_SQL_NEW(arena, "true")};
+    if (old->held)
+        FR_TRY(plan_search(conn, table, &ids, &(fr_strings){&(const char *){FR_ROW_ID}, 1}, arena,
+                           &how, err));
+    if (!how.test)
+        how.test =
+            FR_SQL_NEW(arena, FR_TARGET "." FR_ROW_ID " IN (SELECT " FR_ROW_ID " FROM %S)", old);
+    return fr_table_remove_known(conn, table, FR_SQL_NEW(arena, "%S AND %S", how.test, how.ranges),
+                                 old, err);
+}
+
+static bool is_held_as_stored(const fr_table *table, const fr_sql *rows) {
+    FR_EACH (column, table->spec->columns)
+        if (!fr_text_equal(fr_held_type_of(rows, column->name), column->type)) return false;
+    return rows->held != NULL;
 }
 
 static const fr_sql *column_names(fr_arena *arena, const fr_table *table) {
@@ -211,12 +118,17 @@ fr_code fr_table_swap(fr_conn *conn, fr_table *table, const fr_staged *old, cons
                       fr_arena *arena, fr_written *out, fr_error *err) {
     *out = (fr_written){0};
     if (old && old->count > 0) {
-        const fr_sql *is_old = FR_SQL_NEW(
-            arena, FR_TARGET "." FR_ROW_ID " IN (SELECT " FR_ROW_ID " FROM %S)", old->relation);
-        FR_TRY(fr_table_remove(conn, table, is_old, FR_CAUSE_CHANGE, NULL, err));
+        FR_TRY(remove_rows(conn, table, old->relation, arena, err));
         out->removed = *old;
     }
     if (!fresh) return FR_OK;
+    if (is_held_as_stored(table, fresh)) {
+        fr_strings names = fr_table_column_names(table, arena);
+        FR_TRY(fr_table_add_held(conn, table, fr_held_pick(fresh, &names, NULL), &out->added_rows,
+                                 err));
+        out->added = fr_held_count(fresh);
+        if (out->added_rows) return FR_OK;
+    }
     const fr_sql *select =
         FR_SQL_NEW(arena, "SELECT %S FROM %S", column_names(arena, table), fresh);
     return fr_table_add(conn, table, select, &out->added, err);
@@ -259,7 +171,7 @@ static fr_code find_difference(fr_conn *conn, const fr_table *table, const fr_sq
     }
     FR_SQL(net, " HAVING sum(__fr_weight) <> 0");
     *out = (difference){0};
-    FR_TRY(fr_conn_stage(conn, net, &out->rows.relation, &out->rows.count, err));
+    FR_TRY(fr_conn_keep(conn, net, &out->rows, err));
     if (out->rows.count == 0) return FR_OK;
     FR_SQL(totals, " FROM %S", out->rows.relation);
     FR_TRY(fr_conn_query(conn, totals, arena, &out->totals, err));
@@ -300,8 +212,7 @@ static fr_code write_difference(fr_conn *conn, fr_table *table, const fr_sql *ca
     FR_TRY(find_difference(conn, table, minus, plus, arena, &change, err));
     fr_staged going = {0};
     if (change.fewer > 0)
-        FR_TRY(fr_conn_stage(conn, rows_that_go(arena, table, candidates, &change), &going.relation,
-                             &going.count, err));
+        FR_TRY(fr_conn_keep(conn, rows_that_go(arena, table, candidates, &change), &going, err));
     if (going.count != change.fewer) {
         *out = (fr_written){.diverged = true};
         return FR_OK;
@@ -315,8 +226,56 @@ static fr_code write_difference(fr_conn *conn, fr_table *table, const fr_sql *ca
     return fr_table_swap(conn, table, &going, coming, arena, out, err);
 }
 
+static bool can_compare_in_memory(const fr_conn *conn, const fr_table *table) {
+    FR_EACH (column, table->spec->columns)
+        if (fr_type_is_nested(column->type)) return false;
+    return fr_conn_is_holding(conn);
+}
+
+/* Each of these two leaves *rows as it is if they do not fit. */
+static fr_code hold_whole(fr_conn *conn, const fr_sql **rows, fr_arena *arena, fr_error *err) {
+    const fr_sql *held = (*rows)->held ? *rows : NULL;
+    if (!held) FR_TRY(fr_conn_hold(conn, FR_SQL_NEW(arena, "FROM %S", *rows), &held, err));
+    if (held) *rows = held;
+    return FR_OK;
+}
+
+static fr_code hold_as_stored(fr_conn *conn, const fr_table *table, const fr_sql **rows,
+                              fr_arena *arena, fr_error *err) {
+    if (!*rows) return FR_OK;
+    FR_TRY(hold_whole(conn, rows, arena, err));
+    if (!(*rows)->held || is_held_as_stored(table, *rows)) return FR_OK;
+    fr_sql *typed = FR_SQL_NEW(arena, "(");
+    add_weighted(typed, &table->spec->columns, *rows, 0);
+    FR_SQL(typed, ")");
+    *rows = typed;
+    return hold_whole(conn, rows, arena, err);
+}
+
+/* `second` may be NULL for no rows. */
+static bool compare(const fr_table *table, const fr_sql *first, const fr_sql *second,
+                    fr_arena *arena, fr_held_comparison *out) {
+    fr_strings names = fr_table_column_names(table, arena);
+    *out = (fr_held_comparison){first};
+    return second ? fr_held_compare(first, second, &names, out) : first->held != NULL;
+}
+
+static fr_code swap_held(fr_conn *conn, fr_table *table, const fr_sql *going, const fr_sql *coming,
+                         fr_arena *arena, fr_written *out, fr_error *err) {
+    return fr_table_swap(conn, table, &(fr_staged){going, fr_held_count(going)}, coming, arena, out,
+                         err);
+}
+
 fr_code fr_table_replace(fr_conn *conn, fr_table *table, const fr_sql *old, const fr_sql *fresh,
                          fr_arena *arena, fr_written *out, fr_error *err) {
+    if (old && can_compare_in_memory(conn, table)) {
+        if (fr_point_rows(fr_table_point(table)) <= FR_MOST_HELD_ROWS)
+            FR_TRY(hold_whole(conn, &old, arena, err));
+        if (old->held) FR_TRY(hold_as_stored(conn, table, &fresh, arena, err));
+        fr_held_comparison change;
+        if (compare(table, old, fresh, arena, &change))
+            return swap_held(conn, table, change.only_first, change.only_second, arena, out, err);
+    }
     FR_TRY(write_difference(conn, table, old, old, fresh, arena, out, err));
     if (out->diverged)
         return fr_fail(err, FR_E_INTERNAL, "Please report this, with the table's definition.",
@@ -324,7 +283,40 @@ fr_code fr_table_replace(fr_conn *conn, fr_table *table, const fr_sql *old, cons
     return FR_OK;
 }
 
+/* At least the stored rows that equal one of the held `rows`. */
+static fr_code read_equal_rows(fr_conn *conn, const fr_table *table, const fr_sql *rows,
+                               fr_arena *arena, fr_staged *out, fr_error *err) {
+    fr_keys keys = {rows};
+    fr_strings columns = {0};
+    bool small = fr_point_rows(fr_table_point(table)) <= SMALL_TABLE;
+    FR_EACH (column, table->spec->columns) {
+        if (small || !equal_means_same(column->type)) continue;
+        add_part(arena, &keys, column, FR_SAME_KEY);
+        FR_PUSH(arena, columns, column->name);
+    }
+    *out = (fr_staged){current_rows(arena, table), -1};
+    if (!small && columns.count == 0) return FR_OK;
+    FR_TRY(fr_keys_measure(conn, arena, &keys, err));
+    return fr_table_read_keys(conn, table, &keys, &columns, arena, out, err);
+}
+
 fr_code fr_table_apply(fr_conn *conn, fr_table *table, const fr_sql *minus, const fr_sql *plus,
                        fr_arena *arena, fr_written *out, fr_error *err) {
-    return write_difference(conn, table, current_rows(arena, table), minus, plus, arena, out, err);
+    fr_staged stored = {current_rows(arena, table)};
+    fr_held_comparison change, found;
+    if (minus && can_compare_in_memory(conn, table)) {
+        FR_TRY(hold_as_stored(conn, table, &minus, arena, err));
+        FR_TRY(hold_as_stored(conn, table, &plus, arena, err));
+    }
+    if (minus && is_held_as_stored(table, minus) && compare(table, minus, plus, arena, &change)) {
+        if (fr_held_count(change.only_first) == 0)
+            return fr_table_swap(conn, table, NULL, change.only_second, arena, out, err);
+        FR_TRY(read_equal_rows(conn, table, change.only_first, arena, &stored, err));
+        if (compare(table, stored.relation, change.only_first, arena, &found)) {
+            *out = (fr_written){.diverged = fr_held_count(found.only_second) > 0};
+            if (out->diverged) return FR_OK;
+            return swap_held(conn, table, found.both, change.only_second, arena, out, err);
+        }
+    }
+    return write_difference(conn, table, stored.relation, minus, plus, arena, out, err);
 }

@@ -1,10 +1,11 @@
 /* "Read these keys, replace these keys": all that a refresh asks of a table beyond its versions.
- * Rows are found by plain joins today; an index would go in underneath these calls.
+ * Rows are found by scanning the row groups that the keys' ranges leave.
  *
  * A relation here is text for a FROM clause: a table's name or a bracketed SELECT. */
 #ifndef FR_STORE_REPLACE_H
 #define FR_STORE_REPLACE_H
 
+#include "store/held.h"
 #include "store/table.h"
 
 /* The comparison of group keys, under which NULL matches NULL. */
@@ -17,15 +18,19 @@ typedef struct fr_key_gap {
 
 typedef struct fr_key_part {
     const char *value; /* vetted SQL over the source's columns */
-    const char
-        *compare;     /* a row matches if `its value <compare> value`: =, <, ... or FR_SAME_KEY */
-    const char *type; /* if both sides are known to have it; otherwise NULL */
+    /* A row matches if `its value <compare> value`: =, <, ... or FR_SAME_KEY. */
+    const char *compare;
+    const char *type;   /* if both sides are known to have it; otherwise NULL */
+    const char *column; /* the source's, if `value` is only that; otherwise NULL */
+
     /* Set by fr_keys_measure. */
     bool has_null;          /* that must be matched */
     const char *low, *high; /* as text, for a date or a timestamp; otherwise NULL */
-                            /* Set by fr_keys_find_gaps. */
+
+    /* Set by fr_keys_find_gaps. */
     bool gaps_sought;
     FR_LIST(fr_key_gap) gaps;
+    fr_held_extent extent; /* of an integer, if the source is held */
 } fr_key_part;
 
 /* The keys that some rows have. They may repeat. */
@@ -38,6 +43,9 @@ typedef struct fr_keys {
 /* Finds the range of each time, and turns FR_SAME_KEY into = where there is no NULL: both let
  * DuckDB skip row groups. Keys that have not been measured match the same rows, more slowly. */
 FR_NODISCARD fr_code fr_keys_measure(fr_conn *conn, fr_arena *arena, fr_keys *keys, fr_error *err);
+
+/* A smaller table is one row group, so that no range spares DuckDB any of it. */
+enum { FR_ROWS_WORTH_RANGES = 50000 };
 
 /* Finds the widest gaps between the times or integers of each part, if that is worth a query before
  * reading a table of `rows` rows. New keys and a few old ones span the whole table otherwise. */
@@ -58,11 +66,23 @@ void fr_key_sql_ranges(fr_sql *sql, const fr_key_part *part, const fr_key_column
 const fr_sql *fr_keys_match(fr_arena *arena, const fr_keys *keys, const fr_sql *rows,
                             const fr_strings *values);
 
+/* A condition that does the same more cheaply on a stored table of `rows` rows, or NULL. Here each
+ * of `values` must be a column. Use it with the keys' ranges. */
+const fr_sql *fr_keys_test(fr_arena *arena, const fr_keys *keys, const fr_strings *values,
+                           int64_t rows);
+/* As fr_keys_match if `rows` and the keys are held, where each of `columns` is a name; or NULL. */
+const fr_sql *fr_keys_match_held(fr_arena *arena, const fr_keys *keys, const fr_sql *rows,
+                                 const fr_strings *columns);
+
 /* Rows kept until the transaction ends. */
 typedef struct fr_staged {
     const fr_sql *relation;
     int64_t count;
 } fr_staged;
+
+/* Runs a SELECT once, and holds its rows if it can or else stages them. They have no order. */
+FR_NODISCARD fr_code fr_conn_keep(fr_conn *conn, const fr_sql *select, fr_staged *out,
+                                  fr_error *err);
 
 /* The current rows, with FR_ROW_ID, whose `columns` match some key. */
 FR_NODISCARD fr_code fr_table_read_keys(fr_conn *conn, const fr_table *table, fr_keys *keys,
@@ -71,7 +91,8 @@ FR_NODISCARD fr_code fr_table_read_keys(fr_conn *conn, const fr_table *table, fr
 
 typedef struct fr_written {
     int64_t added;
-    fr_staged removed; /* with FR_ROW_ID; no relation if there are none */
+    const fr_sql *added_rows; /* with FR_ROW_ID, if they are held; otherwise NULL */
+    fr_staged removed;        /* with FR_ROW_ID; no relation if there are none */
     /* A row to remove was not there, so the table is not what the caller took it for. Nothing was
      * written. */
     bool diverged;

@@ -23,6 +23,7 @@ static void add(fr_sql *sql, const char *bytes, size_t size) {
     }
     memcpy(sql->text + sql->size, bytes, size);
     sql->size += size;
+    sql->held = NULL;
 }
 
 static void add_text(fr_sql *sql, const char *text) {

@@ -9,6 +9,7 @@ typedef struct fr_sql {
     fr_arena *arena;
     char *text;
     size_t size, capacity;
+    const struct fr_held *held; /* the rows that the text names, if they are held: see held.h */
 } fr_sql;
 
 fr_sql fr_sql_start(fr_arena *arena);

@@ -7,6 +7,7 @@
 #include "store/count_distinct.h"
 #include "store/directory.h"
 #include "store/engine.h"
+#include "store/held/columns.h"
 #include "store/marks.h"
 #include "store/window_functions.h"
 
@@ -70,6 +71,15 @@ static int64_t default_memory(void) {
     return FR_MAX(bytes / 4, 256 * MEBIBYTE);
 }
 
+/* Several refreshes run at once, and a result exists twice while it is being taken over. Tests
+ * lower it, to reach with a few rows the SQL that large changes run. */
+static size_t room_for_held_rows(int64_t memory) {
+    const char *setting = getenv("FRESHET_TEST_HELD_BYTES");
+    int64_t bytes = 0;
+    if (!setting || !fr_parse_int(setting, &bytes) || bytes < 0) bytes = memory / 32;
+    return (size_t)FR_MIN(bytes, 128 * MEBIBYTE);
+}
+
 static fr_code open_engine(fr_store *store, const fr_store_config *config, fr_arena *arena,
                            fr_error *err) {
     duckdb_config options = NULL;
@@ -78,6 +88,7 @@ static fr_code open_engine(fr_store *store, const fr_store_config *config, fr_ar
     for (size_t i = 0; i < FR_COUNT(engine_options); i++)
         duckdb_set_config(options, engine_options[i][0], engine_options[i][1]);
     int64_t memory = config->memory_bytes ? config->memory_bytes : default_memory();
+    store->held_bytes = room_for_held_rows(memory);
     duckdb_set_config(options, "memory_limit", fr_arena_printf(arena, "%lldB", (long long)memory));
     if (config->threads)
         duckdb_set_config(options, "threads", fr_arena_printf(arena, "%d", config->threads));
@@ -100,6 +111,7 @@ static fr_code load(fr_conn *conn, fr_arena *arena, fr_error *err) {
     FR_TRY(fr_row_ids_register(conn, err));
     FR_TRY(fr_count_distinct_register(conn, err));
     FR_TRY(fr_window_functions_register(conn, err));
+    FR_TRY(fr_held_register(conn->handle, err));
     FR_TRY(fr_providers_register(conn, err));
     FR_TRY(fr_batch_scan_register(conn->handle, err));
     FR_TRY(fr_conn_begin_write(conn, NULL, 0, "OPEN", err));

@@ -73,6 +73,17 @@ void fr_table_sql_kept(fr_sql *sql, const fr_conn *conn, const fr_table *table, 
                        int64_t to);
 /* Appends a SELECT of just the table's columns from `rows`, which is one of these relations. */
 void fr_table_sql_values(fr_sql *sql, const fr_table *table, const fr_sql *rows);
+/* Any of those three with a select list and a condition of the caller's, in as little text as may
+ * be: DuckDB's time to plan grows with it. Both are over the table's own names. */
+typedef enum { FR_ROWS_ADDED, FR_ROWS_REMOVED, FR_ROWS_KEPT } fr_row_fate;
+typedef struct fr_table_query {
+    fr_row_fate fate;
+    int64_t from, to;
+    const fr_sql *list;
+    const fr_sql *where; /* may be NULL; no OR outside brackets */
+} fr_table_query;
+void fr_table_sql_query(fr_sql *sql, const fr_conn *conn, const fr_table *table,
+                        const fr_table_query *query);
 /* Whatever is current for the transaction that runs it. */
 void fr_table_sql_current(fr_sql *sql, const fr_table *table);
 

@@ -6,6 +6,7 @@
 /* Which rows to take from the live table and from the side table; NULL takes none. */
 typedef struct slice {
     const fr_sql *live, *gone;
+    const fr_table_query *query; /* or NULL for all the columns of those rows */
     bool guarded; /* a derived table's SQL may meet rows that it has not yet evaluated */
 } slice;
 
@@ -19,18 +20,31 @@ void fr_table_sql_values(fr_sql *sql, const fr_table *table, const fr_sql *rows)
            table->spec->stamped ? ", " FR_ROW_WATERMARK : "", rows);
 }
 
+fr_strings fr_table_column_names(const fr_table *table, fr_arena *arena) {
+    fr_strings names = {0};
+    FR_EACH (column, fr_table_get_spec(table)->columns) FR_PUSH(arena, names, column->name);
+    return names;
+}
+
 static void add_stored(fr_sql *sql, const fr_table *table, const slice *rows) {
     const fr_table_spec *spec = table->spec;
     bool gone = rows->gone && !spec->forgets;
     fr_sql *select = FR_SQL_NEW(sql->arena, "SELECT ");
-    fr_table_sql_columns(select, spec);
-    FR_SQL(select, FR_ROW_ID ", " FR_ROW_VERSION " FROM ");
+    const fr_sql *also = FR_SQL_NEW(sql->arena, "");
+    if (rows->query && rows->query->where)
+        also = FR_SQL_NEW(sql->arena, " AND %S", rows->query->where);
+    if (rows->query) {
+        FR_SQL(select, "%S FROM ", rows->query->list);
+    } else {
+        fr_table_sql_columns(select, spec);
+        FR_SQL(select, FR_ROW_ID ", " FR_ROW_VERSION " FROM ");
+    }
     FR_SQL(sql, "(");
     if (rows->live || !gone)
-        FR_SQL(sql, "%S" FR_LIVE " WHERE %V", select, table->id,
-               rows->live ? fr_sql_str(rows->live) : "false");
+        FR_SQL(sql, "%S" FR_LIVE " WHERE %V%S", select, table->id,
+               rows->live ? fr_sql_str(rows->live) : "false", also);
     if (rows->live && gone) FR_SQL(sql, " UNION ALL ");
-    if (gone) FR_SQL(sql, "%S" FR_GONE " WHERE %S", select, table->id, rows->gone);
+    if (gone) FR_SQL(sql, "%S" FR_GONE " WHERE %S%S", select, table->id, rows->gone, also);
     FR_SQL(sql, ")");
 }
 
@@ -73,40 +87,58 @@ static bool may_have_removed_after(const fr_conn *conn, const fr_table *table, i
     return !conn || conn->txn == FR_TXN_NONE || stored_under(table)->last_removal > version;
 }
 
-/* The rows that `born` picks and that were still there at `version`. */
-static void add_alive(fr_sql *sql, const fr_conn *conn, const fr_table *table, const fr_sql *born,
-                      int64_t version) {
-    slice rows = {.live = born};
-    if (may_have_removed_after(conn, table, version))
-        rows.gone = FR_SQL_NEW(sql->arena, "%S AND " FR_ROW_REMOVED " > %D", born, version);
+static slice slice_of(fr_arena *arena, const fr_conn *conn, const fr_table *table, fr_row_fate fate,
+                      int64_t from, int64_t to) {
+    const fr_sql *born =
+        fate == FR_ROWS_ADDED
+            ? FR_SQL_NEW(arena, FR_ROW_VERSION " > %D AND " FR_ROW_VERSION " <= %D", from, to)
+            : FR_SQL_NEW(arena, FR_ROW_VERSION " <= %D", from);
+    int64_t there_at = fate == FR_ROWS_REMOVED ? from : to;
+    slice rows = {.live = fate == FR_ROWS_REMOVED ? NULL : born};
+    if (!may_have_removed_after(conn, table, there_at)) return rows;
+    fr_sql *gone = FR_SQL_NEW(arena, "%S AND " FR_ROW_REMOVED " > %D", born, there_at);
+    if (fate == FR_ROWS_REMOVED) FR_SQL(gone, " AND " FR_ROW_REMOVED " <= %D", to);
+    rows.gone = gone;
+    return rows;
+}
+
+void fr_table_sql_query(fr_sql *sql, const fr_conn *conn, const fr_table *table,
+                        const fr_table_query *query) {
+    slice rows = slice_of(sql->arena, conn, table, query->fate, query->from, query->to);
+    if (!table->spec->input) {
+        rows.query = query;
+        add_stored(sql, table, &rows);
+        return;
+    }
+    FR_SQL(sql, "(SELECT %S FROM ", query->list);
+    add_slice(sql, table, &rows);
+    if (query->where) FR_SQL(sql, " WHERE %S", query->where);
+    FR_SQL(sql, ")");
+}
+
+static void add_between(fr_sql *sql, const fr_conn *conn, const fr_table *table, fr_row_fate fate,
+                        int64_t from, int64_t to) {
+    slice rows = slice_of(sql->arena, conn, table, fate, from, to);
     add_slice(sql, table, &rows);
 }
 
 void fr_table_sql_kept(fr_sql *sql, const fr_conn *conn, const fr_table *table, int64_t from,
                        int64_t to) {
-    add_alive(sql, conn, table, FR_SQL_NEW(sql->arena, FR_ROW_VERSION " <= %D", from), to);
+    add_between(sql, conn, table, FR_ROWS_KEPT, from, to);
 }
 
 void fr_table_sql_at(fr_sql *sql, const fr_conn *conn, const fr_table *table, int64_t version) {
-    fr_table_sql_kept(sql, conn, table, version, version);
+    add_between(sql, conn, table, FR_ROWS_KEPT, version, version);
 }
 
 void fr_table_sql_added(fr_sql *sql, const fr_conn *conn, const fr_table *table, int64_t from,
                         int64_t to) {
-    const fr_sql *born =
-        FR_SQL_NEW(sql->arena, FR_ROW_VERSION " > %D AND " FR_ROW_VERSION " <= %D", from, to);
-    add_alive(sql, conn, table, born, to);
+    add_between(sql, conn, table, FR_ROWS_ADDED, from, to);
 }
 
 void fr_table_sql_removed(fr_sql *sql, const fr_conn *conn, const fr_table *table, int64_t from,
                           int64_t to) {
-    slice rows = {0};
-    if (may_have_removed_after(conn, table, from))
-        rows.gone = FR_SQL_NEW(sql->arena,
-                               FR_ROW_VERSION " <= %D AND " FR_ROW_REMOVED
-                                              " > %D AND " FR_ROW_REMOVED " <= %D",
-                               from, from, to);
-    add_slice(sql, table, &rows);
+    add_between(sql, conn, table, FR_ROWS_REMOVED, from, to);
 }
 
 void fr_table_sql_current(fr_sql *sql, const fr_table *table) {

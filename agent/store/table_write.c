@@ -2,6 +2,7 @@
 #include "core/text.h"
 #include "store/engine.h"
 #include "store/expiry.h"
+#include "store/held.h"
 
 #include <assert.h>
 
@@ -84,7 +85,7 @@ static fr_code add(fr_conn *conn, fr_table *table, const fr_sql *select, manner 
     size_t start = sql->size;
     FR_SQL(sql, "%S\n)", select);
     int64_t added = 0;
-    conn->adding = true;
+    conn->adding = !fr_conn_is_holding(conn);
     fr_code rc = fr_conn_exec(conn, sql, &added, err);
     conn->adding = false;
     if (rc != FR_OK) return fr_error_within(err, start, select);
@@ -115,6 +116,28 @@ fr_code fr_table_add_stamped(fr_conn *conn, fr_table *table, const fr_sql *selec
     return add(conn, table, select, STAMPED, count, err);
 }
 
+/* Its rows are their columns, id and version, and go nowhere else. */
+static bool is_plain(const fr_table *table) {
+    return !table->spec->stamped && !table->spec->timeline;
+}
+
+fr_code fr_table_add_held(fr_conn *conn, fr_table *table, const fr_sql *rows, const fr_sql **stored,
+                          fr_error *err) {
+    fr_write *write = claimed(conn, table);
+    *stored = NULL;
+    if (!is_plain(table)) return FR_OK;
+    *stored =
+        fr_held_with_numbers(fr_held_with_numbers(rows, FR_ROW_ID, write->state.point.added + 1, 1),
+                             FR_ROW_VERSION, write->version, 0);
+    if (fr_held_count(*stored) <= 0) return FR_OK;
+    FR_TRY(check_disk(conn->store, err));
+    const fr_sql *insert =
+        FR_SQL_NEW(conn->arena, "INSERT INTO " FR_LIVE " BY NAME FROM %S", table->id, *stored);
+    FR_TRY(fr_conn_exec(conn, insert, NULL, err));
+    record(write, fr_held_count(rows), 0);
+    return FR_OK;
+}
+
 static fr_code run_where(fr_conn *conn, fr_sql *sql, const fr_table *table, const fr_sql *condition,
                          int64_t *count, fr_error *err) {
     FR_SQL(sql, " FROM " FR_LIVE " AS " FR_TARGET " WHERE ", table->id);
@@ -122,6 +145,18 @@ static fr_code run_where(fr_conn *conn, fr_sql *sql, const fr_table *table, cons
     FR_SQL(sql, "%S", condition);
     if (fr_conn_exec(conn, sql, count, err) == FR_OK) return FR_OK;
     return fr_error_within(err, start, condition);
+}
+
+static fr_code delete_moved(fr_conn *conn, const fr_write *write, const fr_sql *condition,
+                            int64_t moved, fr_error *err) {
+    write->table->last_removal = write->version;
+    int64_t deleted = 0;
+    FR_TRY(
+        run_where(conn, FR_SQL_NEW(conn->arena, "DELETE"), write->table, condition, &deleted, err));
+    if (deleted == moved) return FR_OK;
+    return fr_fail(err, FR_E_INTERNAL, "Nothing was changed. Please report this.",
+                   "%lld rows were to be removed, but %lld have their ids", (long long)moved,
+                   (long long)deleted);
 }
 
 static fr_code move_to_side(fr_conn *conn, const fr_write *write, const fr_sql *condition,
@@ -136,18 +171,30 @@ static fr_code move_to_side(fr_conn *conn, const fr_write *write, const fr_sql *
         table->id, &columns, &columns, write->version, cause == FR_CAUSE_EXPIRY);
     FR_TRY(run_where(conn, copy, table, condition, moved, err));
     if (*moved == 0) return FR_OK;
-    table->last_removal = write->version;
-
     const fr_sql *copied = FR_SQL_NEW(conn->arena,
                                       FR_ROW_ID " IN (SELECT " FR_ROW_ID " FROM " FR_GONE
                                                 " WHERE " FR_ROW_REMOVED " = %D)",
                                       table->id, write->version);
-    int64_t deleted = 0;
-    FR_TRY(run_where(conn, FR_SQL_NEW(conn->arena, "DELETE"), table, copied, &deleted, err));
-    if (deleted == *moved) return FR_OK;
-    return fr_fail(err, FR_E_INTERNAL, "Nothing was changed. Please report this.",
-                   "%lld rows were to be removed, but %lld have their ids", (long long)*moved,
-                   (long long)deleted);
+    return delete_moved(conn, write, copied, *moved, err);
+}
+
+fr_code fr_table_remove_known(fr_conn *conn, fr_table *table, const fr_sql *condition,
+                              const fr_sql *rows, fr_error *err) {
+    fr_write *write = claimed(conn, table);
+    fr_strings columns = fr_table_column_names(table, conn->arena);
+    FR_PUSH(conn->arena, columns, FR_ROW_ID);
+    FR_PUSH(conn->arena, columns, FR_ROW_VERSION);
+    const fr_sql *gone =
+        table->spec->forgets || !is_plain(table) ? NULL : fr_held_pick(rows, &columns, NULL);
+    gone = fr_held_with_flag(fr_held_with_numbers(gone, FR_ROW_REMOVED, write->version, 0),
+                             FR_ROW_EXPIRED, fr_text_equal(conn->operation, FR_OPERATION_EXPIRE));
+    if (!gone) return fr_table_remove(conn, table, condition, FR_CAUSE_CHANGE, NULL, err);
+    const fr_sql *copy =
+        FR_SQL_NEW(conn->arena, "INSERT INTO " FR_GONE " BY NAME FROM %S", table->id, gone);
+    FR_TRY(fr_conn_exec(conn, copy, NULL, err));
+    FR_TRY(delete_moved(conn, write, condition, fr_held_count(gone), err));
+    record(write, 0, fr_held_count(gone));
+    return FR_OK;
 }
 
 /* A condition may run only once, so it gives way to the ids that it has picked. */

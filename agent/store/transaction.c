@@ -1,5 +1,6 @@
 /* Transactions: writers' turns, and publishing what a commit changed. */
 #include "store/engine.h"
+#include "store/held/columns.h"
 #include "store/marks.h"
 
 #include <assert.h>
@@ -71,6 +72,9 @@ static void forget_transaction(fr_conn *conn) {
     conn->txn = FR_TXN_NONE;
     conn->writes = (__typeof__(conn->writes)){0};
     conn->staged = 0;
+    fr_holding_free(conn->holding);
+    conn->holding = NULL;
+    fr_holding_offer(NULL);
     fr_arena_reset(conn->arena);
 }
 

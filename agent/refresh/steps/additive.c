@@ -120,7 +120,7 @@ static const fr_sql *resolve_doubts(fr_run *run, const fr_sql *merged) {
     fr_arena *arena = run->arena;
     const fr_step *step = run->step;
     const fr_sql *all = fr_run_stage(run, FR_SQL_NEW(arena, "SELECT * FROM %S", merged)).relation;
-    fr_staged dirty = fr_run_stage(run, FR_SQL_NEW(arena, "SELECT * FROM %S WHERE " DIRTY, all));
+    fr_staged dirty = fr_run_flagged(run, all, DIRTY, true);
     if (dirty.count == 0) return all;
     run->step_report->rule = "merge, and recompute some groups";
     if (step->key.count == 0)
@@ -129,16 +129,35 @@ static const fr_sql *resolve_doubts(fr_run *run, const fr_sql *merged) {
     fr_staged rows = fr_run_read_by(run, step->input, FR_PHASE_NEW,
                                     fr_run_same_keys(run, &step->key, dirty.relation));
     return fr_render_union(
-        arena, &step->columns, FR_SQL_NEW(arena, "(SELECT * FROM %S WHERE NOT " DIRTY ")", all),
+        arena, &step->columns, FR_SQL_NEW(arena, "(FROM %S WHERE NOT " DIRTY ")", all),
         fr_render_over(arena, step->rel, step->input, rows.relation, run->job->clock));
 }
 
-static void merge(fr_run *run, fr_run_delta delta) {
+/* NULL unless all the rows are held, and every total is one that can be merged there. */
+static const fr_sql *merged_in_memory(fr_run *run, fr_run_delta delta, const fr_staged *old) {
     fr_arena *arena = run->arena;
+    fr_held_totals totals = {0};
+    FR_EACH (total, run->step->totals) {
+        fr_held_total held = {FR_HELD_COUNT, fr_render_col(arena, total->col),
+                              total->argument ? fr_render_col(arena, total->argument) : NULL};
+        if (total->kind == FR_TOTAL_SUM || total->kind == FR_TOTAL_FLOAT_SUM)
+            held.kind = FR_HELD_SUM;
+        else if (total->kind == FR_TOTAL_MIN || total->kind == FR_TOTAL_MAX)
+            held.kind = total->kind == FR_TOTAL_MIN ? FR_HELD_MIN : FR_HELD_MAX;
+        else if (total->kind != FR_TOTAL_COUNT)
+            return NULL;
+        FR_PUSH(arena, totals, held);
+    }
+    fr_strings key = fr_rendered_names(arena, &run->step->key);
+    return fr_held_merge_totals(old->count > 0 ? fr_run_as_columns(run, old->relation) : NULL,
+                                delta.plus, delta.minus, &key, &totals);
+}
+
+/* Sets costly[i] for each DISTINCT argument whose changes took many rows to find. */
+static const fr_sql *partial_totals(fr_run *run, fr_run_delta delta, bool *costly) {
     const fr_step *step = run->step;
-    fr_cols columns = fr_rel_columns(arena, step->input);
-    bool *costly = fr_arena_alloc(arena, step->distincts.count + 1, sizeof(bool));
-    fr_sql *totals = FR_SQL_NEW(arena, "");
+    fr_cols columns = fr_rel_columns(run->arena, step->input);
+    fr_sql *totals = FR_SQL_NEW(run->arena, "(");
     add_partial_totals(run, totals, fr_run_signed(run, delta, &columns), NULL);
     for (size_t i = 0; i < step->distincts.count; i++) {
         const fr_distinct *distinct = &step->distincts.items[i];
@@ -146,18 +165,49 @@ static void merge(fr_run *run, fr_run_delta delta) {
         add_partial_totals(run, totals, fr_run_distinct_changes(run, distinct, delta, &costly[i]),
                            distinct);
     }
-    fr_staged partial = fr_run_stage(run, totals);
-    if (partial.count == 0) return;
+    FR_SQL(totals, ")");
+    return totals;
+}
 
+static fr_staged stored_groups(fr_run *run, const fr_sql *touched) {
     run->step_report->rule = "merge";
-    fr_staged old = {0};
-    if (fr_point_rows(run->output->from) > 0)
-        old = fr_run_read_keys(run, run->output->table,
-                               fr_run_same_keys(run, &step->key, partial.relation).keys,
-                               &step->key_fields);
-    const fr_sql *in_doubt = delta.minus ? doubts(run) : FR_SQL_NEW(arena, "");
-    const fr_sql *groups = merged_groups(run, partial.relation, &old, in_doubt);
-    fr_run_swap(run, &old, in_doubt->size > 0 ? resolve_doubts(run, groups) : groups);
+    if (fr_point_rows(run->output->from) == 0) return (fr_staged){0};
+    return fr_run_read_keys(run, run->output->table,
+                            fr_run_same_keys(run, &run->step->key, touched).keys,
+                            &run->step->key_fields);
+}
+
+static void merge_in_sql(fr_run *run, fr_run_delta delta, const fr_sql *partial,
+                         const fr_staged *old) {
+    const fr_sql *in_doubt = delta.minus ? doubts(run) : FR_SQL_NEW(run->arena, "");
+    const fr_sql *groups = merged_groups(run, partial, old, in_doubt);
+    fr_run_swap(run, old, in_doubt->size > 0 ? resolve_doubts(run, groups) : groups);
+}
+
+static void merge_held(fr_run *run, fr_run_delta delta, bool *costly) {
+    fr_staged old =
+        stored_groups(run, fr_render_union(run->arena, &run->step->key, delta.plus, delta.minus));
+    const fr_sql *groups = run->step->distincts.count ? NULL : merged_in_memory(run, delta, &old);
+    if (groups)
+        fr_run_replace(run, old.count > 0 ? old.relation : NULL, groups);
+    else
+        merge_in_sql(run, delta, partial_totals(run, delta, costly), &old);
+}
+
+static void merge(fr_run *run, fr_run_delta delta) {
+    const fr_step *step = run->step;
+    bool *costly = fr_arena_alloc(run->arena, step->distincts.count + 1, sizeof(bool));
+    delta = fr_run_hold_delta(run, step->input, delta);
+    if (fr_run_delta_is_empty(delta)) return;
+    if (fr_run_delta_is_held(delta)) {
+        merge_held(run, delta, costly);
+    } else {
+        fr_staged partial = fr_run_stage(
+            run, FR_SQL_NEW(run->arena, "FROM %S", partial_totals(run, delta, costly)));
+        if (partial.count == 0) return;
+        fr_staged old = stored_groups(run, partial.relation);
+        merge_in_sql(run, delta, partial.relation, &old);
+    }
     for (size_t i = 0; i < step->distincts.count; i++)
         if (costly[i]) fr_run_consider_counting(run, &step->distincts.items[i]);
 }

@@ -109,10 +109,7 @@ const fr_sql *fr_run_join_rows(fr_run *run, const fr_rel *join, fr_phase phase,
                                const fr_narrowings *narrowings) {
     join_graph graph = {run, join};
     flatten(&graph, join);
-    if (!spread(&graph, NULL, phase, narrowings)) {
-        fr_cols columns = fr_rel_columns(run->arena, join);
-        return fr_render_empty(run->arena, &columns);
-    }
+    if (!spread(&graph, NULL, phase, narrowings)) return NULL;
     fr_stand_ins stand_ins = {0};
     FR_EACH (each, graph.operands)
         FR_PUSH(run->arena, stand_ins, (fr_stand_in){each->rel, each->rows});
@@ -132,7 +129,8 @@ static const fr_sql *term(const join_graph *graph, const operand *driver, bool a
         if (!rows) return NULL;
         FR_PUSH(arena, stand_ins, (fr_stand_in){each->rel, rows});
     }
-    return fr_render_rel(arena, graph->rel, &stand_ins, graph->run->job->clock);
+    const fr_sql *rows = fr_render_rel(arena, graph->rel, &stand_ins, graph->run->job->clock);
+    return fr_held_count(rows) == 0 ? NULL : rows;
 }
 
 fr_run_delta fr_run_join_delta(fr_run *run, const fr_rel *join) {

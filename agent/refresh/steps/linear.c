@@ -23,6 +23,7 @@ void fr_run_linear(fr_run *run) {
     fr_run_delta delta = fr_run_take_delta(run, run->step->input);
     if (fr_run_delta_is_empty(delta)) return;
     run->step_report->rule = delta.minus ? "apply changes" : "append";
+    if (delta.minus) delta = fr_run_hold_delta(run, run->step->input, delta);
     if (fr_run_apply(run, delta.minus, delta.plus)) return;
     /* Say, a row was changed behind our back. */
     run->report->recomputed = "a row to remove was not among the stored rows";

@@ -8,6 +8,11 @@ static fr_keys *new_keys(fr_run *run, const fr_sql *source) {
     return keys;
 }
 
+/* NULL unless `value` is only a column. */
+static const char *column_name(const fr_run *run, const fr_expr *value) {
+    return value && value->kind == FR_EXPR_COLUMN ? fr_render_col(run->arena, value->col) : NULL;
+}
+
 fr_narrowing fr_run_linked_keys(fr_run *run, const fr_links *links, const fr_sql *source) {
     fr_keys *keys = new_keys(run, source);
     fr_narrowing narrowing = {keys};
@@ -16,7 +21,8 @@ fr_narrowing fr_run_linked_keys(fr_run *run, const fr_links *links, const fr_sql
         FR_PUSH(run->arena, keys->parts,
                 (fr_key_part){.value = fr_render_guarded(run->arena, link->outer, 0),
                               .compare = link->compare,
-                              .type = one_type ? link->outer->type : NULL});
+                              .type = one_type ? link->outer->type : NULL,
+                              .column = column_name(run, link->outer)});
         FR_PUSH(run->arena, narrowing.values, link->inner);
     }
     if (run->rc == FR_OK) run->rc = fr_keys_measure(run->conn, run->arena, keys, run->err);
@@ -83,18 +89,20 @@ int64_t fr_run_largest_table(const fr_run *run, const fr_rel *rel) {
     return largest;
 }
 
-/* `ranges` may be NULL. */
+/* `where` is over the stored columns, and may be NULL. */
 static const fr_sql *scan_rows(const fr_run *run, const fr_rel *scan, fr_phase phase,
-                               const fr_sql *ranges) {
+                               const fr_sql *where) {
     const fr_run_source *source = &run->sources[fr_scan_source(scan)];
     int64_t to = source->to.version;
     int64_t born_by = phase == FR_PHASE_KEPT ? source->from.version : to;
-    if (ranges)
+    if (where && fr_table_get_spec(source->table)->input)
         return fr_render_scan(run->arena, scan,
-                              fr_run_rows_within(run, source->table, born_by, to, ranges));
+                              fr_run_rows_within(run, source->table, born_by, to, where));
     fr_sql *rows = FR_SQL_NEW(run->arena, "");
-    fr_table_sql_kept(rows, run->conn, source->table, born_by, to);
-    return fr_render_scan(run->arena, scan, rows);
+    fr_table_sql_query(
+        rows, run->conn, source->table,
+        &(fr_table_query){FR_ROWS_KEPT, born_by, to, fr_render_scan_list(run->arena, scan), where});
+    return rows;
 }
 
 const fr_sql *fr_run_from_scratch(fr_run *run, const fr_rel *rel) {
@@ -141,23 +149,64 @@ static fr_run_note note_for(const fr_run *run, const fr_rel *rel, fr_phase phase
     return found;
 }
 
-/* At least the rows that match. Sets *uncounted if some come from a table and are not counted. */
-static const fr_sql *candidates(fr_run *run, const fr_rel *rel, fr_phase phase,
-                                const fr_narrowings *narrowings, bool *uncounted) {
-    if (rel->kind == FR_REL_SCAN) {
-        if (narrowings->count > 0)
-            *uncounted = true;
-        else
-            count_whole_table(run, rel, phase);
-        const fr_table *table = run->sources[fr_scan_source(rel)].table;
-        return scan_rows(run, rel, phase, fr_run_key_ranges(run, table, narrowings));
+/* What is known of the rows that a read has found so far. */
+typedef struct findings {
+    bool uncounted; /* some come from a table, and are not counted */
+    bool loose;     /* some may match no key */
+} findings;
+
+static size_t count_values(const fr_narrowings *narrowings) {
+    size_t count = 0;
+    FR_EACH (narrowing, *narrowings)
+        FR_EACH (value, narrowing->values) count += *value != NULL;
+    return count;
+}
+
+/* Tests the keys as the table is scanned, which spares planning and building a join. */
+static const fr_sql *key_test(fr_run *run, const fr_rel *scan, const fr_narrowing *narrowing) {
+    if (fr_table_get_spec(run->sources[fr_scan_source(scan)].table)->input) return NULL;
+    fr_strings columns = {0};
+    FR_EACH (value, narrowing->values) {
+        if (*value && (*value)->kind != FR_EXPR_COLUMN) return NULL;
+        FR_PUSH(run->arena, columns, *value ? fr_render_named(run->arena, *value, true) : NULL);
     }
+    return fr_keys_test(run->arena, narrowing->keys, &columns, rows_of(run, scan));
+}
+
+static const fr_sql *scan_candidates(fr_run *run, const fr_rel *scan, fr_phase phase,
+                                     const fr_narrowings *narrowings, findings *found) {
+    if (narrowings->count == 0) count_whole_table(run, scan, phase);
+    found->uncounted |= narrowings->count > 0;
+    const fr_table *table = run->sources[fr_scan_source(scan)].table;
+    bool small = !fr_table_get_spec(table)->input && rows_of(run, scan) < FR_ROWS_WORTH_RANGES;
+    const fr_sql *where = small ? NULL : fr_run_key_ranges(run, table, narrowings);
+    FR_EACH (narrowing, *narrowings) {
+        const fr_sql *test = key_test(run, scan, narrowing);
+        found->loose |= !test;
+        if (test) where = where ? FR_SQL_NEW(run->arena, "%S AND %S", test, where) : test;
+    }
+    return scan_rows(run, scan, phase, where);
+}
+
+static const fr_sql *no_rows(const fr_run *run, const fr_rel *rel) {
+    fr_cols columns = fr_rel_columns(run->arena, rel);
+    return fr_render_empty(run->arena, &columns);
+}
+
+/* At least the rows that match, or NULL for none. */
+static const fr_sql *candidates(fr_run *run, const fr_rel *rel, fr_phase phase,
+                                const fr_narrowings *narrowings, findings *found) {
+    if (rel->kind == FR_REL_SCAN) return scan_candidates(run, rel, phase, narrowings, found);
+    found->loose |= rel->inputs.count == 0 || fr_rel_is_plain_join(rel);
     if (fr_rel_is_plain_join(rel)) return fr_run_join_rows(run, rel, phase, narrowings);
     const fr_sql *flipped = note_for(run, rel, phase).flipped;
     fr_stand_ins stand_ins = {0};
     FR_EACH (input, rel->inputs) {
         fr_narrowings below = for_input(run, rel, *input, narrowings);
-        const fr_sql *rows = candidates(run, *input, phase, &below, uncounted);
+        found->loose |= count_values(&below) < count_values(narrowings);
+        const fr_sql *rows = candidates(run, *input, phase, &below, found);
+        if (!rows && (rel->kind == FR_REL_FILTER || rel->kind == FR_REL_PROJECT)) return NULL;
+        if (!rows) rows = no_rows(run, *input);
         if (flipped)
             rows =
                 FR_SQL_NEW(run->arena, "(SELECT * FROM %S WHERE (%S) IS NOT TRUE)", rows, flipped);
@@ -167,29 +216,44 @@ static const fr_sql *candidates(fr_run *run, const fr_rel *rel, fr_phase phase,
     return fr_render_rel(run->arena, rel, &stand_ins, run->job->clock);
 }
 
-static const fr_sql *matching(fr_run *run, const fr_sql *rows, const fr_narrowings *narrowings) {
-    if (!rows) return NULL;
-    FR_EACH (narrowing, *narrowings) {
-        fr_strings values = {0};
-        FR_EACH (value, narrowing->values)
-            FR_PUSH(run->arena, values, *value ? fr_render_guarded(run->arena, *value, 0) : NULL);
-        rows = fr_keys_match(run->arena, narrowing->keys, rows, &values);
+static const fr_sql *match_one(fr_run *run, const fr_sql *rows, const fr_narrowing *narrowing) {
+    fr_strings values = {0};
+    bool plain = true;
+    FR_EACH (value, narrowing->values) {
+        FR_PUSH(run->arena, values, *value ? fr_render_guarded(run->arena, *value, 0) : NULL);
+        plain &= !*value || (*value)->kind == FR_EXPR_COLUMN;
     }
+    const fr_sql *held =
+        plain ? fr_keys_match_held(run->arena, narrowing->keys, rows, &values) : NULL;
+    if (fr_held_count(held) == 0) return NULL;
+    return held ? held : fr_keys_match(run->arena, narrowing->keys, rows, &values);
+}
+
+static const fr_sql *matching(fr_run *run, const fr_sql *rows, const fr_narrowings *narrowings) {
+    FR_EACH (narrowing, *narrowings)
+        if (rows) rows = match_one(run, rows, narrowing);
     return rows;
+}
+
+static const fr_sql *stored_matches(fr_run *run, const fr_rel *rel, fr_phase phase,
+                                    const fr_narrowings *narrowings, findings *found) {
+    const fr_sql *rows = candidates(run, rel, phase, narrowings, found);
+    return found->loose ? matching(run, rows, narrowings) : rows;
 }
 
 fr_staged fr_run_read(fr_run *run, const fr_rel *rel, fr_phase phase,
                       const fr_narrowings *narrowings) {
     fr_cols columns = fr_rel_columns(run->arena, rel);
-    bool uncounted = false;
-    const fr_sql *stored = candidates(run, rel, phase, narrowings, &uncounted);
-    const fr_sql *cancelled = note_for(run, rel, phase).cancelled;
-    const fr_sql *rows = fr_render_union(run->arena, &columns, matching(run, stored, narrowings),
-                                         matching(run, cancelled, narrowings));
-    if (narrowings->count == 0) return (fr_staged){rows, -1};
-    fr_staged staged = fr_run_stage(run, FR_SQL_NEW(run->arena, "SELECT %S FROM %S",
-                                                    fr_render_list(run->arena, &columns), rows));
-    if (uncounted) count_matches(run, rel, staged.count);
+    findings found = {0};
+    const fr_sql *stored = stored_matches(run, rel, phase, narrowings, &found);
+    const fr_sql *cancelled = matching(run, note_for(run, rel, phase).cancelled, narrowings);
+    if (narrowings->count > 0 && stored && fr_held_count(cancelled) > 0)
+        stored = fr_run_keep(run, &columns, stored).relation; /* so that the union needs no SQL */
+    const fr_sql *rows = fr_render_union(run->arena, &columns, stored, cancelled);
+    if (narrowings->count == 0) return (fr_staged){rows ? rows : no_rows(run, rel), -1};
+    if (!rows) return (fr_staged){no_rows(run, rel), 0};
+    fr_staged staged = fr_run_keep(run, &columns, rows);
+    if (found.uncounted) count_matches(run, rel, staged.count);
     return staged;
 }
 
@@ -200,6 +264,6 @@ fr_staged fr_run_read_by(fr_run *run, const fr_rel *rel, fr_phase phase, fr_narr
 
 const fr_sql *fr_run_view(fr_run *run, const fr_rel *rel, fr_narrowing narrowing) {
     fr_narrowings narrowings = {.items = &narrowing, .count = 1};
-    bool uncounted = false;
-    return matching(run, candidates(run, rel, FR_PHASE_NEW, &narrowings, &uncounted), &narrowings);
+    const fr_sql *rows = stored_matches(run, rel, FR_PHASE_NEW, &narrowings, &(findings){0});
+    return rows ? rows : no_rows(run, rel);
 }

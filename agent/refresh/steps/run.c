@@ -6,9 +6,23 @@ static fr_staged nothing_staged(const fr_run *run) {
 
 fr_staged fr_run_stage(fr_run *run, const fr_sql *select) {
     fr_staged staged = {0};
-    if (run->rc == FR_OK)
-        run->rc = fr_conn_stage(run->conn, select, &staged.relation, &staged.count, run->err);
+    if (run->rc == FR_OK) run->rc = fr_conn_keep(run->conn, select, &staged, run->err);
     return run->rc == FR_OK ? staged : nothing_staged(run);
+}
+
+fr_staged fr_run_keep(fr_run *run, const fr_cols *columns, const fr_sql *rows) {
+    fr_strings names = fr_rendered_names(run->arena, columns);
+    const fr_sql *held = fr_held_pick(rows, &names, NULL);
+    if (held) return (fr_staged){held, fr_held_count(held)};
+    return fr_run_stage(run, FR_SQL_NEW(run->arena, "SELECT %S FROM %S",
+                                        fr_render_list(run->arena, columns), rows));
+}
+
+fr_staged fr_run_flagged(fr_run *run, const fr_sql *rows, const char *column, bool value) {
+    const fr_sql *held = fr_held_where(rows, column, value);
+    if (held) return (fr_staged){held, fr_held_count(held)};
+    return fr_run_stage(
+        run, FR_SQL_NEW(run->arena, "FROM %S WHERE %V%I", rows, value ? "" : "NOT ", column));
 }
 
 void fr_run_numbers(fr_run *run, const fr_sql *select, int64_t *numbers, size_t count) {
@@ -21,14 +35,18 @@ void fr_run_numbers(fr_run *run, const fr_sql *select, int64_t *numbers, size_t 
 static const fr_sql *renamed(const fr_run *run, const fr_sql *rows, bool to_stored) {
     if (!rows) return NULL;
     const fr_step *step = run->step;
+    fr_strings columns = fr_rendered_names(run->arena, &step->columns), fields = {0};
+    if (step->kind == FR_STEP_TOP && to_stored) FR_PUSH(run->arena, columns, FR_TOP_COMPLETE);
+    for (size_t i = 0; i < columns.count; i++)
+        FR_PUSH(run->arena, fields, step->fields.items[i].name);
+    const fr_strings *from = to_stored ? &columns : &fields, *to = to_stored ? &fields : &columns;
+    const fr_sql *held = fr_held_pick(rows, from, to);
+    if (held) return held;
     fr_sql *sql = FR_SQL_NEW(run->arena, "(SELECT ");
-    for (size_t i = 0; i < step->columns.count; i++) {
-        const char *column = fr_render_col(run->arena, step->columns.items[i]);
-        const char *field = step->fields.items[i].name;
+    for (size_t i = 0; i < columns.count; i++) {
         fr_sql_comma(sql, i);
-        FR_SQL(sql, "given.%I AS %I", to_stored ? column : field, to_stored ? field : column);
+        FR_SQL(sql, "given.%I AS %I", from->items[i], to->items[i]);
     }
-    if (step->kind == FR_STEP_TOP && to_stored) FR_SQL(sql, ", " FR_TOP_COMPLETE);
     FR_SQL(sql, " FROM %S AS given)", rows);
     return sql;
 }
@@ -61,6 +79,7 @@ static void note_written(fr_run *run, const fr_written *written) {
     if (run->rc != FR_OK) return;
     run->output->to = fr_table_point_in(run->conn, run->output->table);
     run->output->removed = written->removed.relation;
+    run->output->added = written->added_rows;
 }
 
 void fr_run_swap(fr_run *run, const fr_staged *old, const fr_sql *fresh) {

@@ -5,6 +5,7 @@
 #ifndef FR_REFRESH_STEPS_RUN_H
 #define FR_REFRESH_STEPS_RUN_H
 
+#include "compiler/in_memory.h"
 #include "compiler/render.h"
 #include "compiler/step.h"
 #include "refresh/maintain.h"
@@ -18,6 +19,7 @@ typedef struct fr_run_source {
     fr_table *table;
     fr_point from, to;
     const fr_sql *removed; /* a step's table keeps no history, so the step hands these on */
+    const fr_sql *added;   /* if they are held; otherwise NULL */
 } fr_run_source;
 
 /* What taking a node's delta found out about the rows that it keeps. */
@@ -27,6 +29,17 @@ typedef struct fr_run_note {
     const fr_sql *flipped;   /* true of the input rows that the clock may have changed */
 } fr_run_note;
 
+typedef struct fr_run_delta {
+    const fr_sql *plus, *minus; /* relations; NULL if known to be empty */
+    int64_t size;               /* about how many rows they have */
+} fr_run_delta;
+
+/* A delta whose halves are the same filters and projections, up to `top`, of another's. */
+typedef struct fr_run_chain {
+    const fr_rel *top, *bottom;
+    fr_run_delta made, from;
+} fr_run_chain;
+
 typedef struct fr_run {
     fr_conn *conn;
     fr_arena *arena;
@@ -35,6 +48,7 @@ typedef struct fr_run {
     const fr_maintain_job *job;
     fr_run_source *sources;
     FR_LIST(fr_run_note) notes;
+    FR_LIST(fr_run_chain) chains;
     fr_maintain_report *report;
 
     const fr_step *step; /* the one that is running, and its own: */
@@ -46,7 +60,12 @@ typedef struct fr_run {
 } fr_run;
 
 /* run.c: statements. */
+/* Runs a SELECT once, and keeps its rows: in memory (store/held.h) if they are few. */
 fr_staged fr_run_stage(fr_run *run, const fr_sql *select);
+/* The same for some columns of a relation, which costs nothing if it is held already. */
+fr_staged fr_run_keep(fr_run *run, const fr_cols *columns, const fr_sql *rows);
+/* Those of the staged `rows` whose BOOLEAN `column` has that value. */
+fr_staged fr_run_flagged(fr_run *run, const fr_sql *rows, const char *column, bool value);
 /* The first row of our own query, as integers. */
 void fr_run_numbers(fr_run *run, const fr_sql *select, int64_t *numbers, size_t count);
 /* A relation of the step's columns under its table's names, and the other way round. */
@@ -103,13 +122,11 @@ const fr_sql *fr_run_rows_within(const fr_run *run, const fr_table *table, int64
                                  const fr_sql *ranges);
 
 /* delta.c: the change of a linear tree. Take it once for each node. */
-typedef struct fr_run_delta {
-    const fr_sql *plus, *minus; /* relations; NULL if known to be empty */
-    int64_t size;               /* about how many rows they have */
-} fr_run_delta;
-
 fr_run_delta fr_run_take_delta(fr_run *run, const fr_rel *rel);
-/* The same, staged, and without the rows that are in both halves. */
+/* The delta that was taken of `rel`, held in memory if it fits and otherwise as it is. */
+fr_run_delta fr_run_hold_delta(fr_run *run, const fr_rel *rel, fr_run_delta delta);
+bool fr_run_delta_is_held(fr_run_delta delta);
+/* Takes it, staged, and without the rows that are in both halves. */
 fr_run_delta fr_run_net_delta(fr_run *run, const fr_rel *rel);
 static inline bool fr_run_delta_is_empty(fr_run_delta delta) {
     return !delta.plus && !delta.minus;
@@ -120,7 +137,8 @@ const fr_sql *fr_run_signed(const fr_run *run, fr_run_delta delta, const fr_cols
 
 /* join.c */
 fr_run_delta fr_run_join_delta(fr_run *run, const fr_rel *join);
-/* At least the rows that match. Reads and counts only what it needs of each input. */
+/* At least the rows that match, or NULL for none. Reads and counts only what it needs of each
+ * input. */
 const fr_sql *fr_run_join_rows(fr_run *run, const fr_rel *join, fr_phase phase,
                                const fr_narrowings *narrowings);
 

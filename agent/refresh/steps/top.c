@@ -3,17 +3,20 @@
 #include "binder/print.h"
 #include "refresh/steps/run.h"
 
-static void hold(fr_run *run, fr_staged rows, bool complete) {
-    const fr_sql *marked =
-        FR_SQL_NEW(run->arena, "(SELECT *, %V AS " FR_TOP_COMPLETE " FROM %S)",
-                   complete && rows.count < run->step->capacity ? "true" : "false", rows.relation);
-    bool empty = fr_point_rows(run->output->from) == 0;
-    fr_run_replace(run, empty ? NULL : fr_run_current(run, run->output->table), marked);
+/* `stored` is the table's rows. */
+static void hold(fr_run *run, const fr_sql *stored, fr_staged rows, bool complete) {
+    complete = complete && rows.count < run->step->capacity;
+    const fr_sql *marked = fr_held_with_flag(rows.relation, FR_TOP_COMPLETE, complete);
+    if (!marked)
+        marked = FR_SQL_NEW(run->arena, "(SELECT *, %V AS " FR_TOP_COMPLETE " FROM %S)",
+                            complete ? "true" : "false", rows.relation);
+    fr_run_replace(run, fr_point_rows(run->output->from) == 0 ? NULL : stored, marked);
 }
 
 void fr_run_refill_top(fr_run *run) {
     const fr_sql *rows = fr_run_from_scratch(run, run->step->rel);
-    hold(run, fr_run_stage(run, FR_SQL_NEW(run->arena, "SELECT * FROM %S", rows)), true);
+    hold(run, fr_run_current(run, run->output->table),
+         fr_run_stage(run, FR_SQL_NEW(run->arena, "SELECT * FROM %S", rows)), true);
 }
 
 /* The held rows without those that went, marked as held. */
@@ -21,7 +24,10 @@ static const fr_sql *surviving_rows(const fr_run *run, const fr_sql *held, const
     fr_arena *arena = run->arena;
     const fr_cols *columns = &run->step->columns;
     const fr_sql *leading = fr_render_leading(arena, columns);
-    if (!minus) return FR_SQL_NEW(arena, "SELECT %Strue AS held FROM %S", leading, held);
+    fr_strings names = fr_rendered_names(arena, columns);
+    fr_held_comparison change = {held};
+    if (!minus || fr_held_compare(held, minus, &names, &change))
+        return FR_SQL_NEW(arena, "SELECT %Strue AS held FROM %S", leading, change.only_first);
     return FR_SQL_NEW(arena,
                       "SELECT %Sunnest(range(copies)) >= 0 AS held FROM (SELECT %Ssum(" FR_SIDE
                       ")::BIGINT AS copies FROM %S%S)",
@@ -35,12 +41,9 @@ void fr_run_top(fr_run *run) {
     fr_run_delta delta = fr_run_net_delta(run, step->input);
     if (fr_run_delta_is_empty(delta)) return;
     run->step_report->rule = "merge";
-    run->step_report->rows_read += fr_point_rows(run->output->from);
-    const fr_sql *stored = fr_run_current(run, run->output->table);
-    int64_t partial = 0;
-    fr_run_numbers(run,
-                   FR_SQL_NEW(arena, "SELECT bool_or(NOT " FR_TOP_COMPLETE ") FROM %S", stored),
-                   &partial, 1);
+    const fr_sql *stored =
+        fr_run_read_keys(run, run->output->table, &(fr_keys){0}, &(fr_strings){0}).relation;
+    bool partial = fr_run_flagged(run, stored, FR_TOP_COMPLETE, false).count > 0;
 
     fr_sql *rows = FR_SQL_NEW(arena, "(SELECT * FROM (%S",
                               surviving_rows(run, fr_run_as_columns(run, stored), delta.minus));
@@ -59,7 +62,7 @@ void fr_run_top(fr_run *run) {
         run, FR_SQL_NEW(arena, "SELECT * FROM %S",
                         fr_render_over(arena, step->rel, step->input, rows, run->job->clock)));
     if (!partial || first.count >= step->wanted) {
-        hold(run, first, !partial);
+        hold(run, stored, first, !partial);
         return;
     }
     run->step_report->rule = "refill";

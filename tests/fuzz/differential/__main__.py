@@ -1,6 +1,7 @@
 """Draws cases from consecutive seeds until told to stop. Exits with 1 if any fails."""
 
 import argparse
+import functools
 import itertools
 import math
 import os
@@ -12,6 +13,7 @@ from pathlib import Path
 
 from fuzz.differential.case import QUERIES_A_CASE, draw_case, script
 from fuzz.differential.ledger import Entry, Ledger, Tally
+from fuzz.differential.paths import environment
 from fuzz.differential.shrink import Shrinker
 from fuzz.differential.trial import run_case
 from support.process import ROOT
@@ -62,17 +64,19 @@ def cpu_seconds() -> float:
 
 def run_seed(seed: int, options: argparse.Namespace) -> Entry:
     tally, before = Tally(), cpu_seconds()
-    events = draw_case(seed)
-    failure = run_case(events, tally)
+    events, env = draw_case(seed), environment(seed)
+    failure = run_case(events, tally, env)
     entry = Entry(seed, options.commit, round(cpu_seconds() - before, 2), None, tally)
     if not failure:
         return entry
     entry.failure = f"{failure.kind}: {failure.details.splitlines()[0]}"
     print(f"seed {seed}: {entry.failure}", flush=True)
-    events, failure = Shrinker(events, failure, run_case, options.shrink_seconds).shrink()
+    again = functools.partial(run_case, env=env)
+    events, failure = Shrinker(events, failure, again, options.shrink_seconds).shrink()
     options.output.mkdir(parents=True, exist_ok=True)
     path = options.output / f"seed-{seed}.sql"
     remarks = "".join(f"-- {line}\n" for line in failure.details.splitlines())
+    remarks += "".join(f"-- run with {name}={value}\n" for name, value in env.items())
     path.write_text(script(events) + remarks)
     print(f"seed {seed}: wrote {path}", flush=True)
     return entry

@@ -58,8 +58,10 @@ def _describe(got: Rows, want: Rows) -> str:
 
 
 class Trial:
-    def __init__(self, folder: Path, events: list[Event], tally: Tally) -> None:
-        self.agent, self.events, self.tally = Agent(folder), events, tally
+    def __init__(
+        self, folder: Path, events: list[Event], tally: Tally, env: dict[str, str] | None
+    ) -> None:
+        self.agent, self.events, self.tally, self.env = Agent(folder), events, tally, env
         self.oracle = Oracle(event for event in events if isinstance(event, Definition))
         self.client: Client | None = None
         self.last_rows: dict[str, Rows] = {}
@@ -148,7 +150,7 @@ class Trial:
     def run(self) -> Failure | None:
         at = 0
         try:
-            self.agent.start(";\n".join(preamble()), flags=["--threads", "1"])
+            self.agent.start(";\n".join(preamble()), flags=["--threads", "1"], env=self.env)
             for at, event in enumerate(self.events):
                 if difference := self.apply(event):
                     return Failure("mismatch", at, difference)
@@ -169,6 +171,8 @@ class Trial:
         return None
 
 
-def run_case(events: list[Event], tally: Tally | None = None) -> Failure | None:
+def run_case(
+    events: list[Event], tally: Tally | None = None, env: dict[str, str] | None = None
+) -> Failure | None:
     with tempfile.TemporaryDirectory(prefix="freshet-fuzz-") as folder:
-        return Trial(Path(folder), events, tally or Tally()).run()
+        return Trial(Path(folder), events, tally or Tally(), env).run()

@@ -1,0 +1,106 @@
+/* A hash table over the rows of a held relation. Values are the same if they look the same. */
+#include "store/held/columns.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { LONGEST_INLINED = sizeof(((duckdb_string_t *)0)->value.inlined.inlined) };
+
+bool fr_held_comparable(const fr_held *a, const fr_held *b) {
+    for (size_t i = 0; i < a->columns.count; i++)
+        if (!fr_held_same_type(a->columns.items[i].type, b->columns.items[i].type)) return false;
+    return true;
+}
+
+typedef struct span {
+    const char *bytes;
+    size_t size;
+} span;
+
+/* A NaN's payload cannot be seen in SQL, though its sign can. */
+static span float_bytes(span value) {
+    float narrow = 0;
+    double wide = 0;
+    memcpy(value.size == sizeof narrow ? (void *)&narrow : (void *)&wide, value.bytes, value.size);
+    if (!isnan(narrow) && !isnan(wide)) return value;
+    return (span){signbit(narrow) || signbit(wide) ? "-" : "+", 1};
+}
+
+static inline span bytes_of(const fr_held_column *column, size_t row) {
+    span value = {fr_held_value(column, row), column->type->width};
+    if (column->type->kind == FR_HELD_FLOAT) return float_bytes(value);
+    if (column->type->kind != FR_HELD_STRING) return value;
+    const duckdb_string_t *string = (const duckdb_string_t *)value.bytes;
+    size_t size = string->value.inlined.length;
+    return (span){
+        size <= LONGEST_INLINED ? string->value.inlined.inlined : string->value.pointer.ptr, size};
+}
+
+static inline uint64_t mix(uint64_t hash, uint64_t word) {
+    hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    return hash ^ (hash >> 32);
+}
+
+static uint64_t hash_row(uint64_t hash, const fr_held *held, size_t row) {
+    FR_EACH (column, held->columns) {
+        span value = fr_held_is_null(column, row) ? (span){"", 0} : bytes_of(column, row);
+        uint64_t word = 0;
+        for (; value.size >= sizeof word; value.bytes += sizeof word, value.size -= sizeof word) {
+            memcpy(&word, value.bytes, sizeof word);
+            hash = mix(hash, word);
+        }
+        word = value.size;
+        for (size_t i = 0; i < value.size; i++) word = word << 8 | (unsigned char)value.bytes[i];
+        hash = mix(hash, word);
+    }
+    return hash;
+}
+
+static bool same_row(const fr_held *a, size_t a_row, const fr_held *b, size_t b_row) {
+    for (size_t i = 0; i < a->columns.count; i++) {
+        const fr_held_column *one = &a->columns.items[i], *other = &b->columns.items[i];
+        bool is_null = fr_held_is_null(one, a_row);
+        if (is_null != fr_held_is_null(other, b_row)) return false;
+        if (is_null) continue;
+        span x = bytes_of(one, a_row), y = bytes_of(other, b_row);
+        if (x.size != y.size || memcmp(x.bytes, y.bytes, x.size) != 0) return false;
+    }
+    return true;
+}
+
+/* The slot of that row's group, or the empty one where it would go. The table's address seeds the
+ * hash, so that no fixed set of values collides. */
+static uint32_t *slot_of(const fr_held_index *index, const fr_held *other, size_t row) {
+    for (size_t at = hash_row((uintptr_t)index->slots, other, row);; at++) {
+        uint32_t *slot = &index->slots[at & index->mask];
+        if (!*slot || same_row(&index->keys, index->first_row[*slot - 1], other, row)) return slot;
+    }
+}
+
+fr_held_index fr_held_index_of(const fr_held *keys) {
+    fr_holding *holding = keys->holding;
+    size_t size = 16;
+    while (size < 2 * keys->count) size *= 2;
+    size_t words = size + 2 * keys->count;
+    uint32_t *memory = fr_arena_alloc(holding->arena, words, sizeof *memory);
+    holding->room -= FR_MIN(holding->room, words * sizeof *memory);
+    fr_held_index index = {.keys = *keys,
+                           .group_of = memory,
+                           .first_row = memory + keys->count,
+                           .slots = memory + 2 * keys->count,
+                           .mask = size - 1};
+    for (uint32_t row = 0; row < keys->count; row++) {
+        uint32_t *slot = slot_of(&index, keys, row);
+        if (!*slot) {
+            index.first_row[index.groups++] = row;
+            *slot = (uint32_t)index.groups;
+        }
+        index.group_of[row] = *slot - 1;
+    }
+    return index;
+}
+
+uint32_t fr_held_find(const fr_held_index *index, const fr_held *other, size_t row) {
+    uint32_t slot = *slot_of(index, other, row);
+    return slot ? slot - 1 : FR_NO_GROUP;
+}
