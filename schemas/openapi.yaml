@@ -426,6 +426,9 @@ components:
         pool: { type: [string, "null"] }
         runtime_mode: { type: [string, "null"] }
         timeout_ms: { type: integer, minimum: 0 }
+        job_name: { type: [string, "null"] }
+        job_lag_ms: { type: integer, minimum: 0 }
+        waits_for_jobs: { type: boolean }
     Script:
       type: object
       required: [text]

@@ -3,10 +3,15 @@
 #include "binder/functions.h"
 #include "core/text.h"
 #include "language/type_name.h"
+#include "store/schema_names.h"
 
 const fr_object *fr_lookup_object(const fr_catalog *catalog, fr_object_kind kind,
                                   const char *schema, const fr_strings *path) {
-    if (path->count == 2) return fr_catalog_find(catalog, kind, path->items[0], path->items[1]);
+    if (path->count == 2 || path->count == 3) {
+        const char *outer = path->count == 3 ? path->items[0] : NULL;
+        const char *meant = fr_schema_find(catalog, schema, outer, path->items[path->count - 2]);
+        return meant ? fr_catalog_find(catalog, kind, meant, fr_path_last(path)) : NULL;
+    }
     if (path->count != 1) return NULL;
     const fr_object *found = schema ? fr_catalog_find(catalog, kind, schema, path->items[0]) : NULL;
     return found ? found : fr_catalog_find(catalog, kind, FR_DEFAULT_SCHEMA, path->items[0]);

@@ -4,8 +4,9 @@
 
 #include "binder/syntax.h"
 
-/* A table or view (FR_OBJECT_TABLE) or a macro, as `name` or `schema.name`; NULL if there is none.
- * A bare name is looked for in `schema`, which may be NULL, and then in the default schema. */
+/* A table or view (FR_OBJECT_TABLE) or a macro, as `[[catalog.]schema.]name`; NULL if there is
+ * none. A bare name is looked for in `schema`, which may be NULL, and then in the default schema.
+ */
 const fr_object *fr_lookup_object(const fr_catalog *catalog, fr_object_kind kind,
                                   const char *schema, const fr_strings *path);
 /* The label of the object of that kind whose name is most like `name`, or NULL. */

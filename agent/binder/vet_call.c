@@ -182,16 +182,20 @@ static fr_code check_built_in(const fr_passage *passage, const char *name, const
 }
 
 /* Stored SQL must find the same macro under any USE. */
-static void qualify_macro(fr_passage *passage, const fr_syntax *call, const fr_object *macro,
+static void qualify_macro(fr_passage *passage, const fr_syntax *call, const fr_callee *callee,
                           int32_t pos) {
+    const fr_object *macro = callee->macro;
     const fr_bind_context *context = passage->vetter->context;
-    if (!context->stored || call->path.count > 1 || pos < 0) return;
-    const fr_token *name = fr_passage_token(passage, pos);
-    name += fr_token_is(name, "LATERAL");
-    if (!fr_name_equal(name->text, macro->name) ||
-        (name > passage->tokens.items && fr_token_is(name - 1, ".")))
+    if ((!context->stored && call->path.count == 1) || callee->receiver.count > 0 || pos < 0)
         return;
-    fr_passage_edit(passage, (fr_text_range){name->pos, name->end},
+    const fr_token *first = fr_passage_token(passage, pos);
+    first += fr_token_is(first, "LATERAL");
+    const fr_token *name = first;
+    for (size_t i = 1; i < call->path.count && fr_token_is(name + 1, "."); i++) name += 2;
+    if (!fr_name_equal(name->text, macro->name) ||
+        (first > passage->tokens.items && fr_token_is(first - 1, ".")))
+        return;
+    fr_passage_edit(passage, (fr_text_range){first->pos, name->end},
                     FR_SQL_NEW(context->arena, "%I.%I", macro->schema, macro->name));
 }
 
@@ -204,7 +208,7 @@ fr_code fr_vet_call(fr_passage *passage, const fr_syntax *call, const fr_from *f
         return fr_vet_table_changes(passage, from);
     if (callee.macro) {
         fr_vetter_note_read(passage, callee.macro);
-        qualify_macro(passage, call, callee.macro, written.range.from);
+        qualify_macro(passage, call, &callee, written.range.from);
     } else {
         FR_TRY(check_built_in(passage, call->expr.text, from, written.range.from));
     }

@@ -229,7 +229,9 @@ fr_code fr_vet_table(fr_passage *passage, const fr_from *from) {
     FR_EACH (column, object->columns)
         if (fr_function_of_keyword(column->name))
             FR_PUSH(context->arena, passage->shadows, column->name);
-    if (context->stored) {
+    bool as_in_engine =
+        path->count == 1 || (path->count == 2 && fr_name_equal(path->items[0], object->schema));
+    if (context->stored || !as_in_engine) {
         fr_text_range range;
         FR_TRY(fr_passage_table_range(passage, from, &range));
         fr_passage_edit(passage, range,

@@ -6,6 +6,7 @@
 
 #include "core/text.h"
 #include "language/type_name.h"
+#include "store/schema_names.h"
 
 enum { MOST_LISTED = 16 };
 
@@ -155,14 +156,35 @@ int64_t fr_parse_count(fr_parser *parser, const char *what) {
     return count;
 }
 
+const char *fr_schema_meant(const fr_parser *parser, const char *outer, const char *inner) {
+    const char *found =
+        parser->catalog ? fr_schema_find(parser->catalog, parser->schema, outer, inner) : NULL;
+    return found ? found : fr_schema_join(parser->arena, outer, inner);
+}
+
 fr_qualified fr_parse_qualified(fr_parser *parser, const char *what) {
     fr_qualified name = {.pos = parser->at->pos};
+    const char *outer = NULL;
     name.name = fr_parse_name(parser, what);
-    if (!fr_peek(parser, ".")) return name;
-    parser->at++;
-    name.schema = name.name;
-    name.name = fr_parse_name(parser, what);
-    fr_refuse(parser, ".", "a name with a catalog", "There is one catalog: write schema.name.");
+    while (!outer && fr_peek(parser, ".")) {
+        parser->at++;
+        outer = name.schema;
+        name.schema = name.name;
+        name.name = fr_parse_name(parser, what);
+    }
+    if (name.schema) name.schema = fr_schema_meant(parser, outer, name.schema);
+    return name;
+}
+
+fr_qualified fr_parse_schema_name(fr_parser *parser) {
+    fr_qualified name = {.pos = parser->at->pos};
+    const char *outer = NULL, *inner = fr_parse_name(parser, "a schema's name");
+    if (fr_peek(parser, ".")) {
+        parser->at++;
+        outer = inner;
+        inner = fr_parse_name(parser, "a schema's name");
+    }
+    name.name = fr_schema_meant(parser, outer, inner);
     return name;
 }
 

@@ -6,6 +6,7 @@
 #define FR_LANGUAGE_PARSER_H
 
 #include "language/lexer.h"
+#include "store/catalog.h"
 
 typedef struct fr_parser {
     const char *text;
@@ -15,6 +16,9 @@ typedef struct fr_parser {
     bool failed;
     const fr_token *furthest; /* the last token at which something was looked for in vain */
     fr_strings expected;      /* what was looked for there, each up to a space */
+    /* If set, qualified names get the schema that they mean there, seen from `schema`. */
+    const fr_catalog *catalog;
+    const char *schema;
 } fr_parser;
 
 /* A piece of the statement; `text` is NULL if it was left out. */
@@ -53,7 +57,11 @@ void fr_refuse(fr_parser *parser, const char *phrase, const char *what, const ch
 
 /* `what` is for the error, such as "a column's name". */
 const char *fr_parse_name(fr_parser *parser, const char *what);
-fr_qualified fr_parse_qualified(fr_parser *parser, const char *what);
+fr_qualified fr_parse_qualified(fr_parser *parser, const char *what); /* of up to three parts */
+fr_qualified fr_parse_schema_name(fr_parser *parser); /* [catalog.]name, as one `name` */
+/* The schema that `inner`, or `outer.inner`, names; if there is none, the name that it would have.
+ */
+const char *fr_schema_meant(const fr_parser *parser, const char *outer, const char *inner);
 fr_fragments fr_parse_names(fr_parser *parser); /* (a, b), without their quotes */
 const char *fr_parse_string(fr_parser *parser, const char *what);
 /* A string, a name or a number. Names may be joined by dots and hyphens, as in a.b-c. */

@@ -111,7 +111,8 @@ static bool list_goes_on(fr_parser *parser) {
 void fr_parse_table_elements(fr_parser *parser, fr_table_syntax *table) {
     if (!fr_accept(parser, "(")) return;
     do {
-        fr_refuse(parser, "LIKE", "CREATE TABLE … LIKE", "SHOW CREATE TABLE gives the text.");
+        fr_refuse(parser, "LIKE", "LIKE here",
+                  "Put it first in the list of CREATE TABLE, or after it.");
         fr_parse_table_element(parser, table);
     } while (list_goes_on(parser));
 }
@@ -182,22 +183,30 @@ static bool accept_common_clause(fr_parser *parser, fr_table_syntax *table) {
 }
 
 void fr_parse_table(fr_parser *parser, fr_table_syntax *table) {
-    fr_parse_table_elements(parser, table);
+    if (fr_peek(parser, "( LIKE")) {
+        parser->at++;
+        (void)fr_accept_like(parser, &table->like);
+        while (list_goes_on(parser)) fr_parse_table_element(parser, table);
+    } else {
+        fr_parse_table_elements(parser, table);
+    }
     for (;;) {
-        fr_refuse(parser, "LIKE|CLONE", "copying a table's definition",
-                  "SHOW CREATE TABLE gives the text, and CREATE TABLE … AS copies rows.");
+        fr_refuse(parser, "CLONE", "CLONE",
+                  "CREATE TABLE … LIKE copies a definition, and CREATE TABLE … AS copies rows.");
         if (fr_accept(parser, "PARTITIONED BY"))
             fr_parse_partition_columns(parser, table);
-        else if (!accept_common_clause(parser, table))
+        else if (!accept_common_clause(parser, table) && !fr_accept_like(parser, &table->like))
             break;
     }
+    if (table->like.base.name)
+        fr_refuse(parser, "AS", "LIKE together with AS", "Create the table, then INSERT INTO it.");
     if (fr_accept(parser, "AS")) {
         bool forced = fr_token_is(parser->end - 1, "FORCE") && parser->end - 1 > parser->at &&
                       !fr_token_in(parser->end - 2, ". AS FROM JOIN BY ,");
         parser->end -= forced;
         table->query = fr_parse_until(parser, "", "a query");
         parser->end += forced;
-    } else if (table->columns.count == 0) {
+    } else if (table->columns.count == 0 && !table->like.base.name) {
         fr_parse_unexpected(parser, NULL);
     }
     table->force = fr_accept(parser, "FORCE");
@@ -301,7 +310,7 @@ void fr_parse_dynamic_table(fr_parser *parser, fr_table_syntax *table) {
 }
 
 bool fr_accept_object_kind(fr_parser *parser, fr_object_kind *kind) {
-    static const char *const words[] = {[FR_OBJECT_SCHEMA] = "SCHEMA|DATABASE",
+    static const char *const words[] = {[FR_OBJECT_SCHEMA] = "SCHEMA|DATABASE|CATALOG",
                                         [FR_OBJECT_TABLE] = "TABLE",
                                         [FR_OBJECT_DYNAMIC_TABLE] =
                                             "DYNAMIC TABLE|MATERIALIZED TABLE",
@@ -321,4 +330,9 @@ fr_object_kind fr_parse_object_kind(fr_parser *parser) {
     fr_object_kind kind = FR_OBJECT_TABLE;
     if (!fr_accept_object_kind(parser, &kind)) fr_parse_unexpected(parser, NULL);
     return kind;
+}
+
+fr_qualified fr_parse_object_name(fr_parser *parser, fr_object_kind kind) {
+    return kind == FR_OBJECT_SCHEMA ? fr_parse_schema_name(parser)
+                                    : fr_parse_qualified(parser, "a name");
 }

@@ -2,6 +2,7 @@
 #ifndef FR_LANGUAGE_TABLE_SYNTAX_H
 #define FR_LANGUAGE_TABLE_SYNTAX_H
 
+#include "language/like_syntax.h"
 #include "language/parser.h"
 #include "store/catalog.h"
 
@@ -25,6 +26,7 @@ typedef struct fr_table_syntax {
     fr_fragment watermark_column, watermark;
     const char *comment;
     fr_with_options options;
+    fr_like_syntax like;
     fr_fragment query;
     bool force;
     fr_strings ignored; /* clauses that are accepted but have no meaning here */
@@ -48,6 +50,7 @@ bool fr_accept_comment(fr_parser *parser, const char **comment);
 /* TABLE, DYNAMIC TABLE, VIEW and so on. */
 bool fr_accept_object_kind(fr_parser *parser, fr_object_kind *kind);
 fr_object_kind fr_parse_object_kind(fr_parser *parser);
+fr_qualified fr_parse_object_name(fr_parser *parser, fr_object_kind kind);
 
 /* Each reads to the end of the statement. */
 void fr_parse_table(fr_parser *parser, fr_table_syntax *table);

@@ -22,11 +22,17 @@ json_t *fr_json_of_texts(const fr_strings *texts) {
 }
 
 json_t *fr_json_of_session(const fr_session_config *config) {
-    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:I}", "schema", fr_json_of_text(config->schema),
-                     "dialect", fr_json_of_text(config->dialect), "time_zone",
-                     fr_json_of_text(config->time_zone), "pool", fr_json_of_text(config->pool),
-                     "runtime_mode", fr_json_of_text(config->runtime_mode), "timeout_ms",
-                     (json_int_t)(config->query_timeout / FR_MILLISECOND));
+    json_t *out = json_object();
+    json_object_set_new(out, "schema", fr_json_of_text(config->schema));
+    json_object_set_new(out, "dialect", fr_json_of_text(config->dialect));
+    json_object_set_new(out, "time_zone", fr_json_of_text(config->time_zone));
+    json_object_set_new(out, "pool", fr_json_of_text(config->pool));
+    json_object_set_new(out, "runtime_mode", fr_json_of_text(config->runtime_mode));
+    json_object_set_new(out, "timeout_ms", json_integer(config->query_timeout / FR_MILLISECOND));
+    json_object_set_new(out, "job_name", fr_json_of_text(config->job_name));
+    json_object_set_new(out, "job_lag_ms", json_integer(config->job_lag / FR_MILLISECOND));
+    json_object_set_new(out, "waits_for_jobs", json_boolean(config->waits_for_jobs));
+    return out;
 }
 
 static int add_piece(const char *bytes, size_t size, void *out) {

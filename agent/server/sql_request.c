@@ -119,19 +119,34 @@ static fr_code read_parameters(const reader *self, const json_t *root, fr_parame
     return FR_OK;
 }
 
+static fr_code read_length(const reader *self, const json_t *object, const char *key,
+                           fr_micros *out) {
+    const json_t *value = json_object_get(object, key);
+    if (is_absent(value) || (digits_of(value) && fr_parse_duration(digits_of(value), out)))
+        return FR_OK;
+    return wrong_type(self, key, "a number of milliseconds");
+}
+
+static fr_code read_switch(const reader *self, const json_t *object, const char *key, bool *out) {
+    const json_t *value = json_object_get(object, key);
+    *out = json_is_true(value);
+    return is_absent(value) || json_is_boolean(value) ? FR_OK
+                                                      : wrong_type(self, key, "true or false");
+}
+
 static fr_code read_session(const reader *self, json_t *session, fr_session_config *out) {
     FR_TRY(check_members(self, session, "session",
-                         "schema dialect time_zone pool runtime_mode timeout_ms"));
+                         "schema dialect time_zone pool runtime_mode timeout_ms job_name "
+                         "job_lag_ms waits_for_jobs"));
     FR_TRY(read_member(self, session, "schema", &out->schema));
     FR_TRY(read_member(self, session, "dialect", &out->dialect));
     FR_TRY(read_member(self, session, "time_zone", &out->time_zone));
     FR_TRY(read_member(self, session, "pool", &out->pool));
     FR_TRY(read_member(self, session, "runtime_mode", &out->runtime_mode));
-    const json_t *timeout = json_object_get(session, "timeout_ms");
-    if (is_absent(timeout)) return FR_OK;
-    if (!digits_of(timeout) || !fr_parse_duration(digits_of(timeout), &out->query_timeout))
-        return wrong_type(self, "timeout_ms", "a number of milliseconds");
-    return FR_OK;
+    FR_TRY(read_member(self, session, "job_name", &out->job_name));
+    FR_TRY(read_length(self, session, "job_lag_ms", &out->job_lag));
+    FR_TRY(read_switch(self, session, "waits_for_jobs", &out->waits_for_jobs));
+    return read_length(self, session, "timeout_ms", &out->query_timeout);
 }
 
 static fr_code read_script(const reader *self, json_t *object, fr_script *out) {
@@ -178,10 +193,7 @@ static fr_code read_root(const reader *self, json_t *root, const char *members,
     FR_TRY(read_scripts(self, root, members, &out->scripts));
     FR_TRY(read_parameters(self, root, &out->parameters));
     FR_TRY(read_session(self, json_object_get(root, "session"), &out->session));
-    const json_t *dry_run = json_object_get(root, "dry_run");
-    if (!is_absent(dry_run) && !json_is_boolean(dry_run))
-        return wrong_type(self, "dry_run", "true or false");
-    out->dry_run = json_is_true(dry_run);
+    FR_TRY(read_switch(self, root, "dry_run", &out->dry_run));
     json_t *tables = NULL;
     FR_TRY(read_array(self, root, "tables", &tables));
     out->tables = fr_json_texts_at(root, "tables", self->arena);

@@ -1,35 +1,13 @@
-/* CREATE [OR REPLACE | OR ALTER] TABLE, with or without AS. */
+/* CREATE [OR REPLACE | OR ALTER] TABLE. */
 #include "core/text.h"
 #include "session/handlers.h"
 #include "session/readers.h"
-#include "session/row_writer.h"
+
+#include "session/deployment.h"
+#include "session/jobs.h"
+#include "session/table_as.h"
 #include "session/table_definition.h"
 #include "store/timeline.h"
-
-/* A column list that has no types only renames the query's columns. */
-static fr_code columns_from_query(fr_run *run, fr_table_syntax *syntax, const fr_sql **select) {
-    const fr_vetted *vetted = NULL;
-    fr_fields fields;
-    FR_TRY(fr_run_vet(run, fr_vet_query, syntax->query, false, &vetted));
-    *select = FR_SQL_NEW(run->arena, "SELECT * FROM (%V)", vetted->sql);
-    FR_TRY(fr_run_describe(run, *select, &fields));
-    bool named = syntax->columns.count > 0;
-    size_t next = 0, given = 0;
-    FR_EACH (column, syntax->columns) given += !column->computed.text;
-    if (named && given != fields.count)
-        return fr_fail_at(run->err, FR_E_INVALID, syntax->query.pos,
-                          "List each of the query's columns, or none.",
-                          "%zu columns are listed, and the query has %zu", given, fields.count);
-    FR_EACH (field, fields)
-        if (!named)
-            FR_PUSH(run->arena, syntax->columns, {.name = {field->name, syntax->query.pos}});
-    FR_EACH (column, syntax->columns) {
-        if (column->computed.text) continue;
-        const char *type = fields.items[next++].type;
-        if (!column->type.text) column->type = (fr_fragment){type, -1};
-    }
-    return FR_OK;
-}
 
 static int64_t stored_rows(const fr_run *run, const fr_object *table) {
     const fr_agent *original = run->agent->original;
@@ -54,19 +32,22 @@ static fr_code check_replace(fr_run *run, const fr_creation *creation, bool forc
                       fr_run_label(run, old), (long long)rows, rows == 1 ? "" : "s");
 }
 
-static fr_code create(fr_run *run, fr_object *table, const fr_sql *select) {
+static fr_code create(fr_run *run, fr_object *table, const fr_table_as *query) {
     fr_catalog_change change = {0};
+    const fr_object *old_job = fr_job_of_table(run, table);
+    if (old_job) FR_PUSH(run->arena, change.drop, old_job);
+    if (!table->id) table->id = fr_store_new_id(run->agent->store);
     FR_PUSH(run->arena, change.put, table);
     FR_TRY(fr_readers_follow(run, &change, true));
     fr_table_spec spec = fr_table_spec_for(run->arena, table);
     bool is_versioned = table->primary_key.count > 0 &&
                         fr_settings_get(&table->properties, FR_PROPERTY_WATERMARK_COLUMN);
-    FR_TRY((is_versioned ? fr_table_create_with_timeline : fr_table_create)(
-        run->conn, &spec, &table->table, run->err));
-    fr_code rc = select ? fr_fill_new_table(run, table, select) : FR_OK;
-    if (rc == FR_OK) rc = fr_run_change(run, &change);
+    FR_TRY((is_versioned ? fr_table_create_with_timeline
+                         : fr_table_create)(run->conn, &spec, &table->table, run->err));
+    fr_code rc =
+        query->vetted ? fr_table_as_run(run, query, table, &change) : fr_run_change(run, &change);
     fr_table_release(table->table);
-    return rc;
+    return rc == FR_OK ? fr_jobs_await_silence(run, &change.drop) : rc;
 }
 
 /* Stored columns keep their places, and new ones go last. */
@@ -123,32 +104,61 @@ static fr_code alter_to_match(fr_run *run, const fr_creation *creation,
     return fr_table_put_altered(run, old, &change);
 }
 
+static fr_code keep(fr_run *run, const fr_object *table, const fr_table_syntax *syntax) {
+    FR_TRY(fr_table_renew_secrets(run, table, &syntax->options));
+    const fr_object *job = fr_job_of_table(run, table);
+    if (!job) return FR_OK;
+    fr_deployment_report(run, job, "unchanged", NULL);
+    fr_deployment_name(run, job);
+    return fr_job_keep(run, job);
+}
+
+static fr_code define(fr_run *run, fr_object *table, const fr_object *altered,
+                      fr_table_syntax *syntax, fr_table_as *query) {
+    bool is_like = syntax->like.base.name != NULL;
+    if (run->create.or_alter && (is_like || syntax->query.text))
+        return fr_fail_at(run->err, FR_E_UNSUPPORTED,
+                          is_like ? syntax->like.base.pos : syntax->query.pos,
+                          "Write CREATE OR REPLACE.", "CREATE OR ALTER TABLE does not take %s",
+                          is_like ? "LIKE" : "a query");
+    if (syntax->query.text) FR_TRY(fr_table_as_read(run, syntax, query));
+    FR_EACH (option, syntax->options)
+        if (syntax->query.text && fr_text_equal(option->key, "connector"))
+            fr_settings_set(run->arena, &table->properties, FR_PROPERTY_ROLE, "sink");
+    table->comment = syntax->comment;
+    FR_TRY((is_like ? fr_table_define_like : fr_table_define)(run, table, syntax));
+    FR_TRY(fr_table_set_options(run, table, altered, syntax));
+    fr_notice_ignored_clauses(run, syntax);
+    if (is_like) table->sql = fr_object_create_sql(run->arena, table);
+    return FR_OK;
+}
+
 fr_code fr_create_table(fr_run *run) {
     fr_creation creation = fr_creation_start(run);
     fr_table_syntax syntax = {0};
+    fr_table_as query = {0};
     fr_parse_table(&run->parser, &syntax);
     creation.options = &syntax.options;
     creation.last -= syntax.force;
     FR_TRY(fr_creation_settle(run, FR_OBJECT_TABLE, &creation));
-    if (creation.unchanged) return fr_table_renew_secrets(run, creation.unchanged, &syntax.options);
+    if (creation.unchanged) return keep(run, creation.unchanged, &syntax);
     fr_object *table = creation.object;
     if (!table) return FR_OK;
-    bool alters = creation.existing && run->create.or_alter;
-    if (syntax.query.text && run->create.or_alter)
-        return fr_fail_at(run->err, FR_E_UNSUPPORTED, syntax.query.pos, "Write CREATE OR REPLACE.",
-                          "CREATE OR ALTER TABLE does not take a query");
-
-    const fr_sql *select = NULL;
-    if (syntax.query.text) FR_TRY(columns_from_query(run, &syntax, &select));
-    table->comment = syntax.comment;
-    FR_TRY(fr_table_define(run, table, &syntax));
-    FR_TRY(fr_table_set_options(run, table, alters ? creation.existing : NULL, &syntax));
-    fr_notice_ignored_clauses(run, &syntax);
-    if (select && fr_object_is_raw(table))
-        return fr_fail_at(run->err, FR_E_UNSUPPORTED, syntax.query.pos,
-                          "Leave the connector out to store the rows here.",
-                          "writing a query to a connector is not supported");
-    if (alters) return alter_to_match(run, &creation, &syntax);
+    const fr_object *altered = run->create.or_alter ? creation.existing : NULL;
+    FR_TRY(define(run, table, altered, &syntax, &query));
+    if (altered) return alter_to_match(run, &creation, &syntax);
     FR_TRY(check_replace(run, &creation, syntax.force));
-    return create(run, table, select);
+    return create(run, table, &query);
+}
+
+/* Flink's spelling for a table that must exist. */
+fr_code fr_replace_table(fr_run *run) {
+    fr_parser ahead = run->parser;
+    const fr_object *existing = NULL;
+    fr_qualified name = fr_parse_qualified(&ahead, "a table's name");
+    if (ahead.failed) return run->err->code;
+    FR_TRY(fr_run_find(run, FR_OBJECT_TABLE, name, FR_FIND_HERE, &existing));
+    run->create.or_replace = true;
+    run->create.kind = run->parser.at - 1;
+    return fr_create_table(run);
 }

@@ -247,7 +247,7 @@ void fr_run_report_put(fr_run *run, const fr_object *object, const fr_object *be
 }
 
 fr_code fr_run_change(fr_run *run, const fr_catalog_change *change) {
-    FR_EACH (object, change->put) FR_TRY(fr_check_writers(run, *object));
+    FR_EACH (object, change->put) FR_TRY(fr_check_writers(run, *object, &change->drop));
     fr_journal_definitions(run, change, false);
     FR_EACH (object, change->drop) fr_deployment_retire(run, *object);
     FR_EACH (object, change->put) {

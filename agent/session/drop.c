@@ -4,6 +4,8 @@
 #include "session/handlers.h"
 #include "session/jobs.h"
 #include "session/readers.h"
+#include "session/schemas.h"
+#include "store/schema_names.h"
 
 /* Adds an object after all that read it. */
 static void add_with_readers(const fr_run *run, const fr_object *object, fr_objects *drop) {
@@ -16,17 +18,37 @@ static void add_with_readers(const fr_run *run, const fr_object *object, fr_obje
     if (!fr_objects_have(drop, object->id)) FR_PUSH(run->arena, *drop, object);
 }
 
+/* After all that is in it; and a catalog after its other schemas. */
+static void add_schema(const fr_run *run, const fr_object *schema, fr_objects *drop) {
+    for (int schemas = 0; schemas <= 1; schemas++) {
+        FR_EACH (member, run->catalog->objects) {
+            if (!fr_schema_holds(schema->name, (*member)->schema) ||
+                schemas != ((*member)->kind == FR_OBJECT_SCHEMA))
+                continue;
+            if (schemas)
+                FR_PUSH(run->arena, *drop, *member);
+            else
+                add_with_readers(run, *member, drop);
+        }
+    }
+}
+
+static bool goes_with(const fr_run *run, const fr_object *job, const fr_objects *tables) {
+    return fr_object_has(job, FR_JOB_OF_TABLE) &&
+           fr_objects_have(tables, fr_job_target(run->catalog, job)->id);
+}
+
 static fr_code check_others(fr_run *run, const fr_objects *named, const fr_objects *drop,
                             bool cascade, int32_t pos) {
     fr_objects others = {0};
     for (size_t i = drop->count; i-- > 0;)
-        if (!fr_objects_have(named, drop->items[i]->id))
+        if (!fr_objects_have(named, drop->items[i]->id) && !goes_with(run, drop->items[i], named))
             FR_PUSH(run->arena, others, drop->items[i]);
     if (others.count == 0) return FR_OK;
     const fr_object *first = named->items[0];
     FR_EACH (other, others)
         if ((*other)->kind == FR_OBJECT_TABLE &&
-            !(first->kind == FR_OBJECT_SCHEMA && fr_name_equal((*other)->schema, first->name)))
+            !(first->kind == FR_OBJECT_SCHEMA && fr_schema_holds(first->name, (*other)->schema)))
             return fr_fail_at(run->err, FR_E_CONFLICT, pos, "Drop that column or that table first.",
                               "cannot drop %s: a column of table %s is computed with it",
                               fr_list_objects(run, named), fr_run_label(run, *other));
@@ -45,7 +67,7 @@ static fr_code check_others(fr_run *run, const fr_objects *named, const fr_objec
 /* What was made elsewhere while the schema was in use reads nothing in it, or it would go too. */
 static void forget_schema(const fr_run *run, const fr_object *schema, fr_catalog_change *change) {
     FR_EACH (object, run->catalog->objects) {
-        if (!fr_name_equal((*object)->search_schema, schema->name) ||
+        if (!fr_schema_holds(schema->name, (*object)->search_schema) ||
             fr_objects_have(&change->drop, (*object)->id))
             continue;
         fr_object *copy = fr_object_copy(run->arena, *object);
@@ -64,11 +86,12 @@ fr_code fr_drop(fr_run *run) {
                                            [FR_OBJECT_JOB] = "DROP JOB"};
     fr_parser *parser = &run->parser;
     if (fr_peek(parser, "TEMPORARY")) parser->at++;
+    if (fr_names_catalog(run, parser->at)) parser->schema = NULL;
     fr_object_kind kind = fr_parse_object_kind(parser);
     run->result.command = commands[kind];
     unsigned flags = FR_FIND_HERE | (fr_accept(parser, "IF EXISTS") ? FR_FIND_OR_NULL : 0);
     FR_LIST(fr_qualified) names = {0};
-    do FR_PUSH(run->arena, names, fr_parse_qualified(parser, "a name"));
+    do FR_PUSH(run->arena, names, fr_parse_object_name(parser, kind));
     while (kind != FR_OBJECT_SCHEMA && fr_accept(parser, ","));
     bool cascade = !fr_accept(parser, "RESTRICT") && fr_accept(parser, "CASCADE");
     FR_TRY(fr_parse_end(parser));
@@ -83,12 +106,8 @@ fr_code fr_drop(fr_run *run) {
         FR_TRY(fr_run_find(run, kind, *name, flags, &object));
         if (!object) continue;
         FR_PUSH(run->arena, named, object);
-        FR_EACH (member, run->catalog->objects)
-            if (kind == FR_OBJECT_SCHEMA && *member != object &&
-                fr_name_equal((*member)->schema, object->name))
-                add_with_readers(run, *member, &change.drop);
         if (kind == FR_OBJECT_SCHEMA)
-            FR_PUSH(run->arena, change.drop, object);
+            add_schema(run, object, &change.drop);
         else
             add_with_readers(run, object, &change.drop);
     }
@@ -100,8 +119,11 @@ fr_code fr_drop(fr_run *run) {
     FR_EACH (object, change.drop)
         if (kind != FR_OBJECT_SCHEMA) fr_notice_tasks(run, *object);
     fr_session_settings *settings = &run->session->settings;
-    if (kind == FR_OBJECT_SCHEMA && fr_name_equal(settings->schema, named.items[0]->name))
-        *settings->schema = '\0';
+    if (kind == FR_OBJECT_SCHEMA && fr_schema_holds(named.items[0]->name, settings->schema)) {
+        const fr_object *around = fr_schema_catalog(run->catalog, settings->schema);
+        fr_text_copy(settings->schema, sizeof settings->schema,
+                     around && around != named.items[0] ? around->name : "");
+    }
     return FR_OK;
 }
 

@@ -6,14 +6,15 @@
 
 typedef fr_code fr_handler(fr_run *run);
 
-fr_handler fr_create_schema, fr_create_view, fr_create_macro; /* objects.c */
-fr_handler fr_comment_on;                                     /* objects.c */
-fr_handler fr_create_table;                                   /* create_table.c */
-fr_handler fr_alter_table, fr_alter_view;                     /* alter_table.c */
-fr_handler fr_replay_dead_letters;                            /* sources.c */
-fr_handler fr_create_dynamic_table, fr_alter_dynamic_table;   /* dynamic_tables.c */
-fr_handler fr_refresh, fr_explain_refresh;                    /* dynamic_tables.c */
-fr_handler fr_create_task, fr_alter_task, fr_execute_task;    /* tasks.c */
+fr_handler fr_create_schema, fr_show_schemas, fr_show_current; /* schemas.c */
+fr_handler fr_create_view, fr_create_macro;                    /* objects.c */
+fr_handler fr_comment_on;                                      /* objects.c */
+fr_handler fr_create_table, fr_replace_table;                  /* create_table.c */
+fr_handler fr_alter_table, fr_alter_view;                      /* alter_table.c */
+fr_handler fr_replay_dead_letters;                             /* sources.c */
+fr_handler fr_create_dynamic_table, fr_alter_dynamic_table;    /* dynamic_tables.c */
+fr_handler fr_refresh, fr_explain_refresh;                     /* dynamic_tables.c */
+fr_handler fr_create_task, fr_alter_task, fr_execute_task;     /* tasks.c */
 fr_handler fr_create_job, fr_alter_job, fr_stop_job, fr_refresh_job, fr_show_jobs; /* job_life.c */
 fr_handler fr_begin_statement_set, fr_end_statement_set;   /* statement_set.c */
 fr_handler fr_drop, fr_undrop;                             /* drop.c */

@@ -417,7 +417,8 @@ fr_code fr_insert_parsed(fr_run *run, fr_write_syntax *syntax, fr_creation *crea
     FR_TRY(check_partition(&in.writer));
     FR_TRY(read_source(&in));
     if (!in.whole_rows) return FR_OK;
-    if (fr_object_has_connector(table)) return fr_job_send_once(run, table, in.whole_rows);
+    if (fr_object_has_connector(table))
+        return fr_job_send_once(run, &(fr_job_insert){syntax, table}, in.whole_rows);
     return fr_write_rows(&in.writer);
 }
 
@@ -431,11 +432,16 @@ fr_code fr_insert(fr_run *run) {
     return is_running ? FR_OK : fr_insert_parsed(run, &syntax, NULL);
 }
 
-fr_code fr_fill_new_table(fr_run *run, const fr_object *table, const fr_sql *select) {
+fr_code fr_fill_new_table(fr_run *run, const fr_object *table, const fr_fragments *names,
+                          const fr_sql *select, const fr_catalog_change *change) {
     insertion in;
     start(&in, run, table);
-    FR_TRY(choose_targets(&in, &(fr_fragments){0}));
+    FR_TRY(choose_targets(&in, names));
     FR_EACH (fragment, run->vetted) FR_TRY(await_bounded_sources(run, fragment->vetted));
     complete(&in, select);
-    return fr_write_rows(&in.writer);
+    if (fr_object_has_connector(table))
+        return fr_job_send_once(run, &(fr_job_insert){.target = table, .makes_target = change},
+                                in.whole_rows);
+    FR_TRY(fr_write_rows(&in.writer));
+    return fr_run_change(run, change);
 }

@@ -128,11 +128,12 @@ fr_code fr_job_check(fr_run *run, fr_object *job, const fr_object *target, const
     return FR_OK;
 }
 
-fr_code fr_check_writers(fr_run *run, const fr_object *after) {
+fr_code fr_check_writers(fr_run *run, const fr_object *after, const fr_objects *dropped) {
     const fr_object *before = fr_catalog_by_id(run->catalog, after->id);
     if (!before || after->kind != FR_OBJECT_TABLE) return FR_OK;
     fr_objects jobs = fr_catalog_writers(run->catalog, before, run->arena);
     FR_EACH (job, jobs) {
+        if (fr_objects_have(dropped, (*job)->id)) continue;
         if (fr_object_has_connector(before) != fr_object_has_connector(after) ||
             fr_text_equal(fr_settings_get(&after->options, "role"), "source"))
             return fr_fail(run->err, FR_E_CONFLICT, "Drop the job first.",

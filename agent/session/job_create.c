@@ -9,7 +9,18 @@
 #include "session/roles.h"
 #include "session/table_definition.h"
 
-#define DEFAULT_LAG FR_SECOND
+bool fr_runs_streaming(const fr_run *run) {
+    const fr_session_settings *settings = &run->session->settings;
+    return *settings->runtime_mode ? fr_text_equal(settings->runtime_mode, "streaming")
+                                   : fr_text_equal(settings->dialect, "flink");
+}
+
+const fr_object *fr_job_of_table(const fr_run *run, const fr_object *table) {
+    fr_objects writers = fr_catalog_writers(run->catalog, table, run->arena);
+    FR_EACH (job, writers)
+        if (fr_object_has(*job, FR_JOB_OF_TABLE)) return *job;
+    return NULL;
+}
 
 const char *fr_job_reason(const fr_run *run, const fr_object *target, const fr_objects *tables) {
     const fr_session_settings *settings = &run->session->settings;
@@ -21,14 +32,12 @@ const char *fr_job_reason(const fr_run *run, const fr_object *target, const fr_o
         if (fr_object_is_raw(*table) && !fr_raw_table_is_bounded(*table))
             return fr_arena_printf(run->arena, "%s has a source without an end",
                                    fr_run_label(run, *table));
-    bool streams = *settings->runtime_mode || fr_text_equal(settings->dialect, "flink");
-    return streams ? "the runtime mode is 'streaming'" : NULL;
+    return fr_runs_streaming(run) ? "the runtime mode is 'streaming'" : NULL;
 }
 
 static fr_schedule schedule_of(const fr_run *run) {
     const fr_session_settings *settings = &run->session->settings;
-    fr_micros lag = settings->latency ? settings->latency : settings->checkpoint_interval;
-    return (fr_schedule){FR_SCHEDULE_LAG, lag ? lag : DEFAULT_LAG,
+    return (fr_schedule){FR_SCHEDULE_LAG, fr_job_lag(settings),
                          .pool = fr_unless_empty(settings->pool)};
 }
 
@@ -140,6 +149,17 @@ static fr_code name_job(fr_run *run, const fr_job_insert *insert, fr_creation *c
     return FR_OK;
 }
 
+static fr_object *job_for_new_table(fr_run *run, const fr_object *table) {
+    const fr_object *old = fr_job_of_table(run, table);
+    fr_object *job = FR_ARENA_NEW(run->arena, fr_object);
+    *job = (fr_object){.kind = FR_OBJECT_JOB,
+                       .schema = old ? old->schema : fr_run_schema(run),
+                       .name = old ? old->name : free_name(run, table)};
+    fr_object_take_settings(run, job);
+    fr_settings_set(run->arena, &job->properties, FR_JOB_OF_TABLE, "true");
+    return job;
+}
+
 /* A declared type makes the plan cast the query's column to it. */
 static void add_column(fr_run *run, fr_object *job, const fr_column *column) {
     FR_PUSH(run->arena, job->columns, {column->name, column->type, column->type});
@@ -196,13 +216,18 @@ static fr_code compile(fr_run *run, fr_object *job, const fr_job_insert *insert)
     return rc;
 }
 
+static fr_catalog_change target_change(const fr_job_insert *insert) {
+    return insert->makes_target ? *insert->makes_target : (fr_catalog_change){0};
+}
+
 /* A job that replaces another keeps its rows and its cursor, so its target is given only the
  * difference. A new one has a table that stands in until its first refresh. */
-static fr_code put(fr_run *run, fr_object *job, const fr_object *old, const fr_object *target) {
+static fr_code put(fr_run *run, fr_object *job, const fr_object *old, const fr_job_insert *insert) {
+    const fr_object *target = insert->target;
     static const fr_field nothing = {FR_HIDDEN_PREFIX "nothing", "BOOLEAN"};
     bool goes_on =
         old && fr_job_target(run->catalog, old) == target && !fr_object_has(old, FR_JOB_ONCE);
-    fr_catalog_change change = {0};
+    fr_catalog_change change = target_change(insert);
     FR_TRY(fr_role_for_writing(run, target, &change));
     FR_PUSH(run->arena, change.put, job);
     if (goes_on) {
@@ -227,32 +252,37 @@ static fr_code put(fr_run *run, fr_object *job, const fr_object *old, const fr_o
 }
 
 fr_code fr_job_create(fr_run *run, const fr_job_insert *insert, const char *reason) {
-    fr_creation unnamed, *creation = insert->creation;
+    fr_creation unnamed = {0}, *creation = insert->creation;
     run->made_job = true;
     run->ledger_key = NULL;
     FR_TRY(fr_job_take_turn(run));
-    if (!creation) FR_TRY(name_job(run, insert, creation = &unnamed));
+    if (insert->makes_target)
+        (creation = &unnamed)->object = job_for_new_table(run, insert->target);
+    else if (!creation)
+        FR_TRY(name_job(run, insert, creation = &unnamed));
     fr_object *job = creation->object;
     if (!job) return FR_OK;
     if (!job->id) job->id = fr_store_new_id(run->agent->store);
     job->schedule = schedule_of(run);
     take_query(run, job, insert);
     FR_TRY(compile(run, job, insert));
-    if (!insert->creation) FR_TRY(refuse_if_edited(run, job, insert));
+    if (insert->makes_target) job->sql = fr_object_create_sql(run->arena, job);
+    if (fr_object_has(job, FR_JOB_WRITTEN)) FR_TRY(refuse_if_edited(run, job, insert));
     FR_TRY(fr_roles_for_reading(run, job));
 
     const char *set = fr_unless_empty(run->session->statement_set);
     job->suspended = set != NULL;
     fr_settings_set(run->arena, &job->properties, FR_JOB_SET, set);
     fr_settings_set(run->arena, &job->properties, FR_JOB_PENDING, set);
-    FR_TRY(put(run, job, creation->existing, insert->target));
+    FR_TRY(put(run, job, creation->existing, insert));
     if (reason)
-        fr_run_notice(run, "this INSERT is now the job %s, since %s; it lasts until STOP JOB",
-                      fr_run_label(run, job), reason);
+        fr_run_notice(run, "this %s is now the job %s, since %s; it lasts until STOP JOB",
+                      insert->makes_target ? "query" : "INSERT", fr_run_label(run, job), reason);
     return set ? FR_OK : fr_jobs_first_pass(run, &(fr_objects){(const fr_object **)&job, 1});
 }
 
-static fr_code put_once(fr_run *run, fr_object *job, const fr_object *sink, const fr_sql *select) {
+static fr_code put_once(fr_run *run, fr_object *job, const fr_job_insert *insert,
+                        const fr_sql *select) {
     fr_code rc = fr_conn_begin_write(run->conn, &job->table, 1, "INSERT", run->err);
     if (rc == FR_OK)
         rc = fr_run_outcome(
@@ -260,27 +290,29 @@ static fr_code put_once(fr_run *run, fr_object *job, const fr_object *sink, cons
             fr_table_add_in_order(run->conn, job->table, select, &run->result.changed, run->err));
     FR_TRY(fr_conn_finish(run->conn, rc, run->err));
     FR_TRY(fr_job_take_turn(run));
-    return put(run, job, NULL, sink);
+    return put(run, job, NULL, insert);
 }
 
-fr_code fr_job_send_once(fr_run *run, const fr_object *sink, const fr_sql *select) {
+fr_code fr_job_send_once(fr_run *run, const fr_job_insert *insert, const fr_sql *select) {
+    const fr_object *sink = insert->target;
     if (run->rehearsal) {
-        fr_catalog_change change = {0};
+        fr_catalog_change change = target_change(insert);
         FR_TRY(fr_run_describe(run, select, &(fr_fields){0}));
         FR_TRY(fr_role_for_writing(run, sink, &change));
         return change.put.count > 0 && run->agent->original ? fr_run_change(run, &change) : FR_OK;
     }
-    fr_object job = {.id = fr_store_new_id(run->agent->store),
-                     .kind = FR_OBJECT_JOB,
-                     .schema = sink->schema,
-                     .sql = run->statement->text};
+    fr_object job = {
+        .id = fr_store_new_id(run->agent->store),
+        .kind = FR_OBJECT_JOB,
+        .schema = sink->schema,
+        .sql = fr_sql_str(FR_SQL_NEW(run->arena, "INSERT INTO %I.%I …", sink->schema, sink->name))};
     job.name = fr_arena_printf(run->arena, "insert_%" PRId64, job.id);
     fr_object_take_settings(run, &job);
     fr_settings_set(run->arena, &job.properties, FR_JOB_ONCE, "true");
     fr_settings_set(run->arena, &job.properties, FR_JOB_TARGET, fr_run_number(run, sink->id));
     fr_table_spec spec = fr_table_spec_for(run->arena, sink);
     FR_TRY(fr_table_create(run->conn, &spec, &job.table, run->err));
-    fr_code rc = put_once(run, &job, sink, select);
+    fr_code rc = put_once(run, &job, insert, select);
     fr_table_release(job.table);
     FR_TRY(rc);
     fr_journal_final(run, &(fr_object){0});

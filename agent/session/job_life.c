@@ -71,7 +71,11 @@ fr_code fr_jobs_first_pass(fr_run *run, const fr_objects *jobs) {
         if (!target) continue;
         fr_cursor done = fr_delivery_read(store, job).done;
         if (done.point.added > 0) fr_journal_final(run, target);
-        if (!done.input) FR_PUSH(run->arena, undo.drop, job);
+        bool has_own_table = fr_object_has(job, FR_JOB_OF_TABLE);
+        /* A table that it has replaced cannot be brought back. */
+        if (done.input || (has_own_table && fr_catalog_by_id(run->catalog, target->id))) continue;
+        FR_PUSH(run->arena, undo.drop, job);
+        if (has_own_table) FR_PUSH(run->arena, undo.drop, target);
     }
     if (rc != FR_OK) {
         run->err->sql_pos = -1;

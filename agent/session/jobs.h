@@ -12,14 +12,17 @@
 /* Of a job with no name of its own: hashes of its statement as written, and as filled in. */
 #define FR_JOB_WRITTEN "job.written"
 #define FR_JOB_STATEMENT "job.statement"
+/* It came with its target, from CREATE TABLE … AS, and goes with it. */
+#define FR_JOB_OF_TABLE "job.of-table"
 #define FR_JOB_PENDING "job.pending" /* it is stopped until the END of its statement set */
 
 /* An INSERT whose query has been checked against its target. */
 typedef struct fr_job_insert {
     const fr_write_syntax *syntax;
     const fr_object *target;
-    fr_columns columns;    /* the target's, for each of the query's */
-    fr_creation *creation; /* settled, for CREATE JOB; otherwise NULL */
+    fr_columns columns;                    /* the target's, for each of the query's */
+    fr_creation *creation;                 /* settled, for CREATE JOB; otherwise NULL */
+    const fr_catalog_change *makes_target; /* for CREATE TABLE … AS; otherwise NULL */
 } fr_job_insert;
 
 /* insert.c: runs a parsed INSERT, as a job if `creation` is given or the rule says so. */
@@ -27,6 +30,8 @@ FR_NODISCARD fr_code fr_insert_parsed(fr_run *run, fr_write_syntax *syntax, fr_c
 
 /* job_create.c */
 
+bool fr_runs_streaming(const fr_run *run); /* by SET, or by the dialect */
+const fr_object *fr_job_of_table(const fr_run *run, const fr_object *table); /* or NULL */
 /* Why an INSERT that reads `tables` is a job; NULL if it runs once. */
 const char *fr_job_reason(const fr_run *run, const fr_object *target, const fr_objects *tables);
 /* Sets *found if this INSERT has made a job before, which then needs nothing more. */
@@ -35,7 +40,8 @@ FR_NODISCARD fr_code fr_job_find_same(fr_run *run, bool *found);
 FR_NODISCARD fr_code fr_job_keep(fr_run *run, const fr_object *job);
 FR_NODISCARD fr_code fr_job_create(fr_run *run, const fr_job_insert *insert, const char *reason);
 /* Runs a SELECT of a sink's whole rows once, and has a job deliver them. */
-FR_NODISCARD fr_code fr_job_send_once(fr_run *run, const fr_object *sink, const fr_sql *select);
+FR_NODISCARD fr_code fr_job_send_once(fr_run *run, const fr_job_insert *insert,
+                                      const fr_sql *select);
 
 /* job_life.c */
 
@@ -56,8 +62,10 @@ FR_NODISCARD fr_code fr_jobs_await_silence(fr_run *run, const fr_objects *object
 /* Fails if the job would make a cycle, or needs more than its target takes. */
 FR_NODISCARD fr_code fr_job_check(fr_run *run, fr_object *job, const fr_object *target,
                                   const fr_plan *plan, int32_t query_pos);
-/* Fails if changing a table to `after` would break a job that writes to it. */
-FR_NODISCARD fr_code fr_check_writers(fr_run *run, const fr_object *after);
+/* Fails if changing a table to `after` would break a job that writes to it, and is not `dropped`.
+ */
+FR_NODISCARD fr_code fr_check_writers(fr_run *run, const fr_object *after,
+                                      const fr_objects *dropped);
 
 /* statement_set.c */
 

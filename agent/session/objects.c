@@ -1,43 +1,8 @@
-/* Schemas, views, functions and comments. */
+/* Views, functions and comments. */
 #include "core/text.h"
 #include "session/definition.h"
 #include "session/handlers.h"
 #include "session/readers.h"
-
-static bool is_reserved_schema(const char *name) {
-    static const char *const reserved[] = {
-        FR_SYSTEM_SCHEMA, "information_schema", "pg_catalog", "system", "temp",
-        "memory",         "freshet-store"};
-    for (size_t i = 0; i < FR_COUNT(reserved); i++)
-        if (fr_name_equal(name, reserved[i])) return true;
-    return false;
-}
-
-fr_code fr_create_schema(fr_run *run) {
-    fr_creation creation = fr_creation_start(run);
-    fr_qualified name = creation.name;
-    const char *comment = NULL;
-    (void)fr_accept_comment(&run->parser, &comment);
-    FR_TRY(fr_parse_end(&run->parser));
-    bool is_default = fr_name_equal(name.name, FR_DEFAULT_SCHEMA);
-    if (name.schema)
-        return fr_fail_at(run->err, FR_E_UNSUPPORTED, name.pos,
-                          "There is one catalog: leave it out.",
-                          "a schema's name cannot have a catalog");
-    if (is_default && run->create.if_not_exists) return FR_OK;
-    if (is_default || is_reserved_schema(name.name))
-        return fr_fail_at(run->err, FR_E_EXISTS, name.pos, "Choose another name.",
-                          "the schema %s is built in", name.name);
-    FR_TRY(fr_creation_settle(run, FR_OBJECT_SCHEMA, &creation));
-    if (!creation.object) return FR_OK;
-    if (creation.existing && run->create.or_replace)
-        return fr_fail_at(run->err, FR_E_UNSUPPORTED, name.pos,
-                          "To empty it, run DROP SCHEMA … CASCADE first.",
-                          "a schema that exists cannot be replaced");
-    creation.object->name = creation.object->schema;
-    creation.object->comment = comment;
-    return fr_run_put(run, creation.object);
-}
 
 static fr_code compile_and_put(fr_run *run, fr_object *object, fr_fragment body) {
     fr_strings notices = {0};
@@ -103,11 +68,18 @@ fr_code fr_create_macro(fr_run *run) {
 
 static fr_code comment_on_column(fr_run *run) {
     fr_parser *parser = &run->parser;
+
     fr_qualified table = {.pos = parser->at->pos};
-    table.name = fr_parse_name(parser, "a table's name");
-    fr_expect(parser, ".");
-    fr_qualified column = fr_parse_qualified(parser, "a column's name");
-    if (column.schema) table = (fr_qualified){table.name, column.schema, table.pos};
+    fr_strings parts = {0};
+    do FR_PUSH(run->arena, parts, fr_parse_name(parser, "a name"));
+    while (parts.count < 4 && fr_accept(parser, "."));
+    if (parts.count == 1) fr_expect(parser, ".");
+    if (parser->failed) return run->err->code;
+    fr_qualified column = {NULL, parts.items[--parts.count], parser->at[-1].pos};
+    table.name = parts.items[parts.count - 1];
+    if (parts.count > 1)
+        table.schema = fr_schema_meant(parser, parts.count == 3 ? parts.items[0] : NULL,
+                                       parts.items[parts.count - 2]);
     fr_expect(parser, "IS");
     const char *comment = fr_accept(parser, "NULL") ? NULL : fr_parse_string(parser, "a string");
     FR_TRY(fr_parse_end(parser));
@@ -130,7 +102,7 @@ fr_code fr_comment_on(fr_run *run) {
     fr_parser *parser = &run->parser;
     if (fr_accept(parser, "COLUMN")) return comment_on_column(run);
     fr_object_kind kind = fr_parse_object_kind(parser);
-    fr_qualified name = fr_parse_qualified(parser, "a name");
+    fr_qualified name = fr_parse_object_name(parser, kind);
     fr_expect(parser, "IS");
     const char *comment = fr_accept(parser, "NULL") ? NULL : fr_parse_string(parser, "a string");
     FR_TRY(fr_parse_end(parser));

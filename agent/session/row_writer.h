@@ -52,7 +52,10 @@ FR_NODISCARD fr_code fr_put_rows(const fr_row_writer *writer, const fr_sql *whol
  * matched by `on`. `also_insert`, which may be NULL, is a relation of whole rows with FR_ORDER. */
 FR_NODISCARD fr_code fr_merge_rows(fr_row_writer *writer, const fr_sql *source, const char *on,
                                    const fr_sql *also_insert);
-/* insert.c: for CREATE TABLE … AS, before the table is in the catalog. */
-FR_NODISCARD fr_code fr_fill_new_table(fr_run *run, const fr_object *table, const fr_sql *select);
+/* insert.c: for CREATE TABLE … AS. Writes to the columns `names`, and applies `change`, which makes
+ * the table. */
+FR_NODISCARD fr_code fr_fill_new_table(fr_run *run, const fr_object *table,
+                                       const fr_fragments *names, const fr_sql *select,
+                                       const fr_catalog_change *change);
 
 #endif

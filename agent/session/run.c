@@ -5,7 +5,9 @@
 #include <string.h>
 
 #include "core/text.h"
+#include "language/table_syntax.h"
 #include "session/roles.h"
+#include "store/schema_names.h"
 
 void fr_run_end_turn(fr_run *run) {
     if (run->has_turn) fr_session_end_turn(run->session);
@@ -14,7 +16,8 @@ void fr_run_end_turn(fr_run *run) {
 
 void fr_run_reload_catalog(fr_run *run) {
     fr_catalog_release(run->catalog);
-    run->catalog = fr_catalog_acquire(run->agent->store);
+    run->catalog = run->parser.catalog = fr_catalog_acquire(run->agent->store);
+    run->parser.schema = fr_run_schema(run);
 }
 
 void fr_run_notice(fr_run *run, const char *format, ...) {
@@ -65,6 +68,11 @@ fr_code fr_run_check_schema(const fr_run *run, const char *schema, int32_t pos) 
     if (fr_name_equal(schema, FR_SYSTEM_SCHEMA))
         return fr_fail_at(run->err, FR_E_DENIED, pos, "Its views can be read with SELECT.",
                           "the schema " FR_SYSTEM_SCHEMA " is the system's own");
+    const char *dot = strchr(schema, '.');
+    if (dot && !fr_schema_catalog(run->catalog, schema))
+        return fr_fail_at(run->err, FR_E_NOT_FOUND, pos,
+                          "Make it with CREATE CATALOG, or leave it out of the name.",
+                          "catalog %.*s does not exist", (int)(dot - schema), schema);
     fr_nearest nearest = {.word = schema};
     FR_EACH (object, run->catalog->objects)
         if ((*object)->kind == FR_OBJECT_SCHEMA) fr_nearest_offer(&nearest, (*object)->name);
@@ -116,7 +124,7 @@ fr_code fr_run_find(fr_run *run, fr_object_kind kind, fr_qualified name, unsigne
 }
 
 fr_code fr_run_find_last(fr_run *run, fr_object_kind kind, unsigned flags, const fr_object **out) {
-    fr_qualified name = fr_parse_qualified(&run->parser, "a name");
+    fr_qualified name = fr_parse_object_name(&run->parser, kind);
     FR_TRY(fr_parse_end(&run->parser));
     return fr_run_find(run, kind, name, flags, out);
 }

@@ -30,6 +30,10 @@ fr_code fr_session_open(fr_agent *agent, const fr_session_config *config, fr_ses
     if (config->schema && !fr_name_equal(config->schema, FR_DEFAULT_SCHEMA))
         fr_text_copy(settings->schema, sizeof settings->schema, config->schema);
     if (config->pool) fr_text_copy(settings->pool, sizeof settings->pool, config->pool);
+    if (config->job_name)
+        fr_text_copy(settings->job_name, sizeof settings->job_name, config->job_name);
+    settings->job_lag = config->job_lag;
+    settings->waits_for_jobs = config->waits_for_jobs;
     if (config->runtime_mode)
         fr_text_copy(settings->runtime_mode, sizeof settings->runtime_mode, config->runtime_mode);
     fr_code rc = fr_session_set_dialect(
@@ -60,6 +64,9 @@ fr_session_config fr_session_get_config(const fr_session *session) {
                                .time_zone = fr_unless_empty(settings->time_zone),
                                .runtime_mode = fr_unless_empty(settings->runtime_mode),
                                .pool = fr_unless_empty(settings->pool),
+                               .job_name = fr_unless_empty(settings->job_name),
+                               .job_lag = settings->job_lag,
+                               .waits_for_jobs = settings->waits_for_jobs,
                                .query_timeout = settings->query_timeout,
                                .most_result_bytes = session->most_result_bytes};
 }

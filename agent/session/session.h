@@ -18,6 +18,9 @@ typedef struct fr_session_config {
     fr_trust trust;
     const char *schema, *dialect, *time_zone; /* NULL for the agent's */
     const char *runtime_mode, *pool;          /* as SET and USE VCLUSTER leave them; may be NULL */
+    const char *job_name;                     /* 'pipeline.name'; may be NULL */
+    fr_micros job_lag;                        /* 'job.target-lag'; 0 for the default */
+    bool waits_for_jobs;                      /* 'table.dml-sync' */
     fr_micros query_timeout;                  /* 0 for the agent's */
     size_t most_result_bytes;                 /* of one result's text; 0 for the agent's */
 } fr_session_config;

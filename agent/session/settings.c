@@ -3,8 +3,11 @@
 
 #include "core/text.h"
 #include "language/dialect.h"
+#include "session/definition.h"
 #include "session/handlers.h"
+#include "session/schemas.h"
 #include "session/vendor_statements.h"
+#include "store/schema_names.h"
 
 fr_code fr_session_set_dialect(fr_session *session, const char *name, fr_error *err) {
     const fr_dialect_traits *found = fr_dialect_find(name);
@@ -38,6 +41,8 @@ static fr_code set_zone(fr_run *run, const char *value) {
 
 static fr_code set_schema(fr_run *run, const char *value) {
     fr_session_settings *settings = &run->session->settings;
+    const char *meant = value ? fr_schema_find(run->catalog, NULL, NULL, value) : NULL;
+    if (meant) value = meant;
     if (value) FR_TRY(fr_run_check_schema(run, value, -1));
     const fr_object *schema =
         value ? fr_catalog_find(run->catalog, FR_OBJECT_SCHEMA, value, value) : NULL;
@@ -70,13 +75,60 @@ static fr_code set_timeout(fr_run *run, const char *value) {
     return FR_OK;
 }
 
+static fr_code read_length(fr_run *run, const char *value, fr_micros *out) {
+    *out = 0;
+    if (!value || fr_parse_duration(value, out)) return FR_OK;
+    return fr_fail(run->err, FR_E_INVALID, "Give one such as '500 ms' or '10 s'.",
+                   "'%s' is not a length of time", value);
+}
+
+static fr_code set_job_lag(fr_run *run, const char *value) {
+    fr_micros lag;
+    FR_TRY(read_length(run, value, &lag));
+    if (value && lag < FR_SHORTEST_JOB_LAG)
+        fr_run_notice(run, "jobs get a lag of 100 ms, which is the shortest");
+    run->session->settings.job_lag = value ? FR_MAX(lag, FR_SHORTEST_JOB_LAG) : 0;
+    return FR_OK;
+}
+
+/* Flink's results are at most one checkpoint old, and usually much less. */
+static fr_code set_checkpoint_interval(fr_run *run, const char *value) {
+    fr_session_settings *settings = &run->session->settings;
+    fr_micros interval;
+    FR_TRY(read_length(run, value, &interval));
+    if (interval > 0 && interval < fr_job_lag(settings)) settings->job_lag = interval;
+    if (value)
+        fr_run_notice(run, "there are no checkpoints: jobs commit with a lag of %s at most",
+                      fr_format_duration(fr_job_lag(settings)).text);
+    return FR_OK;
+}
+
+static fr_code set_job_name(fr_run *run, const char *value) {
+    fr_session_settings *settings = &run->session->settings;
+    if (value) FR_TRY(fr_check_new_name(run, (fr_fragment){value, -1}));
+    fr_text_copy(settings->job_name, sizeof settings->job_name, value ? value : "");
+    return FR_OK;
+}
+
+static fr_code set_waiting(fr_run *run, const char *value) {
+    bool waits = fr_name_equal(value, "true");
+    if (value && !waits && !fr_name_equal(value, "false"))
+        return fr_fail(run->err, FR_E_INVALID, "Give 'true' or 'false'.",
+                       "'table.dml-sync' cannot be '%s'", value);
+    run->session->settings.waits_for_jobs = waits;
+    return FR_OK;
+}
+
 static const struct setting {
     const char *key, *alias;
     fr_code (*set)(fr_run *run, const char *value); /* NULL is the default */
 } known[] = {
     {"execution.runtime-mode", NULL, set_runtime_mode},
+    {"job.target-lag", "table.exec.mini-batch.allow-latency", set_job_lag},
+    {"pipeline.name", NULL, set_job_name},
     {"query.timeout", "statement_timeout", set_timeout},
     {"schema", "search_path", set_schema},
+    {"table.dml-sync", NULL, set_waiting},
     {"table.local-time-zone", "timezone", set_zone},
     {"table.sql-dialect", "dialect", set_dialect},
 };
@@ -90,8 +142,18 @@ static bool is_tuning(const char *key) {
                                            "restart-strategy",
                                            "table.exec.",
                                            "table.optimizer.",
-                                           "table.dml-sync",
+                                           "table.display.",
+                                           "table.dynamic-table-options.",
+                                           "table.generated-code.",
+                                           "table.plan.",
                                            "sql-client.",
+                                           "classloader.",
+                                           "env.",
+                                           "high-availability",
+                                           "kubernetes.",
+                                           "metrics.",
+                                           "rest.",
+                                           "yarn.",
                                            "taskmanager.",
                                            "jobmanager.",
                                            "cz.",
@@ -105,6 +167,14 @@ static fr_code change(fr_run *run, fr_fragment key, fr_fragment value) {
     bool done = false;
     FR_TRY(fr_vendor_setting(run, &key, value, &done));
     if (done) return FR_OK;
+    if (fr_name_equal(key.text, "execution.checkpointing.interval"))
+        return set_checkpoint_interval(run, value.text) == FR_OK ? FR_OK
+                                                                 : fr_run_blame(run, value.pos);
+    if (fr_name_equal(key.text, "table.exec.state.ttl")) {
+        fr_run_notice(run, "'table.exec.state.ttl' is ignored: state is exact, and shrinks only "
+                           "with a table's 'retention'");
+        return FR_OK;
+    }
     fr_nearest nearest = {.word = key.text};
     for (const struct setting *each = known; each < known + FR_COUNT(known); each++) {
         if (fr_name_equal(key.text, each->key) || fr_name_equal(key.text, each->alias))
@@ -132,10 +202,16 @@ static void list_settings(fr_run *run) {
     static const fr_field fields[] = {{"key", "VARCHAR"}, {"value", "VARCHAR"}};
     const fr_session_settings *settings = &run->session->settings;
     fr_time_text timeout = fr_format_duration(settings->query_timeout);
-    const char *values[FR_COUNT(known)] = {
-        *settings->runtime_mode ? settings->runtime_mode : "automatic", timeout.text,
-        fr_run_schema(run), *settings->time_zone ? settings->time_zone : "UTC",
-        *settings->dialect ? settings->dialect : "default"};
+    fr_time_text lag = fr_format_duration(fr_job_lag(settings));
+    const char *values[FR_COUNT(known)] = {*settings->runtime_mode ? settings->runtime_mode
+                                                                   : "automatic",
+                                           lag.text,
+                                           fr_unless_empty(settings->job_name),
+                                           timeout.text,
+                                           fr_run_schema(run),
+                                           settings->waits_for_jobs ? "true" : "false",
+                                           *settings->time_zone ? settings->time_zone : "UTC",
+                                           *settings->dialect ? settings->dialect : "default"};
     fr_strings cells = {0};
     for (size_t i = 0; i < FR_COUNT(known); i++) {
         FR_PUSH(run->arena, cells, known[i].key);
@@ -178,16 +254,21 @@ fr_code fr_reset(fr_run *run) {
 fr_code fr_use(fr_run *run) {
     fr_parser *parser = &run->parser;
     bool has_kind = parser->at != parser->end && parser->at + 1 != parser->end;
-    if (has_kind) fr_refuse(parser, "CATALOG", "USE CATALOG", "There is one catalog. Use schemas.");
+    if (has_kind)
+        fr_refuse(parser, "MODULES", "USE MODULES",
+                  "SET 'table.sql-dialect' picks a dialect's functions.");
     if (has_kind && fr_accept(parser, "ROLE|SECONDARY ROLES")) {
         fr_parse_name(parser, "a role's name");
         fr_run_notice(run, "USE ROLE is ignored: access goes by token");
         return fr_parse_end(parser);
     }
     bool pool = has_kind && fr_accept(parser, "VCLUSTER|WAREHOUSE");
-    if (has_kind && !pool) (void)fr_accept(parser, "SCHEMA|DATABASE");
+    if (has_kind && fr_names_catalog(run, parser->at)) parser->schema = NULL;
+    if (has_kind && !pool && !fr_token_is(parser->at + 1, "."))
+        (void)fr_accept(parser, "SCHEMA|DATABASE|CATALOG");
     int32_t pos = parser->at->pos;
-    const char *name = fr_parse_name(parser, pool ? "a pool's name" : "a schema's name");
+    const char *name =
+        pool ? fr_parse_name(parser, "a pool's name") : fr_parse_schema_name(parser).name;
     FR_TRY(fr_parse_end(parser));
     if (!pool) return set_schema(run, name) == FR_OK ? FR_OK : fr_run_blame(run, pos);
     fr_text_copy(run->session->settings.pool, sizeof run->session->settings.pool, name);

@@ -29,17 +29,6 @@ static const char *truth(bool value) {
     return value ? "true" : "false";
 }
 
-static fr_code show_schemas(fr_run *run) {
-    static const fr_field fields[] = {{"name", "VARCHAR"}, {"comment", "VARCHAR"}};
-    fr_listing listing = fr_listing_start(run, fields, FR_COUNT(fields));
-    fr_listing_add(&listing, (const char *[]){FR_DEFAULT_SCHEMA, NULL});
-    fr_listing_add(&listing, (const char *[]){FR_SYSTEM_SCHEMA, "The system's views"});
-    FR_EACH (object, run->catalog->objects)
-        if ((*object)->kind == FR_OBJECT_SCHEMA)
-            fr_listing_add(&listing, (const char *[]){(*object)->name, (*object)->comment});
-    return fr_listing_show(&listing);
-}
-
 /* Reads [FROM schema]. *schema is NULL for all of them. Snowflake ends the statement with it, after
  * LIKE, which is then left for the listing. */
 static fr_code read_schema(fr_run *run, bool all, const char **schema) {
@@ -49,7 +38,7 @@ static fr_code read_schema(fr_run *run, bool all, const char **schema) {
     *schema = all ? NULL : fr_run_schema(run);
     if (!fr_accept(parser, "FROM|IN SCHEMA|IN")) return FR_OK;
     int32_t pos = parser->at->pos;
-    *schema = fr_parse_name(parser, "a schema's name");
+    *schema = fr_parse_schema_name(parser).name;
     if (like && fr_parse_end(parser) == FR_OK) {
         parser->at = like;
         parser->end = like + 2;
@@ -269,7 +258,7 @@ fr_code fr_show(fr_run *run) {
     if (fr_accept(parser, "TABLES")) return show_tables(run, tables, false);
     if (fr_accept(parser, "ALL TABLES")) return show_tables(run, tables, true);
     if (fr_accept(parser, "VIEWS")) return show_tables(run, views, false);
-    if (fr_accept(parser, "SCHEMAS|DATABASES")) return show_schemas(run);
+
     if (fr_accept(parser, "FUNCTIONS|MACROS|USER FUNCTIONS")) return show_functions(run);
     if (fr_accept(parser, "TASKS")) return show_tasks(run);
     if (fr_accept(parser, "DYNAMIC TABLES|MATERIALIZED TABLES")) return show_dynamic_tables(run);

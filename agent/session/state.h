@@ -38,8 +38,8 @@ typedef struct fr_session_settings {
     char schema[FR_LONGEST_NAME + 1], pool[FR_LONGEST_NAME + 1];
     char dialect[16], time_zone[64], runtime_mode[16];
     fr_micros query_timeout; /* 0 for none */
-    /* For new jobs. The first of the two lengths that is not 0 is their lag. */
-    fr_micros latency, checkpoint_interval;
+    /* For new jobs. */
+    fr_micros job_lag; /* 0 for the default */
     char job_name[FR_LONGEST_NAME + 1];
     bool waits_for_jobs;
 } fr_session_settings;
@@ -76,6 +76,11 @@ void fr_session_release_sources(fr_session *session);
 /* Each checks the value, and leaves the setting alone if it is wrong. NULL is the default. */
 FR_NODISCARD fr_code fr_session_set_dialect(fr_session *session, const char *name, fr_error *err);
 FR_NODISCARD fr_code fr_session_set_zone(fr_session *session, const char *name, fr_error *err);
+
+#define FR_SHORTEST_JOB_LAG (100 * FR_MILLISECOND)
+static inline fr_micros fr_job_lag(const fr_session_settings *settings) {
+    return settings->job_lag ? FR_MAX(settings->job_lag, FR_SHORTEST_JOB_LAG) : FR_SECOND;
+}
 
 static inline const char *fr_unless_empty(const char *text) {
     return *text ? text : NULL;

@@ -18,6 +18,10 @@ FR_NODISCARD fr_code fr_table_check_expressions(fr_run *run, const fr_object *ta
 const char *fr_type_replace(fr_arena *arena, const char *type, const char *from, const char *to);
 fr_table_spec fr_table_spec_for(fr_arena *arena, const fr_object *table);
 
+/* table_like.c: as fr_table_define, starting from what LIKE names; its options too. */
+FR_NODISCARD fr_code fr_table_define_like(fr_run *run, fr_object *table,
+                                          const fr_table_syntax *syntax);
+
 /* table_options.c */
 
 /* Gives a table or dynamic table the options in `syntax`, beside those that it has, checks them

@@ -79,6 +79,9 @@ static const struct {
     {"cz.sql.type.conversion", "none"},
     {"hive.support.quoted.identifiers", "column"},
     {"spark.sql.ansi.enabled", "false"},
+    {"table.exec.legacy-cast-behaviour", "disabled"},
+    {"table.exec.sink.not-null-enforcer", "error"},
+    {"table.exec.sink.type-length-enforcer", "ignore"},
     {"week_of_year_policy", "0"},
     {"week_start", "0"},
     {"timestamp_type_mapping", "timestamp_ntz"},
@@ -92,7 +95,8 @@ static bool starts_with_any(const char *key, const char *prefixes) {
 
 fr_code fr_vendor_setting(fr_run *run, fr_fragment *key, fr_fragment value, bool *done) {
     *done = false;
-    if (starts_with_any(key->text, "cz.sql.timezone hive.local.time.zone spark.sql.session.timeZone "))
+    if (starts_with_any(key->text,
+                        "cz.sql.timezone hive.local.time.zone spark.sql.session.timeZone "))
         key->text = "timezone";
     if (starts_with_any(key->text, "dt.args. "))
         return fr_fail_at(run->err, FR_E_UNSUPPORTED, key->pos,
@@ -103,10 +107,10 @@ fr_code fr_vendor_setting(fr_run *run, fr_fragment *key, fr_fragment value, bool
         if (!fr_name_equal(key->text, fixed[i].key)) continue;
         *done = true;
         if (!value.text || fr_name_equal(value.text, fixed[i].only)) return FR_OK;
-        return fr_fail_at(run->err, FR_E_UNSUPPORTED, value.pos,
-                          fr_arena_printf(run->arena, "Its dialect always works as with %s.",
-                                          fixed[i].only),
-                          "%s = %s is not supported", fixed[i].key, value.text);
+        return fr_fail_at(
+            run->err, FR_E_UNSUPPORTED, value.pos,
+            fr_arena_printf(run->arena, "Its dialect always works as with %s.", fixed[i].only),
+            "%s = %s is not supported", fixed[i].key, value.text);
     }
     *done = starts_with_any(key->text, "mapred. mapreduce. tez. spark. query_tag "
                                        "schedule_job_queue_priority use_cached_result ");
