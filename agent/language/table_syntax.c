@@ -316,6 +316,7 @@ bool fr_accept_object_kind(fr_parser *parser, fr_object_kind *kind) {
                                             "DYNAMIC TABLE|MATERIALIZED TABLE",
                                         [FR_OBJECT_VIEW] = "VIEW",
                                         [FR_OBJECT_MACRO] = "FUNCTION|MACRO TABLE|MACRO",
+                                        [FR_OBJECT_CONNECTION] = "CONNECTION|STORAGE CONNECTION",
                                         [FR_OBJECT_TASK] = "TASK",
                                         [FR_OBJECT_JOB] = "JOB"};
     for (size_t i = 0; i < FR_COUNT(words); i++) {

@@ -102,6 +102,7 @@ const char *fr_object_create_sql(fr_arena *arena, const fr_object *object) {
                                         [FR_OBJECT_MACRO] = "FUNCTION",
                                         [FR_OBJECT_TASK] = "TASK",
                                         [FR_OBJECT_JOB] = "JOB"};
+    if (object->kind == FR_OBJECT_CONNECTION) return object->sql;
     fr_sql *sql = FR_SQL_NEW(arena, "CREATE %V ", kinds[object->kind]);
     if (object->kind != FR_OBJECT_SCHEMA && !fr_name_equal(object->schema, FR_DEFAULT_SCHEMA))
         FR_SQL(sql, "%I.", object->schema);

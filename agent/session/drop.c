@@ -82,6 +82,7 @@ fr_code fr_drop(fr_run *run) {
                                            [FR_OBJECT_DYNAMIC_TABLE] = "DROP DYNAMIC TABLE",
                                            [FR_OBJECT_VIEW] = "DROP VIEW",
                                            [FR_OBJECT_MACRO] = "DROP FUNCTION",
+                                           [FR_OBJECT_CONNECTION] = "DROP CONNECTION",
                                            [FR_OBJECT_TASK] = "DROP TASK",
                                            [FR_OBJECT_JOB] = "DROP JOB"};
     fr_parser *parser = &run->parser;

@@ -28,7 +28,6 @@ typedef struct statement_form {
     const char *hint; /* with no handler, the statement is refused with this */
 } statement_form;
 
-static const char kafka_hint[] = "Read Kafka with CREATE TABLE … WITH ('connector' = 'kafka', …).";
 static const char access_hint[] = "Access goes by token: --token, --read-token, --ingest-token.";
 static const char engine_hint[] = "freshet manages its engine and files by itself.";
 
@@ -42,15 +41,14 @@ static const statement_form creates[] = {
     {"CREATE FUNCTION", "FUNCTION|MACRO", fr_create_macro, DEFINES},
     {"CREATE JOB", "JOB", fr_create_job, DEFINES | PATIENT},
     {"CREATE TASK", "TASK", fr_create_task, DEFINES},
+    {"CREATE PIPE", "PIPE", fr_create_pipe, DEFINES | PATIENT},
+    {"CREATE EXTERNAL TABLE", "EXTERNAL TABLE", fr_create_external_table, DEFINES},
+    {"CREATE CONNECTION", "STORAGE CONNECTION|CONNECTION", fr_create_connection, DEFINES},
     {"CREATE VCLUSTER", "VCLUSTER|WAREHOUSE", fr_create_pool, 0},
 
     {"CREATE MATERIALIZED VIEW", "MATERIALIZED VIEW", .hint = "Write CREATE DYNAMIC TABLE."},
     {"CREATE DYNAMIC ICEBERG TABLE", "DYNAMIC ICEBERG", .hint = "Write CREATE DYNAMIC TABLE."},
     {"CREATE STREAM", "STREAM", .hint = "Read a table's changes with table_changes()."},
-    {"CREATE PIPE", "PIPE", .hint = kafka_hint},
-    {"CREATE EXTERNAL TABLE", "EXTERNAL TABLE", .hint = kafka_hint},
-    {"CREATE STORAGE CONNECTION", "STORAGE CONNECTION", .hint = kafka_hint},
-
     {"CREATE INDEX", "INDEX|UNIQUE INDEX", .hint = "Tables have no indexes. Leave it out."},
     {"CREATE SEQUENCE", "SEQUENCE", .hint = "Use DEFAULT uuidv7() for a unique value."},
     {"CREATE TYPE", "TYPE", .hint = "Write the type out where it is used."},
@@ -77,6 +75,11 @@ static const statement_form others[] = {
     {"ALTER TABLE", "ALTER TABLE", fr_alter_table, ALTERS},
     {"ALTER DYNAMIC TABLE", "ALTER DYNAMIC TABLE|ALTER MATERIALIZED TABLE", fr_alter_dynamic_table,
      ALTERS | PATIENT},
+    {"ALTER PIPE", "ALTER PIPE", fr_alter_pipe, ALTERS},
+    {"DROP PIPE", "DROP PIPE", fr_drop_pipe, ALTERS | PATIENT},
+    {"SHOW", "SHOW PIPES", fr_show_pipes},
+    {"DESC", "DESC PIPE|DESCRIBE PIPE", fr_describe_pipe},
+    {"SHOW", "SHOW CONNECTIONS|SHOW STORAGE CONNECTIONS", fr_show_connections},
     {"ALTER VCLUSTER", "ALTER VCLUSTER|ALTER WAREHOUSE", fr_alter_pool},
     {"DROP VCLUSTER", "DROP VCLUSTER|DROP WAREHOUSE", fr_drop_pool},
     {"SHOW", "SHOW VCLUSTERS|SHOW WAREHOUSES", fr_show_pools, READS},
@@ -112,7 +115,6 @@ static const statement_form others[] = {
     {"a transaction", "BEGIN|START TRANSACTION|COMMIT|ROLLBACK|SAVEPOINT",
      .hint = "Each statement commits by itself; MERGE makes several changes to a table at once."},
     {"COPY", "COPY", .hint = "Use `freshet load` and `freshet export`."},
-    {"ALTER PIPE", "ALTER PIPE", .hint = kafka_hint},
     {"access control", "GRANT|REVOKE", .hint = access_hint},
     {"PREPARE", "PREPARE|DEALLOCATE", .hint = "Send the values of ? parameters with the query."},
     {"ADD JAR", "ADD JAR", .hint = "Connectors are built in, or come from --plugin-dir."},

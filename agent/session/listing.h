@@ -8,6 +8,9 @@
  * `name`; `order` is a constant ORDER BY list. */
 FR_NODISCARD fr_code fr_show_relation(fr_run *run, const fr_sql *relation, const char *order);
 
+/* Reads [FROM schema]. Without it, *schema is NULL if `all`, and else the one in use. */
+FR_NODISCARD fr_code fr_listing_read_schema(fr_run *run, bool all, const char **schema);
+
 /* Rows that come from memory. */
 typedef struct fr_listing {
     fr_run *run;

@@ -85,11 +85,12 @@ static fr_code not_found(const fr_run *run, fr_object_kind kind, fr_qualified na
                          const char *label) {
     if (name.schema) FR_TRY(fr_run_check_schema(run, name.schema, name.pos));
     fr_nearest nearest = {.word = name.name};
-    const char *hint = kind == FR_OBJECT_TASK     ? "SHOW TASKS lists those that do."
-                       : kind == FR_OBJECT_JOB    ? "SHOW JOBS lists those that do."
-                       : kind == FR_OBJECT_MACRO  ? "SHOW FUNCTIONS lists those that do."
-                       : kind == FR_OBJECT_SCHEMA ? "SHOW SCHEMAS lists those that do."
-                                                  : "SHOW TABLES lists those that do.";
+    const char *hint = kind == FR_OBJECT_TASK         ? "SHOW TASKS lists those that do."
+                       : kind == FR_OBJECT_JOB        ? "SHOW JOBS lists those that do."
+                       : kind == FR_OBJECT_CONNECTION ? "SHOW CONNECTIONS lists those that do."
+                       : kind == FR_OBJECT_MACRO      ? "SHOW FUNCTIONS lists those that do."
+                       : kind == FR_OBJECT_SCHEMA     ? "SHOW SCHEMAS lists those that do."
+                                                      : "SHOW TABLES lists those that do.";
     FR_EACH (each, run->catalog->objects) {
         const fr_object *object = *each;
         if (fr_catalog_find(run->catalog, kind, object->schema, object->name) != object) continue;

@@ -16,13 +16,13 @@ static char *without_secrets(const char *text, int32_t up_to, fr_arena *arena) {
     char *copy = fr_arena_strdup(arena, text);
     fr_arena *scratch = fr_arena_new();
     fr_error ignored;
-    bool secret = false;
+    bool secret = false, in_map = false; /* read_kafka's has a comma after each key */
     for (int32_t pos = 0; pos <= up_to; fr_arena_reset(scratch)) {
         fr_token token = {0};
         bool read = fr_lex_next(text, &pos, scratch, &token, &ignored) == FR_OK;
         if (read && token.kind == FR_TOKEN_END) break;
         if (read && token.kind == FR_TOKEN_SYMBOL) {
-            secret = secret && fr_token_is(&token, "=");
+            secret = secret && fr_token_in(&token, in_map ? "= ," : "=");
             continue;
         }
         int32_t end = read ? token.end : (int32_t)strlen(text);
@@ -30,8 +30,9 @@ static char *without_secrets(const char *text, int32_t up_to, fr_arena *arena) {
             for (int32_t i = read ? token.pos : pos; i < end; i++)
                 if (!strchr("'\r\n", copy[i])) copy[i] = '*';
         if (!read) break;
+        in_map = fr_text_starts(token.text, "kafka.");
         bool may_be_key =
-            token.kind == FR_TOKEN_STRING || text[pos + strspn(text + pos, " ")] == '=';
+            in_map || token.kind == FR_TOKEN_STRING || text[pos + strspn(text + pos, " ")] == '=';
         secret = !secret && may_be_key && fr_option_is_secret(&(fr_settings){0}, token.text);
     }
     fr_arena_free(scratch);

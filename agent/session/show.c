@@ -29,9 +29,8 @@ static const char *truth(bool value) {
     return value ? "true" : "false";
 }
 
-/* Reads [FROM schema]. *schema is NULL for all of them. Snowflake ends the statement with it, after
- * LIKE, which is then left for the listing. */
-static fr_code read_schema(fr_run *run, bool all, const char **schema) {
+/* Snowflake ends the statement with it, after LIKE, which is then left for the listing. */
+fr_code fr_listing_read_schema(fr_run *run, bool all, const char **schema) {
     fr_parser *parser = &run->parser;
     const fr_token *like = fr_peek(parser, "LIKE ' IN") ? parser->at : NULL;
     if (like) parser->at += 2;
@@ -73,7 +72,7 @@ static fr_code show_tables(fr_run *run, unsigned kinds, bool all) {
     const char *schema = NULL;
     fr_refuse(&run->parser, "HISTORY", "SHOW TABLES HISTORY",
               "UNDROP TABLE brings one back by name.");
-    FR_TRY(read_schema(run, all, &schema));
+    FR_TRY(fr_listing_read_schema(run, all, &schema));
     if (fr_name_equal(schema, FR_SYSTEM_SCHEMA)) FR_TRY(add_system_views(&listing));
     FR_EACH (each, run->catalog->objects) {
         const fr_object *object = *each;
@@ -95,7 +94,7 @@ static fr_code show_functions(fr_run *run) {
                                       {"comment", "VARCHAR"}};
     fr_listing listing = fr_listing_start(run, fields, FR_COUNT(fields));
     const char *schema = NULL;
-    FR_TRY(read_schema(run, true, &schema));
+    FR_TRY(fr_listing_read_schema(run, true, &schema));
     FR_EACH (each, run->catalog->objects)
         if (is_shown(*each, 1U << FR_OBJECT_MACRO, schema))
             fr_listing_add(&listing, (const char *[]){(*each)->name, (*each)->schema, (*each)->body,
@@ -109,7 +108,7 @@ static fr_code show_tasks(fr_run *run) {
                                       {"statement", "VARCHAR"}, {"comment", "VARCHAR"}};
     fr_listing listing = fr_listing_start(run, fields, FR_COUNT(fields));
     const char *schema = NULL;
-    FR_TRY(read_schema(run, true, &schema));
+    FR_TRY(fr_listing_read_schema(run, true, &schema));
     FR_EACH (each, run->catalog->objects) {
         const fr_object *task = *each;
         if (!is_shown(task, 1U << FR_OBJECT_TASK, schema)) continue;
@@ -124,7 +123,7 @@ static fr_code show_tasks(fr_run *run) {
 
 static fr_code show_dynamic_tables(fr_run *run) {
     const char *schema = NULL;
-    FR_TRY(read_schema(run, true, &schema));
+    FR_TRY(fr_listing_read_schema(run, true, &schema));
     fr_sql *rows =
         FR_SQL_NEW(run->arena, "(FROM " FR_SYSTEM_SCHEMA ".dynamic_tables WHERE name IN (NULL");
     FR_EACH (object, run->catalog->objects)

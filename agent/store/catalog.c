@@ -106,7 +106,7 @@ const fr_object *fr_catalog_by_id(const fr_catalog *catalog, int64_t id) {
 fr_objects fr_catalog_readers(const fr_catalog *catalog, const fr_object *object, fr_arena *arena) {
     fr_objects readers = {0};
     if (object->kind == FR_OBJECT_SCHEMA || object->kind == FR_OBJECT_TASK ||
-        object->kind == FR_OBJECT_JOB)
+        object->kind == FR_OBJECT_JOB || object->kind == FR_OBJECT_CONNECTION)
         return readers;
     FR_EACH (reader, catalog->objects) {
         bool reads = false;

@@ -12,7 +12,8 @@ typedef enum fr_object_kind {
     FR_OBJECT_VIEW,
     FR_OBJECT_MACRO,
     FR_OBJECT_TASK,
-    FR_OBJECT_JOB, /* see job.h */
+    FR_OBJECT_JOB,        /* see job.h */
+    FR_OBJECT_CONNECTION, /* `options` for the external tables that name it */
 } fr_object_kind;
 
 typedef struct fr_column {

@@ -87,7 +87,9 @@ static fr_code run(const edit *e, const fr_sql *sql, fr_error *err) {
 }
 
 static fr_code uninstall(const edit *e, const fr_object *object, fr_error *err) {
-    if (object->kind == FR_OBJECT_TASK || object->kind == FR_OBJECT_JOB) return FR_OK;
+    if (object->kind == FR_OBJECT_TASK || object->kind == FR_OBJECT_JOB ||
+        object->kind == FR_OBJECT_CONNECTION)
+        return FR_OK;
     if (object->kind == FR_OBJECT_SCHEMA)
         return run(e, FR_SQL_NEW(e->arena, "DROP SCHEMA IF EXISTS %I CASCADE", object->name), err);
     const char *what = object->kind == FR_OBJECT_MACRO ? "MACRO" : "VIEW";

@@ -17,8 +17,8 @@ typedef struct member {
 
 typedef FR_LIST(char) any_list;
 
-static const char *const kinds[] = {"schema", "table", "dynamic table", "view",
-                                    "macro",  "task",  "job",           0};
+static const char *const kinds[] = {"schema", "table", "dynamic table", "view", "macro",
+                                    "task",   "job",   "connection",    0};
 static const char *const timings[] = {"manual", "lag", "downstream", "interval", "cron", 0};
 static const char *const modes[] = {"auto", "incremental", "full", 0};
 

@@ -179,8 +179,5 @@ const fr_rule fr_hive_collection_rules[] = {
     {"session_configs session_config", FR_EVERY_DIALECT, "", NULL,
      .hint =
          "Take the parameter out: a refresh reads only what has changed, in whichever partition."},
-    {"read_kafka", FR_EVERY_DIALECT, "any...", NULL,
-     .hint = "It works in CREATE PIPE. To look at a topic, use CREATE EXTERNAL TABLE or `freshet "
-             "infer`."},
     {0},
 };
