@@ -274,7 +274,8 @@ fr_code fr_refresh_run(fr_refresh *refresh, fr_error *err) {
     FR_TRY(fr_conn_use(refresh->conn, refresh->object->search_schema, refresh->object->time_zone,
                        err));
     if (!stale) return commit_changes(&t, err);
-    if (!refresh->defining)
+    bool starts_job = refresh->object->kind == FR_OBJECT_JOB && !t.before.clock;
+    if (!refresh->defining && !starts_job)
         fr_log(FR_LOG_INFO, fr_object_label(refresh->arena, refresh->object), "FULL refresh: %s",
                stale);
     return build_new_state(&t, true, err);

@@ -1,5 +1,7 @@
 #include "session/roles.h"
 
+#include <string.h>
+
 #include "connect/sink_plan.h"
 #include "core/text.h"
 #include "ingest/validate.h"
@@ -26,6 +28,22 @@ static const fr_connector *connector_of(const fr_object *table) {
     return fr_registry_connector(name, &connector, &(fr_error){0}) == FR_OK ? connector : NULL;
 }
 
+static bool is_written_later(const fr_run *run, const fr_object *table) {
+    FR_EACH (statement, *run->statements) {
+        fr_tokens tokens;
+        fr_error ignored;
+        if (strcasestr(statement->text, table->name) == NULL ||
+            fr_lex(statement->text, run->arena, &tokens, &ignored) != FR_OK)
+            continue;
+        fr_parser parser = fr_parser_start(statement->text, &tokens, run->arena, &ignored);
+        while (parser.at != parser.end && !fr_peek(&parser, "INSERT INTO")) parser.at++;
+        if (fr_accept(&parser, "INSERT INTO") &&
+            fr_name_equal(fr_parse_qualified(&parser, "").name, table->name))
+            return true;
+    }
+    return false;
+}
+
 /* A table that is wrong as a source is taken for a sink, unless its options are about reading. */
 static fr_code validate_unused(fr_run *run, fr_object *table, fr_validation *validation) {
     const fr_connector *connector = connector_of(table);
@@ -46,7 +64,7 @@ static fr_code validate_unused(fr_run *run, fr_object *table, fr_validation *val
     *validation = as_sink;
     FR_TRY(sink_rc);
     fr_settings_set(run->arena, &table->properties, FR_PROPERTY_ROLE, "sink");
-    if (!only_writes)
+    if (!only_writes && !is_written_later(run, table))
         fr_run_notice(run, "%s can only be written to: %s", fr_run_label(run, table),
                       as_source.message);
     return FR_OK;
