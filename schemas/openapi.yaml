@@ -284,6 +284,49 @@ paths:
           content: { application/json: { schema: { type: object } } }
         default: { $ref: "#/components/responses/Failure" }
 
+  /v1/backups:
+    post:
+      operationId: beginBackup
+      summary: Hold the database file as of now, until a minute after it was last read
+      requestBody:
+        content: { application/json: { schema: { type: object } } }
+      responses:
+        "200":
+          description: It is held.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [id, size, format]
+                properties:
+                  id: { type: integer, description: "Its moment, in microseconds since 1970." }
+                  size: { type: integer }
+                  format: { type: integer }
+        default: { $ref: "#/components/responses/Failure" }
+  /v1/backups/{name}:
+    parameters:
+      - { name: name, in: path, required: true, description: Its id., schema: { type: integer } }
+    get:
+      operationId: readBackup
+      summary: Read a piece of up to 8 MB of that file
+      parameters:
+        - { name: offset, in: query, required: true, schema: { type: integer, minimum: 0 } }
+      responses:
+        "200":
+          description: The bytes; none at the end.
+          content: { application/octet-stream: { schema: { type: string } } }
+        default: { $ref: "#/components/responses/Failure" }
+    delete:
+      operationId: endBackup
+      summary: Let go of it
+      parameters:
+        - { name: saved, in: query, description: The copy is safe., schema: { type: boolean } }
+      responses:
+        "200":
+          description: It is no longer held.
+          content: { application/json: { schema: { type: object } } }
+        default: { $ref: "#/components/responses/Failure" }
+
   /v1/loads/{name}:
     parameters:
       - $ref: "#/components/parameters/Staged"

@@ -22,6 +22,8 @@ enum { EXIT_USAGE = 2, FLAG_COLUMN = 26 };
     X(verify)                                                                                      \
     X(load)                                                                                        \
     X(export)                                                                                      \
+    X(backup)                                                                                      \
+    X(restore)                                                                                     \
     X(infer)                                                                                       \
     X(connectors)
 

@@ -27,12 +27,11 @@ fr_code fr_load_connectors(const fr_args *args, fr_error *err) {
     return FR_OK;
 }
 
-fr_code fr_open_agent(const fr_args *args, bool in_memory, fr_agent **out, fr_error *err) {
-    fr_agent_config config = {
-        .store = {.directory = in_memory ? NULL : fr_args_text(args, "data"),
+fr_agent_config fr_agent_config_of(const fr_args *args) {
+    return (fr_agent_config){
+        .store = {.directory = fr_args_text(args, "data"),
                   .memory_bytes = fr_args_number(args, "memory"),
                   .threads = (int)fr_args_number(args, "threads")},
-        .offline = in_memory,
         .dialect = fr_args_text(args, "dialect"),
         .allow_paths = fr_args_all(args, "allow-path"),
         .variables = fr_args_pairs(args, "set"),
@@ -40,6 +39,12 @@ fr_code fr_open_agent(const fr_args *args, bool in_memory, fr_agent **out, fr_er
         .most_result_bytes = (size_t)fr_args_number(args, "max-result"),
         .most_queries = (int)fr_args_number(args, "max-queries"),
     };
+}
+
+fr_code fr_open_agent(const fr_args *args, bool in_memory, fr_agent **out, fr_error *err) {
+    fr_agent_config config = fr_agent_config_of(args);
+    config.offline = in_memory;
+    if (in_memory) config.store.directory = NULL;
     FR_TRY(fr_load_connectors(args, err));
     return fr_agent_open(&config, out, err);
 }

@@ -8,6 +8,7 @@
 
 /* Registers the built-in connectors, and those in each --plugin-dir. */
 FR_NODISCARD fr_code fr_load_connectors(const fr_args *args, fr_error *err);
+fr_agent_config fr_agent_config_of(const fr_args *args);
 /* Opens --data, or with `in_memory` a store that touches neither disk nor network. */
 FR_NODISCARD fr_code fr_open_agent(const fr_args *args, bool in_memory, fr_agent **out,
                                    fr_error *err);

@@ -73,6 +73,22 @@ static fr_code open_and_serve(fr_courier *courier, fr_arena *arena, bool *delive
     return rc;
 }
 
+fr_code fr_deliverer_ask(fr_deliverer *deliverer, const fr_object *job, const fr_object *sink,
+                         fr_error *err) {
+    fr_courier courier = {.deliverer = deliverer, .job = job, .sink = sink};
+    fr_arena *arena = fr_arena_new();
+    fr_object *revealed = NULL;
+    fr_outlet *outlet = NULL;
+    fr_code rc = reveal_secrets(&courier, arena, &revealed, err);
+    if (rc == FR_OK) rc = fr_conn_open(deliverer->store, &courier.conn, err);
+    if (rc == FR_OK)
+        rc = fr_outlet_open(courier.conn, job, revealed, &courier.stopping, &outlet, err);
+    fr_outlet_close(outlet);
+    fr_conn_close(courier.conn);
+    fr_arena_free(arena);
+    return rc;
+}
+
 /* With the lock held. A bad row may be deleted, and a full disk cleared, so those are retried. */
 static void note_failure(fr_courier *courier, const fr_error *cause, fr_arena *arena) {
     fr_sink_health *health = &courier->health;

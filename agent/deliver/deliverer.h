@@ -39,6 +39,10 @@ FR_NODISCARD fr_code fr_deliverer_flush(fr_deliverer *deliverer, int64_t id,
                                         bool (*cancelled)(void *context), void *context,
                                         fr_error *err);
 
+/* Before the start: opens a job's sink and closes it. FR_E_GAP if it has more than the job sent. */
+FR_NODISCARD fr_code fr_deliverer_ask(fr_deliverer *deliverer, const fr_object *job,
+                                      const fr_object *sink, fr_error *err);
+
 typedef struct fr_sink_health {
     bool failing;
     bool stopped; /* it is not tried again until its job or its table is altered */

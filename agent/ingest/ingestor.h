@@ -13,6 +13,9 @@ typedef struct fr_ingestor fr_ingestor;
 
 typedef struct fr_ingestor_config {
     bool offline; /* never open a source: catching up does nothing, and a SEEK moves nothing */
+    /* A source stores and confirms nothing. It is FINISHED once its origin has taken its position,
+     * and FAILED at its first error. */
+    bool only_asks;
     /* Turns what the catalog holds for a secret option into its value, each time that a source
      * opens, on that source's thread. With NULL, the catalog's text is the value. */
     fr_code (*resolve_secret)(void *context, const fr_object *object, const char *key,

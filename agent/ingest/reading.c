@@ -212,6 +212,16 @@ static fr_code read_until_end(reading *r, fr_error *err) {
     }
 }
 
+static fr_code read_until_answered(reading *r, fr_error *err) {
+    do {
+        FR_TRY(check_running(r->runner, err));
+        err->code = poll_source(r, LINGER, err);
+        if (err->code != FR_OK) return err->code;
+        if (r->poll.trouble) return (*err = *r->poll.trouble).code;
+    } while (r->polled == 0 && r->poll.complete_at == FR_UNKNOWN && !r->poll.ended);
+    return FR_OK;
+}
+
 static void set_waker(fr_runner *runner, void (*wake)(void *source), void *source) {
     pthread_mutex_lock(&runner->lock);
     runner->wake = wake;
@@ -234,12 +244,13 @@ static fr_code open_and_read(reading *r, fr_lane *lanes, fr_arena *arena, fr_err
         r->others[i] = fr_load_new(plan);
         r->has_position &= record.position.data != NULL;
     }
+    if (runner->config->only_asks && !r->has_position) return FR_OK;
     FR_TRY(fr_writer_start(runner->store, tables, r->count, &r->writer, err));
     r->host = (fr_source_host){runner->store, lanes, r->count, &runner->stopping};
     FR_TRY(fr_source_host_open(&r->host, err));
     set_waker(runner, r->host.calls->wake, r->host.source);
     r->sent_at = fr_monotonic();
-    return read_until_end(r, err);
+    return runner->config->only_asks ? read_until_answered(r, err) : read_until_end(r, err);
 }
 
 fr_code fr_read_source(fr_runner *runner, fr_error *err) {

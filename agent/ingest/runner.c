@@ -35,6 +35,11 @@ static void *run(void *argument) {
         fr_error err = {0};
         fr_micros began = fr_monotonic();
         fr_code rc = fr_read_source(runner, &err);
+        if (runner->config->only_asks) {
+            err.retryable = false;
+            FR_EACH (member, runner->members)
+                if (rc == FR_OK) fr_report_state(member->report, FR_SOURCE_FINISHED, NULL);
+        }
         /* A changed definition gets a runner of its own. */
         if (rc == FR_OK || runner->stopping || !is_current(runner)) break;
         if (!runner->reads_again) report_failure(runner, &err);

@@ -184,6 +184,9 @@ static void add_store(fr_exposition *page, const fr_report *report) {
                    (double)health->storage_bytes);
     fr_prom_single(page, "freshet_wal_bytes", "gauge", "The size of the write-ahead log.",
                    (double)health->wal_bytes);
+    fr_prom_single(page, "freshet_last_backup_timestamp_seconds", "gauge",
+                   "The moment that the last finished backup is of, or 0.",
+                   (double)report->last_backup / FR_SECOND);
     fr_prom_single(page, "freshet_disk_free_bytes", "gauge",
                    "Free space on the data directory's disk.", (double)health->disk_free_bytes);
     fr_prom_single(page, "freshet_disk_total_bytes", "gauge",

@@ -1,5 +1,6 @@
 #include "server/report.h"
 
+#include "store/image.h"
 static void read_source(fr_table_report *table, const fr_source_status *source, fr_micros now) {
     const fr_progress *progress = &source->progress;
     table->source = source;
@@ -25,6 +26,7 @@ fr_report fr_report_take(fr_agent *agent, fr_arena *arena) {
     fr_source_statuses sources = fr_ingestor_status(fr_agent_ingestor(agent), arena);
     fr_dynamic_statuses dynamics = fr_refresher_status(fr_agent_refresher(agent), arena);
     report.health = fr_store_check_health(store);
+    report.last_backup = fr_store_last_backup(store);
     report.now = fr_now();
     FR_EACH (each, report.catalog->objects) {
         const fr_object *object = *each;

@@ -24,6 +24,7 @@ typedef struct fr_report {
     const fr_catalog *catalog;
     fr_micros now;
     fr_store_health health;
+    fr_micros last_backup;           /* or 0 */
     FR_LIST(fr_table_report) tables; /* in order of creation */
 } fr_report;
 

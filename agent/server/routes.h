@@ -17,5 +17,6 @@ fr_handler fr_admit_rows, fr_route_rows;
 fr_handler fr_route_channel, fr_route_open_channel, fr_route_delete_channel;
 fr_handler fr_route_put_file, fr_route_get_file, fr_route_delete_file;
 fr_handler fr_route_load, fr_route_load_progress, fr_route_export;
+fr_handler fr_route_begin_backup, fr_route_read_backup, fr_route_end_backup;
 
 #endif

@@ -88,6 +88,9 @@ static const fr_route routes[] = {
      FR_READERS | FR_INGESTERS},
     {"POST", "/v1/loads/{name}", fr_route_load, fr_require_ready, MOST_SQL_BYTES, FR_INGESTERS},
     {"GET", "/v1/loads/{name}", fr_route_load_progress, fr_require_ready, 0, FR_INGESTERS},
+    {"POST", "/v1/backups", fr_route_begin_backup, fr_require_ready, MOST_SQL_BYTES},
+    {"GET", "/v1/backups/{name}", fr_route_read_backup, fr_require_ready},
+    {"DELETE", "/v1/backups/{name}", fr_route_end_backup, fr_require_ready},
     {"POST", "/v1/exports/{name}", fr_route_export, fr_require_ready, MOST_SQL_BYTES, FR_READERS},
 };
 

@@ -19,6 +19,7 @@ static fr_agent *new_agent(const fr_agent_config *config) {
     pthread_cond_init(&agent->turn_free, NULL);
     fr_arena *arena = agent->arena = fr_arena_new();
     agent->config.offline = config->offline;
+    agent->config.only_asks = config->only_asks;
     agent->config.dialect = fr_arena_strdup(arena, config->dialect);
     agent->config.query_timeout =
         config->query_timeout > 0 ? config->query_timeout : DEFAULT_QUERY_TIMEOUT;
@@ -49,8 +50,10 @@ static fr_code open_jobs(fr_agent *agent, fr_error *err) {
 }
 
 static fr_code open_parts(fr_agent *agent, fr_error *err) {
-    fr_ingestor_config ingest = {
-        .offline = agent->config.offline, .resolve_secret = resolve_secret, .context = agent};
+    fr_ingestor_config ingest = {.offline = agent->config.offline,
+                                 .only_asks = agent->config.only_asks,
+                                 .resolve_secret = resolve_secret,
+                                 .context = agent};
     FR_TRY(fr_ingestor_open(agent->store, &ingest, &agent->ingestor, err));
     FR_TRY(fr_refresher_open(agent->store, fr_deliver_to_table, &agent->refresher, err));
     agent->deliverer = fr_deliverer_open(

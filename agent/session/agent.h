@@ -12,6 +12,7 @@ typedef struct fr_refresher fr_refresher;
 typedef struct fr_agent_config {
     fr_store_config store;   /* with no directory, all is in memory */
     bool offline;            /* never connect to a source, even for a REFRESH: for `check` */
+    bool only_asks;          /* see session/survey.h */
     const char *dialect;     /* that sessions start in; NULL is the default */
     fr_strings allow_paths;  /* where the options of a table made over the network may point */
     fr_settings variables;   /* --set: with the environment, they fill stored secrets' references */

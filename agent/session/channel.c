@@ -39,6 +39,10 @@ bool fr_channel_read(fr_store *store, const fr_object *table, const char *name, 
     return found;
 }
 
+fr_strings fr_channel_names(fr_store *store, const fr_object *table, fr_arena *arena) {
+    return fr_mark_keys(store, fr_table_id(table->table), key_of("").text, arena);
+}
+
 void fr_channel_put(fr_conn *conn, const fr_object *table, const char *name,
                     const fr_channel *channel) {
     char value[48] = "";

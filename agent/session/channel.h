@@ -26,6 +26,7 @@ typedef struct fr_claim {
 FR_NODISCARD fr_code fr_channel_check_name(const char *name, fr_error *err);
 /* What is committed. Returns false, and a channel with nothing stored, if the table has none. */
 bool fr_channel_read(fr_store *store, const fr_object *table, const char *name, fr_channel *out);
+fr_strings fr_channel_names(fr_store *store, const fr_object *table, fr_arena *arena);
 /* Rides on the connection's write to the table. A NULL `channel` deletes it. */
 void fr_channel_put(fr_conn *conn, const fr_object *table, const char *name,
                     const fr_channel *channel);

@@ -97,6 +97,18 @@ typedef struct fr_dropped {
     fr_micros at;
 } fr_dropped;
 
+/* Only for when the gate cannot close: its own checkpoints come much sooner. */
+#define FR_CHECKPOINT_THRESHOLD "512MB"
+
+typedef struct fr_image_hold {
+    atomic_bool is_held;
+    pthread_mutex_t turn; /* for the rest */
+    int file;
+    fr_micros taken_at, used_at;
+    int64_t size;
+    char headers[3 * 4096]; /* DuckDB's three, which say where its checkpoint is */
+} fr_image_hold;
+
 struct fr_store {
     char *directory, *file;
     int lock_fd;
@@ -105,6 +117,8 @@ struct fr_store {
     duckdb_database database;
     fr_gate gate;
     fr_keeper *keeper;
+    fr_image_hold image;
+    int64_t history;
     _Atomic int64_t last_id, last_sequence;
     _Atomic int64_t unsettled_rows; /* written since the last checkpoint */
     atomic_bool checkpoint_wanted;
@@ -227,6 +241,9 @@ FR_NODISCARD fr_code fr_catalog_load(fr_conn *conn, fr_arena *arena, fr_error *e
 
 /* system_view.c */
 FR_NODISCARD fr_code fr_providers_register(fr_conn *conn, fr_error *err);
+
+/* image.c */
+bool fr_image_is_held(fr_store *store); /* lets go of one that has not been read for too long */
 
 /* keeper.c */
 FR_NODISCARD fr_code fr_keeper_start(fr_store *store, fr_error *err);

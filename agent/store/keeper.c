@@ -33,11 +33,17 @@ static bool rest(fr_keeper *keeper, fr_micros duration) {
     return going;
 }
 
-static fr_code checkpoint(fr_store *store, fr_micros patience, fr_error *err) {
+static fr_code checkpoint(fr_store *store, fr_micros patience, bool is_routine, fr_error *err) {
     fr_conn *conn = NULL;
     FR_TRY(fr_conn_open(store, &conn, err));
     fr_code rc = FR_OK;
-    if (fr_gate_close(&store->gate, patience)) {
+    if (!fr_gate_close(&store->gate, patience)) {
+        rc = fr_fail(err, FR_E_BUSY, "Try again once it has ended.",
+                     "a long transaction is in the way of a checkpoint");
+    } else if (is_routine && store->image.is_held) {
+        fr_gate_open(&store->gate);
+        rc = fr_fail(err, FR_E_BUSY, NULL, "a backup has just begun");
+    } else {
         fr_micros start = fr_monotonic();
         store->checkpoint_wanted = false;
         store->unsettled_rows = 0;
@@ -45,9 +51,6 @@ static fr_code checkpoint(fr_store *store, fr_micros patience, fr_error *err) {
         fr_gate_open(&store->gate);
         fr_log(FR_LOG_DEBUG, "store", "%s: CHECKPOINT",
                fr_format_duration(fr_monotonic() - start).text);
-    } else {
-        rc = fr_fail(err, FR_E_BUSY, "Try again once it has ended.",
-                     "a long transaction is in the way of a checkpoint");
     }
     fr_conn_close(conn);
     FR_TRY(rc);
@@ -59,13 +62,13 @@ static fr_code checkpoint(fr_store *store, fr_micros patience, fr_error *err) {
 }
 
 fr_code fr_store_checkpoint(fr_store *store, fr_error *err) {
-    return checkpoint(store, MOST_PATIENCE, err);
+    return checkpoint(store, MOST_PATIENCE, false, err);
 }
 
 static bool checkpoint_is_due(fr_store *store) {
     fr_store_health health = fr_store_check_health(store);
     fr_micros age = fr_now() - health.last_checkpoint;
-    if (health.failed || health.wal_bytes == 0) return false;
+    if (fr_image_is_held(store) || health.failed || health.wal_bytes == 0) return false;
     if (health.wal_bytes >= WAL_LIMIT) return true;
     if (age < SHORTEST_BETWEEN_CHECKPOINTS) return false;
     return store->checkpoint_wanted || store->unsettled_rows >= UNSETTLED_ROW_LIMIT ||
@@ -79,7 +82,7 @@ static void *keep_checkpointing(void *argument) {
         pause = TICK;
         if (!checkpoint_is_due(keeper->store)) continue;
         fr_error err;
-        fr_code rc = checkpoint(keeper->store, patience, &err);
+        fr_code rc = checkpoint(keeper->store, patience, true, &err);
         if (rc != FR_OK && rc != FR_E_BUSY) fr_log_error("checkpoint", &err);
         /* Waiting in vain stalls everyone, so it takes at most a fifth of the time. */
         if (rc != FR_OK) pause = 4 * patience;

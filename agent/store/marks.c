@@ -102,6 +102,19 @@ fr_cell fr_mark_get(fr_store *store, int64_t owner, const char *key, fr_arena *a
     return cell;
 }
 
+fr_strings fr_mark_keys(fr_store *store, int64_t owner, const char *prefix, fr_arena *arena) {
+    fr_strings keys = {0};
+    const char *key = NULL;
+    json_t *value = NULL;
+    size_t size = strlen(prefix);
+    pthread_mutex_lock(&store->lock);
+    json_object_foreach (json_object_get(store->marks, digits_of(owner).text), key, value)
+        if (strncmp(key, prefix, size) == 0)
+            FR_PUSH(arena, keys, fr_arena_strdup(arena, key + size));
+    pthread_mutex_unlock(&store->lock);
+    return keys;
+}
+
 int64_t fr_mark_get_int(fr_store *store, int64_t owner, const char *key) {
     fr_arena *arena = fr_arena_new();
     fr_cell cell = fr_mark_get(store, owner, key, arena);

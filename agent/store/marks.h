@@ -22,4 +22,7 @@ void fr_marks_take_back(fr_conn *conn, fr_waiting_marks *marks);
 /* The committed value, copied to `arena`; its text is NULL if there is none. Any thread. */
 fr_cell fr_mark_get(fr_store *store, int64_t owner, const char *key, fr_arena *arena);
 
+/* The keys of the owner's committed marks that start with `prefix`, without it. */
+fr_strings fr_mark_keys(fr_store *store, int64_t owner, const char *prefix, fr_arena *arena);
+
 #endif

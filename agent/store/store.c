@@ -30,8 +30,7 @@ static const char *const engine_options[][2] = {
     {"write_buffer_row_group_count", "1"},
     /* Readers rely on their snapshot starting at BEGIN: see fr_table.last_removal. */
     {"immediate_transaction_mode", "true"},
-    /* Only for when the gate cannot close: its own checkpoints come much sooner. */
-    {"checkpoint_threshold", "512MB"},
+    {"checkpoint_threshold", FR_CHECKPOINT_THRESHOLD},
 };
 
 /* In this order: the last forbids any change to the others. */
@@ -39,7 +38,8 @@ static const char *const lockdown[] = {
     "SET GLOBAL TimeZone = 'UTC'",
     "SET GLOBAL Calendar = 'gregorian'",
     "SET enable_external_access = false",
-    "SET allowed_configs = ['TimeZone', 'enable_progress_bar', 'enable_progress_bar_print']",
+    "SET allowed_configs = ['TimeZone', 'enable_progress_bar', 'enable_progress_bar_print',"
+    " 'checkpoint_threshold']",
     "SET lock_configuration = true",
 };
 
@@ -125,7 +125,7 @@ static fr_code load(fr_conn *conn, fr_arena *arena, fr_error *err) {
 
 static fr_store *new_store(const fr_store_config *config, fr_arena *arena) {
     fr_store *store = FR_NEW(fr_store);
-    store->lock_fd = -1;
+    store->lock_fd = store->image.file = -1;
     store->directory = fr_strdup(config->directory);
     /* "./" keeps DuckDB from reading a name such as "md:x" or "~" as anything but a path. */
     if (config->directory)
@@ -139,6 +139,7 @@ static fr_store *new_store(const fr_store_config *config, fr_arena *arena) {
     fr_gate_init(&store->gate);
     pthread_mutex_init(&store->catalog_turn, NULL);
     pthread_mutex_init(&store->purge_turn, NULL);
+    pthread_mutex_init(&store->image.turn, NULL);
     pthread_mutex_init(&store->lock, NULL);
     pthread_cond_init(&store->changed, NULL);
     pthread_cond_init(&store->turn_over, NULL);
@@ -151,6 +152,7 @@ fr_code fr_store_open(const fr_store_config *config, fr_store **out, fr_error *e
     fr_conn *conn = NULL;
     fr_code rc = FR_OK;
     if (store->directory) rc = fr_directory_claim(store->directory, &store->lock_fd, err);
+    if (store->directory) store->history = fr_directory_history(store->directory);
     if (rc == FR_OK) rc = open_engine(store, config, arena, err);
     if (rc == FR_OK) rc = fr_conn_open(store, &conn, err);
     if (rc == FR_OK) rc = load(conn, arena, err);
@@ -186,6 +188,7 @@ void fr_store_close(fr_store *store) {
     fr_keeper_stop(store);
     save_progress(store);
     duckdb_close(&store->database);
+    if (store->image.file >= 0) close(store->image.file);
     if (store->lock_fd >= 0) close(store->lock_fd);
     fr_catalog_release(store->catalog);
     FR_EACH (dropped, store->dropped) fr_object_release(dropped->object);
@@ -195,6 +198,7 @@ void fr_store_close(fr_store *store) {
     pthread_cond_destroy(&store->turn_over);
     pthread_cond_destroy(&store->changed);
     pthread_mutex_destroy(&store->lock);
+    pthread_mutex_destroy(&store->image.turn);
     pthread_mutex_destroy(&store->purge_turn);
     pthread_mutex_destroy(&store->catalog_turn);
     fr_gate_destroy(&store->gate);
@@ -205,6 +209,10 @@ void fr_store_close(fr_store *store) {
 
 const char *fr_store_directory(const fr_store *store) {
     return store->directory;
+}
+
+int64_t fr_store_history(const fr_store *store) {
+    return store->history;
 }
 
 int64_t fr_store_new_id(fr_store *store) {

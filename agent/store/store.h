@@ -31,6 +31,9 @@ void fr_store_close(fr_store *store); /* close its connections first; accepts NU
 
 const char *fr_store_directory(const fr_store *store); /* NULL in memory */
 
+/* 0 until a restore, and another number after each, since versions then repeat. */
+int64_t fr_store_history(const fr_store *store);
+
 /* A number for a new object or table, never given out before. */
 int64_t fr_store_new_id(fr_store *store);
 

@@ -2,8 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define MOST_WAITING ((size_t)128 << 10)
@@ -57,4 +60,35 @@ fr_code fr_sync_path(const char *path, fr_error *err) {
     fr_code rc = fsync(descriptor) == 0 ? FR_OK : fr_fail_file(err, "flush", path);
     close(descriptor);
     return rc;
+}
+
+fr_code fr_replace_file(const char *path, fr_bytes bytes, fr_error *err) {
+    fr_buffer draft = {0};
+    fr_file_writer file = {0};
+    fr_buffer_printf(&draft, "%s.new", path);
+    unlink(draft.data);
+    fr_code rc = fr_file_writer_open(&file, draft.data, err);
+    if (rc == FR_OK) rc = fr_file_writer_add(&file, bytes, err);
+    if (rc == FR_OK) rc = fr_file_writer_flush(&file, err);
+    if (rc == FR_OK) rc = fr_sync_path(draft.data, err);
+    if (rc == FR_OK && rename(draft.data, path) != 0) rc = fr_fail_file(err, "write", path);
+    if (rc != FR_OK) unlink(draft.data);
+    if (rc == FR_OK) rc = fr_sync_path(dirname(draft.data), err);
+    fr_file_writer_close(&file);
+    fr_buffer_free(&draft);
+    return rc;
+}
+
+fr_code fr_make_private_folder(const char *path, fr_error *err) {
+    char *parent = fr_strdup(path);
+    size_t size = strlen(parent);
+    while (size > 1 && parent[size - 1] == '/') parent[--size] = '\0';
+    for (size_t i = 1; i < size; i++) {
+        if (parent[i] != '/') continue;
+        parent[i] = '\0';
+        mkdir(parent, 0777);
+        parent[i] = '/';
+    }
+    free(parent);
+    return mkdir(path, 0700) == 0 || errno == EEXIST ? FR_OK : fr_fail_file(err, "make", path);
 }

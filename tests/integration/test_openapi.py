@@ -110,6 +110,11 @@ def test_every_operation_answers_as_described(agent, kafka, topic):
             assert call("GET", loads, 200, name="l")["rows_read"] == 1
         assert loading.result()["rows"] == 1
 
+    backup = call("POST", "/v1/backups", 200, {})
+    assert call("GET", "/v1/backups/{name}", 200, name=backup["id"], offset=backup["size"]) == ""
+    call("DELETE", "/v1/backups/{name}", 200, name=backup["id"], saved="false")
+    call("GET", "/v1/backups/{name}", 410, name=backup["id"], offset=0)
+
     def every_kind_of_status():
         tables = {table["name"]: table for table in call("GET", "/v1/status", 200)["tables"]}
         return tables["numbers"]["error"] and tables["raw"]["source"]["unseen_columns"]

@@ -184,7 +184,7 @@ static void old_versions_and_changes_can_be_read(void **state) {
         {"FROM u VERSION AS OF", FR_E_SYNTAX, "expected a version"},
         {"FROM u TIMESTAMP AS OF '2001-01-01'", FR_E_INVALID, "before the table was created"},
         {"FROM u TIMESTAMP AS OF now() + INTERVAL 1 DAY", FR_E_INVALID, "in the future"},
-        {"FROM t JOIN u FOR SYSTEM_TIME AS OF t.ts ON true", FR_E_INVALID, "depend on a column"},
+        {"FROM t, u TIMESTAMP AS OF t.ts", FR_E_INVALID, "depend on a column"},
         {"FROM v VERSION AS OF 1", FR_E_INVALID, "is a view"},
         {"WITH x AS (FROM u) FROM x VERSION AS OF 1", FR_E_SYNTAX, "name of a table"},
         {"FROM table_changes('u', 2, 1)", FR_E_INVALID, "earlier version first"},

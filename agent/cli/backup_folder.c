@@ -1,0 +1,158 @@
+#include "cli/backup_folder.h"
+
+#include "cli/signals.h"
+#include "core/file_writer.h"
+#include "core/text.h"
+#include "server/json.h"
+#include "store/directory.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <openssl/evp.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define MANIFEST "backup.json"
+enum { MOST_MANIFEST_BYTES = 1 << 20 };
+
+static const char use_another[] = "Restore another backup.";
+
+fr_code fr_backup_prepare(const char *folder, fr_error *err) {
+    FR_TRY(fr_make_private_folder(folder, err));
+    DIR *listing = opendir(folder);
+    if (!listing) return fr_fail_file(err, "open", folder);
+    bool is_empty = true;
+    for (const struct dirent *entry; is_empty && (entry = readdir(listing));)
+        is_empty = fr_text_equal(entry->d_name, ".") || fr_text_equal(entry->d_name, "..") ||
+                   fr_text_equal(entry->d_name, "lost+found");
+    closedir(listing);
+    if (is_empty) return FR_OK;
+    return fr_fail(err, FR_E_EXISTS, "Give each backup a folder of its own, named by its date.",
+                   "%s is not empty", folder);
+}
+
+static fr_code copy_pieces(fr_piece_reader *read, void *context, int64_t size, fr_file_writer *file,
+                           EVP_MD_CTX *digest, fr_error *err) {
+    fr_buffer piece = {0};
+    fr_code rc = FR_OK;
+    while (rc == FR_OK && file->size < size) {
+        rc = fr_signal_received() ? fr_fail(err, FR_E_CANCELLED, NULL, "interrupted")
+                                  : read(context, file->size, &piece, err);
+        if (rc == FR_OK && piece.size == 0)
+            rc = fr_fail(err, FR_E_DATA, use_another, "the backup ends after %lld of %lld bytes",
+                         (long long)file->size, (long long)size);
+        if (rc != FR_OK) break;
+        EVP_DigestUpdate(digest, piece.data, piece.size);
+        rc = fr_file_writer_add(file, (fr_bytes){piece.data, piece.size}, err);
+    }
+    fr_buffer_free(&piece);
+    return rc == FR_OK ? fr_file_writer_flush(file, err) : rc;
+}
+
+/* Fills in backup->sha256. */
+static fr_code copy_to(const char *path, fr_piece_reader *read, void *context, fr_backup *backup,
+                       fr_error *err) {
+    fr_file_writer file = {0};
+    FR_TRY(fr_file_writer_open(&file, path, err));
+    EVP_MD_CTX *digest = EVP_MD_CTX_new();
+    unsigned char sum[EVP_MAX_MD_SIZE];
+    unsigned sum_size = 0;
+    EVP_DigestInit_ex(digest, EVP_sha256(), NULL);
+    fr_code rc = copy_pieces(read, context, backup->image.size, &file, digest, err);
+    EVP_DigestFinal_ex(digest, sum, &sum_size);
+    EVP_MD_CTX_free(digest);
+    fr_file_writer_close(&file);
+    for (size_t i = 0; i < sum_size; i++) snprintf(backup->sha256 + 2 * i, 3, "%02x", sum[i]);
+    if (rc == FR_OK) rc = fr_sync_path(path, err);
+    if (rc != FR_OK) unlink(path);
+    return rc;
+}
+
+static fr_code write_manifest(const char *path, const fr_backup *backup, fr_error *err) {
+    const fr_image *image = &backup->image;
+    fr_buffer text = {0};
+    fr_json_write(&text,
+                  json_pack("{s:i, s:s, s:s, s:I, s:I, s:s}", "format", image->format, "version",
+                            FRESHET_VERSION, "taken_at", fr_format_instant(image->taken_at).text,
+                            "taken_at_us", (json_int_t)image->taken_at, "size",
+                            (json_int_t)image->size, "sha256", backup->sha256));
+    fr_code rc = fr_replace_file(path, (fr_bytes){text.data, text.size}, err);
+    fr_buffer_free(&text);
+    return rc;
+}
+
+fr_code fr_backup_write(const char *folder, const fr_image *image, fr_piece_reader *read,
+                        void *context, fr_arena *arena, fr_error *err) {
+    const char *database = fr_arena_printf(arena, "%s/" FR_DATABASE_FILE, folder);
+    const char *manifest = fr_arena_printf(arena, "%s/" MANIFEST, folder);
+    fr_backup backup = {*image};
+    FR_TRY(copy_to(database, read, context, &backup, err));
+    if (write_manifest(manifest, &backup, err) == FR_OK) return FR_OK;
+    unlink(manifest);
+    unlink(database);
+    return err->code;
+}
+
+static fr_code read_manifest(const json_t *manifest, const char *path, fr_arena *arena,
+                             fr_backup *out, fr_error *err) {
+    const char *sha256 = fr_json_text_at(manifest, "sha256");
+    *out = (fr_backup){{fr_json_integer_at(manifest, "taken_at_us"),
+                        fr_json_integer_at(manifest, "size"),
+                        (int)fr_json_integer_at(manifest, "format")},
+                       fr_arena_strdup(arena, fr_json_text_at(manifest, "version"))};
+    if (out->image.format > FR_FORMAT_VERSION)
+        return fr_fail(err, FR_E_UNSUPPORTED, "Restore it with the newer freshet that wrote it.",
+                       "the backup has format %d, and this freshet reads up to %d",
+                       out->image.format, FR_FORMAT_VERSION);
+    if (!sha256 || !out->version || out->image.size <= 0 || out->image.format <= 0)
+        return fr_fail(err, FR_E_DATA, use_another, "%s is damaged", path);
+    fr_text_copy(out->sha256, sizeof out->sha256, sha256);
+    return FR_OK;
+}
+
+fr_code fr_backup_describe(const char *folder, fr_arena *arena, fr_backup *out, fr_error *err) {
+    const char *path = fr_arena_printf(arena, "%s/" MANIFEST, folder);
+    fr_buffer text = {0};
+    fr_code rc = fr_buffer_read_file(&text, path, MOST_MANIFEST_BYTES, err);
+    if (rc == FR_OK) {
+        json_t *manifest = json_loadb(fr_buffer_str(&text), text.size, 0, NULL);
+        rc = read_manifest(manifest, path, arena, out, err);
+        json_decref(manifest);
+    } else {
+        fr_error_hint(err, "Name a folder that `freshet backup` has finished writing.");
+    }
+    fr_buffer_free(&text);
+    return rc;
+}
+
+typedef struct open_file {
+    const char *path;
+    int descriptor;
+} open_file;
+
+static fr_code read_from_file(void *context, int64_t offset, fr_buffer *piece, fr_error *err) {
+    const open_file *file = context;
+    fr_buffer_clear(piece);
+    ssize_t size = pread(file->descriptor, fr_buffer_reserve(piece, FR_IMAGE_PIECE_BYTES),
+                         FR_IMAGE_PIECE_BYTES, offset);
+    if (size < 0) return fr_fail_file(err, "read", file->path);
+    piece->size = (size_t)size;
+    return FR_OK;
+}
+
+fr_code fr_backup_extract(const char *folder, const fr_backup *backup, const char *path,
+                          fr_arena *arena, fr_error *err) {
+    open_file from = {fr_arena_printf(arena, "%s/" FR_DATABASE_FILE, folder)};
+    from.descriptor = open(from.path, O_RDONLY | O_CLOEXEC);
+    if (from.descriptor < 0) return fr_fail_file(err, "open", from.path);
+    fr_backup copy = *backup;
+    fr_code rc = copy_to(path, read_from_file, &from, &copy, err);
+    close(from.descriptor);
+    if (rc != FR_OK || fr_text_equal(copy.sha256, backup->sha256)) return rc;
+    unlink(path);
+    return fr_fail(err, FR_E_DATA, use_another,
+                   "%s is damaged: it does not have the checksum in " MANIFEST, from.path);
+}
