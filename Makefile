@@ -31,7 +31,7 @@ program: configured
 
 test-tools:
 	@scripts/install.sh python test
-	@printf '%s\n' python kafka prometheus mariadb | xargs -n 1 -P 3 scripts/fetch.sh >/dev/null
+	@printf '%s\n' python kafka prometheus mariadb postgres | xargs -n 1 -P 3 scripts/fetch.sh >/dev/null
 
 demo: program ## Run the tutorial, live, for 30 seconds
 	build/freshet demo --duration 30s $(ARGS)

@@ -33,6 +33,9 @@ function(freshet_plugin name folder)
   add_dependencies(plugins ${name})
 endfunction()
 
+pkg_check_modules(LIBPQ REQUIRED IMPORTED_TARGET GLOBAL libpq)
+freshet_plugin(postgres-cdc postgres freshet_cdc PkgConfig::LIBPQ)
+
 install(DIRECTORY include/freshet TYPE INCLUDE COMPONENT headers)
 # Built here only to be checked: a plugin needs nothing but the installed headers.
 add_library(example_plugin OBJECT example/tail.c example/ledger.c)

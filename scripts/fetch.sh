@@ -96,6 +96,29 @@ fetch_mysql() {
     rm "$folder/empty/auto.cnf" # each copy makes up an identity of its own
 }
 
+unpack_postgres() {
+    local server package missing
+    server=$(apt-cache depends postgresql | awk '/Depends: postgresql-[0-9]/ {print $2}')
+    missing=$(apt-get --simulate --no-install-recommends install "$server") || return
+    for package in "$server" $(awk '/^Inst lib/ && !/llvm|perl|z3/ {print $2}' <<<"$missing"); do
+        unpack_package "$package" || return
+    done
+}
+
+# Its links are relative, since the tests move a copy to where a user other than root can run it.
+fetch_postgres() {
+    rm -rf "$folder" && mkdir -p "$folder/package" "$folder/lib"
+    if ! have apt-get; then
+        have initdb || { echo "Put PostgreSQL's initdb on the PATH, then run this again" && exit 1; }
+        ln -s "$(dirname "$(realpath "$(command -v initdb)")")" "$folder/bin"
+        return
+    fi
+    unpack_postgres || { update_package_lists && unpack_postgres; }
+    rm -rf "$folder"/package/usr/{lib/postgresql/*/lib/bitcode,share/locale}
+    find "$folder/package" -name 'lib*.so.*' -exec ln -sr {} "$folder/lib" \;
+    ln -sr "$folder"/package/usr/lib/postgresql/*/bin "$folder/bin"
+}
+
 tool=${1:-}
 case $tool in
 python) folder=$cache/venv pins=("tests/requirements.txt") ;;
@@ -105,7 +128,8 @@ spark) folder=$cache/spark pins=("tests/tools/spark/requirements.txt") ;;
 flink) folder=$cache/flink pins=(tests/tools/flink/{pom.xml,requirements.txt}) ;;
 mariadb) folder=$cache/mariadb pins=(/dev/null) ;;
 mysql) folder=$cache/mysql pins=("tests/tools/mysql/packages.txt") ;;
-*) echo "usage: $0 python|kafka|prometheus|flink|spark|mariadb|mysql" >&2 && exit 2 ;;
+postgres) folder=$cache/postgres pins=(/dev/null) ;;
+*) echo "usage: $0 python|kafka|prometheus|flink|spark|mariadb|mysql|postgres" >&2 && exit 2 ;;
 esac
 
 mkdir -p "$cache"

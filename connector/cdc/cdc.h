@@ -124,6 +124,15 @@ fr_cdc_shard *fr_cdc_changed_shard(const fr_cdc *cdc);
  * the driver will know the log again. */
 FR_NODISCARD fr_code fr_cdc_commit(fr_cdc *cdc, int64_t mark, const char *witness, fr_error *err);
 
+/* Whether the table holds a row for each key that the log may update, so that a column can be left
+ * as FR_VALUE_UNCHANGED. */
+bool fr_cdc_has_every_row(const fr_cdc_shard *shard);
+/* The open transaction's rows have values from a query. Like a chunk they may be ahead of the log,
+ * so the table is not whole until that has passed `end`. */
+void fr_cdc_read_ahead(fr_cdc_shard *shard, int64_t end);
+/* Rows came or went that the log does not show: takes a new snapshot after the next commit. */
+void fr_cdc_read_again(fr_cdc_shard *shard);
+
 /* Takes over `shape`, which holds from `mark` on. */
 void fr_cdc_reshape(fr_cdc_shard *shard, json_t *shape, int64_t mark);
 /* A table of this name has appeared. If a pattern matches it, it is read after the commit. */

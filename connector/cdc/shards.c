@@ -53,6 +53,26 @@ void fr_cdc_reshape(fr_cdc_shard *shard, json_t *shape, int64_t mark) {
     shard->table->cdc->must_store = true;
 }
 
+bool fr_cdc_has_every_row(const fr_cdc_shard *shard) {
+    const fr_cdc_table *table = shard->table;
+    return table->is_whole ||
+           (table->high_mark != FR_UNKNOWN && table->cdc->place.mark >= table->high_mark);
+}
+
+void fr_cdc_read_ahead(fr_cdc_shard *shard, int64_t end) {
+    fr_cdc_table *table = shard->table;
+    if (table->is_whole) table->high_mark = table->cdc->place.mark;
+    table->is_whole = false;
+    table->ahead_until = end;
+}
+
+void fr_cdc_read_again(fr_cdc_shard *shard) {
+    fr_cdc_table *table = shard->table;
+    table->step = FR_CDC_SNAPSHOT;
+    table->is_whole = false;
+    table->cdc->must_store = true;
+}
+
 void fr_cdc_notice_table(fr_cdc *cdc, fr_cdc_name id) {
     FR_EACH (table, cdc->tables)
         table->may_have_new_shards |= fr_cdc_filter_takes(table->filter, id.schema, id.name);

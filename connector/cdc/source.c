@@ -153,7 +153,8 @@ static void note_progress(fr_cdc *cdc, fr_poll *poll) {
     cdc->must_store |= cdc->complete_at < poll->wanted_at && poll->complete_at >= poll->wanted_at;
     cdc->complete_at = FR_MAX(cdc->complete_at, poll->complete_at);
     FR_EACH (table, cdc->tables) {
-        if (table->is_whole || table->high_mark == FR_UNKNOWN || cdc->place.mark < table->high_mark)
+        if (table->is_whole || table->step != FR_CDC_GO_ON || table->high_mark == FR_UNKNOWN ||
+            cdc->place.mark < FR_MAX(table->high_mark, table->ahead_until))
             continue;
         table->is_whole = cdc->must_store = true;
         /* Its data timestamp starts here, even if no probe has just been reached. */
@@ -215,7 +216,13 @@ fr_code fr_cdc_poll(void *source, fr_poll *poll, fr_error *err) {
     if (rc == FR_OK) return FR_OK;
     poll->in_transaction = cdc->is_torn;
     cdc->must_store = true;
-    if (rc == FR_E_GAP) explain_gap(cdc, err);
+    /* The server keeps no log for a snapshot alone, so one that was broken off starts again. */
+    if (rc == FR_E_GAP && fr_cdc_is_bounded(cdc->tables.items->definition)) {
+        cdc->tables.items->step = FR_CDC_SNAPSHOT;
+        err->retryable = true;
+    } else if (rc == FR_E_GAP) {
+        explain_gap(cdc, err);
+    }
     if (!cdc->blamed || cdc->tables.count == 1) return rc;
     /* Nothing reads a table that is not whole, so the others can go on without it. */
     if (!cdc->blamed->is_whole) {

@@ -40,7 +40,8 @@ typedef struct fr_cdc_table {
     bool is_whole;
     int64_t rows_read, rows_expected, nulled;
 
-    int64_t high_mark; /* at which it will be whole; FR_UNKNOWN until its chunks are read */
+    int64_t high_mark;   /* at which it will be whole; FR_UNKNOWN until its chunks are read */
+    int64_t ahead_until; /* nor is it whole before this: see fr_cdc_read_ahead */
     bool may_have_new_shards;
     fr_buffer position;
 

@@ -8,6 +8,7 @@ import pytest
 from support.agent import Agent
 from support.kafka import Broker, Kafka
 from support.mysql import MysqlServer, has_mysql
+from support.postgres import PostgresServer
 
 # A sanitizer's own exit code is 1, which a test of a refusal would take for the refusal.
 os.environ.setdefault("ASAN_OPTIONS", "exitcode=86")
@@ -48,7 +49,7 @@ def topic(kafka):
 
 
 MYSQL_SERVERS = ["mariadb", "mysql"]
-DATABASE_SERVERS = [*MYSQL_SERVERS]
+DATABASE_SERVERS = [*MYSQL_SERVERS, "postgres"]
 
 
 @pytest.fixture(scope="session")
@@ -61,7 +62,10 @@ def database_server(tmp_path_factory):
         if name == "mysql" and not has_mysql():
             pytest.skip("MySQL comes from conda-forge, and there is no micromamba")
         if name not in servers:
-            servers[name] = MysqlServer(name, tmp_path_factory.mktemp(name))
+            folder = tmp_path_factory.mktemp(name)
+            servers[name] = (
+                PostgresServer(folder) if name == "postgres" else MysqlServer(name, folder)
+            )
         if servers[name].child is None:
             servers[name].start()
         return servers[name]
@@ -89,6 +93,12 @@ def database(request, database_server, running_agents):
 def mysql(request, database_server, running_agents):
     """The same on MariaDB and MySQL only."""
     yield from use_database(database_server(request.param), running_agents)
+
+
+@pytest.fixture
+def postgres(database_server, running_agents):
+    """The same on PostgreSQL only."""
+    yield from use_database(database_server("postgres"), running_agents)
 
 
 @pytest.fixture

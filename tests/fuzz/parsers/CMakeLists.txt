@@ -4,7 +4,7 @@ target_include_directories(fuzz_harness PUBLIC "${PROJECT_SOURCE_DIR}/agent")
 
 # Every build compiles the targets, so that they keep up with the code. Only FRESHET_FUZZ links them.
 add_custom_target(fuzzers)
-foreach(name json csv avro lexer)
+foreach(name json csv avro lexer pgoutput)
   add_library(fuzz_${name}_object OBJECT fuzz_${name}.c)
   target_link_libraries(fuzz_${name}_object PUBLIC fuzz_harness)
   if(FRESHET_FUZZ)
@@ -13,3 +13,4 @@ foreach(name json csv avro lexer)
     add_dependencies(fuzzers fuzz_${name})
   endif()
 endforeach()
+target_link_libraries(fuzz_pgoutput_object PUBLIC freshet_postgres)

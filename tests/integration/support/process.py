@@ -98,7 +98,10 @@ class Process:
         self.log_path = log_path
         self.child: subprocess.Popen[bytes] | None = None
 
-    def spawn(self, command: Sequence[str | Path], env: Mapping[str, str] | None = None) -> None:
+    def spawn(
+        self, command: Sequence[str | Path], env: Mapping[str, str] | None = None, **how: Any
+    ) -> None:
+        """`how` is for Popen."""
         assert self.child is None, "already started"
         with self.log_path.open("ab") as log:
             self.child = subprocess.Popen(
@@ -106,8 +109,8 @@ class Process:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                cwd=self.log_path.parent,
                 env={**os.environ, **(env or {})},
+                **{"cwd": self.log_path.parent, **how},
             )
 
     @property
