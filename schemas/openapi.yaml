@@ -472,6 +472,9 @@ components:
         job_name: { type: [string, "null"] }
         job_lag_ms: { type: integer, minimum: 0 }
         waits_for_jobs: { type: boolean }
+        temporaries:
+          type: [string, "null"]
+          description: Stands for the session's TEMPORARY objects, until DISCARD TEMPORARY.
     Script:
       type: object
       required: [text]

@@ -42,8 +42,11 @@ fr_remote *fr_remote_twin(const fr_remote *remote) {
                          &(fr_session_config){0});
 }
 
+static void end_session(fr_remote *remote);
+
 void fr_remote_free(fr_remote *remote) {
     if (!remote) return;
+    if (fr_json_text_at(remote->session, "temporaries")) end_session(remote);
     fr_http_client_free(remote->client);
     json_decref(remote->session);
     free(remote->url);
@@ -84,6 +87,24 @@ static fr_code send_request(fr_remote *remote, const char *path, const fr_buffer
     fr_http_call call = {.timeout = STATUS_TIMEOUT};
     if (body) call = (fr_http_call){.headers = headers, .body = {body->data, body->size}};
     return send_call(remote, path, call, reply, err);
+}
+
+static void end_session(fr_remote *remote) {
+    fr_buffer url = {0}, body = {0};
+    fr_http_answer reply = {0};
+    fr_buffer_printf(&url, "%s/v1/sql", remote->url);
+    fr_json_write(&body, json_pack("{s:s, s:{s:O}}", "sql", "DISCARD TEMPORARY", "session",
+                                   "temporaries", json_object_get(remote->session, "temporaries")));
+    fr_http_call call = {.url = url.data,
+                         .body = {body.data, body.size},
+                         .most_bytes = MOST_REPLY_BYTES,
+                         .timeout = STATUS_TIMEOUT};
+    if (fr_http_send(remote->client, &call, &reply, &(fr_error){0}) != FR_OK ||
+        reply.status != HTTP_OK)
+        fr_print_notice("this session's temporary objects stay until the agent next starts");
+    fr_buffer_free(&reply.body);
+    fr_buffer_free(&body);
+    fr_buffer_free(&url);
 }
 
 /* Asked apart, since a 503 from a statement could mean that some of it ran. */

@@ -5,8 +5,10 @@
 #include "core/text.h"
 #include "deliver/delta.h"
 #include "store/marks.h"
+#include "store/merge_rules.h"
 #include "store/replace.h"
 #include "store/upsert.h"
+#include "store/watermark.h"
 #include "store/whole_rows.h"
 
 /* The stored table that the cursor is about. A replaced target starts empty, and gets everything.
@@ -31,18 +33,33 @@ static fr_columns settable_columns(const transfer *t) {
     return columns;
 }
 
+/* A merge engine is told of every row: first of those that go, with NULL for half of an update. */
+static const fr_sql *all_changes(const transfer *t, const fr_delta *delta) {
+    fr_sql key = fr_sql_start(t->arena);
+    fr_sql_names(&key, &t->target->primary_key);
+    return FR_SQL_NEW(t->arena,
+                      "(SELECT *, CASE WHEN " FR_DELTA_ADDS
+                      " THEN false WHEN NOT bool_or(" FR_DELTA_ADDS
+                      ") OVER (PARTITION BY %S) THEN true END AS " DELETES
+                      " FROM %S ORDER BY " FR_DELTA_ADDS ", " FR_DELTA_ARRIVAL ")",
+                      &key, fr_delta_net(delta));
+}
+
+static const fr_sql *last_changes(const transfer *t, const fr_delta *delta) {
+    return FR_SQL_NEW(
+        t->arena,
+        "(SELECT *, NOT " FR_DELTA_ADDS " AS " DELETES " FROM %S ORDER BY " FR_DELTA_ARRIVAL ")",
+        delta->removed ? fr_delta_by_key(delta, &t->target->primary_key) : fr_delta_net(delta));
+}
+
 static fr_code put_by_key(const transfer *t) {
     fr_delta delta = fr_delta_make(&t->request, t->arena);
-    const fr_sql *rows =
-        delta.removed ? fr_delta_by_key(&delta, &t->target->primary_key) : fr_delta_net(&delta);
-    const fr_sql *ordered = FR_SQL_NEW(t->arena,
-                                       "(SELECT *, NOT " FR_DELTA_ADDS " AS " DELETES
-                                       " FROM %S ORDER BY " FR_DELTA_ARRIVAL ")",
-                                       rows);
-    fr_upsert upsert = {.select = fr_whole_rows_of(t->arena, t->target, ordered, DELETES),
+    const fr_sql *rows = delta.removed && fr_object_merges(t->target) ? all_changes(t, &delta)
+                                                                      : last_changes(t, &delta);
+    fr_upsert upsert = {.select = fr_whole_rows_of(t->arena, t->target, rows, DELETES),
                         .key = t->target->primary_key,
                         .has_deletes = true};
-    return fr_table_upsert(t->conn, t->target->table, &upsert, t->err);
+    return fr_object_put_rows(t->conn, t->target, &upsert, t->err);
 }
 
 /* One of the target's rows goes for each of `going`. Only the columns that the job wrote are
@@ -92,9 +109,10 @@ static fr_code put_by_value(const transfer *t) {
         FR_TRY(remove_equal_rows(
             t, FR_SQL_NEW(t->arena, "(FROM %S WHERE NOT " FR_DELTA_ADDS ")", changes)));
     }
-    const fr_sql *coming = FR_SQL_NEW(t->arena, "(FROM %S WHERE " FR_DELTA_ADDS ")", changes);
-    return fr_table_add(t->conn, t->target->table,
-                        fr_whole_rows_of(t->arena, t->target, coming, NULL), NULL, t->err);
+    const fr_sql *coming =
+        FR_SQL_NEW(t->arena, "(FROM %S WHERE " FR_DELTA_ADDS " ORDER BY " FR_ROW_ID ")", changes);
+    fr_upsert rows = {fr_whole_rows_of(t->arena, t->target, coming, NULL)};
+    return fr_object_put_rows(t->conn, t->target, &rows, t->err);
 }
 
 static fr_code write_changes(transfer *t, const fr_delivery *after) {

@@ -258,6 +258,14 @@ bool fr_token_is_name(const fr_token *token) {
     return token->kind == FR_TOKEN_WORD || token->kind == FR_TOKEN_QUOTED;
 }
 
+bool fr_token_starts_alias(const fr_token *token) {
+    return fr_token_is_name(token) &&
+           !fr_token_in(token,
+                        "WHERE GROUP ORDER LIMIT OFFSET FETCH HAVING QUALIFY WINDOW JOIN LEFT "
+                        "RIGHT FULL INNER CROSS NATURAL SEMI ANTI ASOF POSITIONAL ON USING "
+                        "UNION INTERSECT EXCEPT PIVOT UNPIVOT TABLESAMPLE SELECT");
+}
+
 const fr_token *fr_token_closer(const fr_token *open) {
     int depth = 0;
     for (; open->kind != FR_TOKEN_END; open++) {

@@ -41,7 +41,8 @@ FR_NODISCARD fr_code fr_lex(const char *text, fr_arena *arena, fr_tokens *out, f
 bool fr_token_is(const fr_token *token, const char *word_or_symbol);
 /* The same, for any of several that are separated by spaces. */
 bool fr_token_in(const fr_token *token, const char *choices);
-bool fr_token_is_name(const fr_token *token); /* bare or quoted */
+bool fr_token_is_name(const fr_token *token);      /* bare or quoted */
+bool fr_token_starts_alias(const fr_token *token); /* where it follows a table's name */
 /* The bracket that closes the (, [ or { at `open`, or the FR_TOKEN_END if there is none. */
 const fr_token *fr_token_closer(const fr_token *open);
 

@@ -1,6 +1,7 @@
 #include "language/write_syntax.h"
 
 #include "core/text.h"
+#include "language/hints.h"
 
 static void refuse_returning(fr_parser *parser) {
     fr_refuse(parser, "RETURNING", "RETURNING", "Read the rows with a SELECT afterwards.");
@@ -164,6 +165,8 @@ void fr_parse_insert(fr_parser *parser, fr_write_syntax *write) {
     if (!write->overwrite) fr_expect(parser, "INTO");
     if (fr_peek(parser, "TABLE")) parser->at++;
     write->table = fr_parse_qualified(parser, "a table's name");
+    if (fr_is_options_hint(parser->at) && fr_accept(parser, "WITH OPTIONS"))
+        fr_parse_options(parser, &write->hint);
     write->alias = fr_accept(parser, "AS") ? fr_parse_name(parser, "an alias") : write->table.name;
     if (fr_accept(parser, "PARTITION")) read_partition(parser, write);
     write->by_name = !fr_accept(parser, "BY POSITION") && fr_accept(parser, "BY NAME");

@@ -3,7 +3,7 @@
 #ifndef FR_LANGUAGE_WRITE_SYNTAX_H
 #define FR_LANGUAGE_WRITE_SYNTAX_H
 
-#include "language/parser.h"
+#include "language/table_syntax.h"
 
 typedef struct fr_assignment {
     fr_fragment column; /* without its quotes */
@@ -28,6 +28,7 @@ typedef struct fr_write_syntax {
 
     /* INSERT. */
     bool overwrite, by_name, needs_key;
+    fr_with_options hint;
     fr_fragments columns;
     fr_assignments partition;    /* the columns of PARTITION (…) that have values */
     fr_fragments open_partition; /* and those that have none */

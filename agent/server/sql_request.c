@@ -137,7 +137,8 @@ static fr_code read_switch(const reader *self, const json_t *object, const char 
 static fr_code read_session(const reader *self, json_t *session, fr_session_config *out) {
     FR_TRY(check_members(self, session, "session",
                          "schema dialect time_zone pool runtime_mode timeout_ms job_name "
-                         "job_lag_ms waits_for_jobs"));
+                         "job_lag_ms waits_for_jobs temporaries"));
+    FR_TRY(read_member(self, session, "temporaries", &out->temporaries));
     FR_TRY(read_member(self, session, "schema", &out->schema));
     FR_TRY(read_member(self, session, "dialect", &out->dialect));
     FR_TRY(read_member(self, session, "time_zone", &out->time_zone));

@@ -88,6 +88,7 @@ static void run_script(fr_request *request, const fr_sql_request *asked, fr_sess
         FR_OK)
         add_failure(request, &reply.failure);
     add_results(&request->reply, reply.results.items, reply.results.count);
+    fr_session_hand_on(session);
     fr_session_config config = fr_session_get_config(session);
     fr_json_write(member(&request->reply, "session"), fr_json_of_session(&config));
 }

@@ -8,6 +8,7 @@
 #include "session/jobs.h"
 #include "session/state.h"
 #include "session/task_runner.h"
+#include "session/temporary.h"
 
 #define DEFAULT_QUERY_TIMEOUT (5 * FR_MINUTE)
 #define DEFAULT_RESULT_BYTES ((size_t)256 << 20)
@@ -44,7 +45,8 @@ static fr_code open_jobs(fr_agent *agent, fr_error *err) {
     fr_conn *conn = NULL;
     FR_TRY(fr_conn_open(agent->store, &conn, err));
     fr_abandon_statement_set(conn, NULL);
-    fr_code rc = fr_jobs_view_define(agent, conn, err);
+    fr_code rc = agent->original ? FR_OK : fr_temporaries_sweep(conn, "", err);
+    if (rc == FR_OK) rc = fr_jobs_view_define(agent, conn, err);
     fr_conn_close(conn);
     return rc;
 }

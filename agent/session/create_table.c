@@ -5,6 +5,7 @@
 
 #include "session/deployment.h"
 #include "session/jobs.h"
+#include "session/store_options.h"
 #include "session/table_as.h"
 #include "session/table_definition.h"
 #include "store/timeline.h"
@@ -121,6 +122,7 @@ static fr_code define(fr_run *run, fr_object *table, const fr_object *altered,
                           is_like ? syntax->like.base.pos : syntax->query.pos,
                           "Write CREATE OR REPLACE.", "CREATE OR ALTER TABLE does not take %s",
                           is_like ? "LIKE" : "a query");
+    FR_TRY(fr_adopt_store_table(run, table, syntax));
     if (syntax->query.text) FR_TRY(fr_table_as_read(run, syntax, query));
     FR_EACH (option, syntax->options)
         if (syntax->query.text && fr_text_equal(option->key, "connector"))

@@ -9,6 +9,7 @@
 #include "session/deployment.h"
 #include "session/jobs.h"
 #include "session/readers.h"
+#include "session/temporary.h"
 #include "session/variables.h"
 
 enum { TOKENS_AROUND = 3, MOST_TOKENS_SHOWN = 24 };
@@ -108,7 +109,7 @@ static fr_object *new_object(fr_run *run, fr_object_kind kind, const fr_creation
     return object;
 }
 
-static bool same_create(const fr_object *a, const fr_object *b) {
+bool fr_same_create(const fr_object *a, const fr_object *b) {
     return fr_text_equal(applied(a, FR_PROPERTY_APPLIED_NAME),
                          applied(b, FR_PROPERTY_APPLIED_NAME)) &&
            fr_text_equal(applied(a, FR_PROPERTY_APPLIED_TOKENS),
@@ -183,9 +184,9 @@ static fr_code refuse_existing(fr_run *run, const fr_creation *creation) {
 static const fr_object *applied_before(const fr_run *run, const fr_creation *creation) {
     if (!run->deployment) return NULL;
     if (creation->existing)
-        return same_create(creation->existing, creation->object) ? creation->existing : NULL;
+        return fr_same_create(creation->existing, creation->object) ? creation->existing : NULL;
     FR_EACH (object, run->catalog->objects)
-        if (same_create(*object, creation->object)) return *object;
+        if (fr_same_create(*object, creation->object)) return *object;
     return NULL;
 }
 
@@ -209,6 +210,8 @@ fr_code fr_creation_settle(fr_run *run, fr_object_kind kind, fr_creation *creati
     const fr_object *existing = fr_catalog_find(run->catalog, kind, object->schema, object->name);
     creation->existing = existing;
     creation->unchanged = applied_before(run, creation);
+    FR_TRY(fr_temporary_settle(run, creation));
+    existing = creation->existing;
     if (creation->unchanged) {
         if (!existing)
             fr_run_notice(run, "%s is not created again: it has been renamed to %s",
@@ -221,7 +224,7 @@ fr_code fr_creation_settle(fr_run *run, fr_object_kind kind, fr_creation *creati
     } else if (existing && run->create.if_not_exists) {
         fr_run_notice(run, "%s %s already exists%s, and is left as it is",
                       fr_object_kind_name(existing->kind), fr_run_label(run, existing),
-                      same_create(existing, object) ? "" : " with another definition");
+                      fr_same_create(existing, object) ? "" : " with another definition");
         leave_alone(run, creation, existing);
     } else if (existing && (!may_change || existing->kind != kind)) {
         return refuse_existing(run, creation);
@@ -231,9 +234,6 @@ fr_code fr_creation_settle(fr_run *run, fr_object_kind kind, fr_creation *creati
         object->suspended = existing->suspended && run->create.or_alter;
     }
     if (creation->object && !existing) FR_TRY(fr_check_no_capture(run, object, name.pos));
-    if (creation->object && run->create.temporary)
-        fr_run_notice(run, "TEMPORARY is ignored: %s is kept until it is dropped",
-                      fr_run_label(run, object));
     return FR_OK;
 }
 
@@ -241,7 +241,7 @@ void fr_run_report_put(fr_run *run, const fr_object *object, const fr_object *be
     const fr_catalog *catalog = fr_catalog_acquire(run->agent->store);
     const fr_object *now = fr_catalog_find(catalog, object->kind, object->schema, object->name);
     if (now) fr_deployment_report(run, now, before ? "change" : "create", NULL);
-    if (now && run->create.kind && (!before || !same_create(before, now)))
+    if (now && run->create.kind && (!before || !fr_same_create(before, now)))
         fr_deployment_name(run, now);
     fr_catalog_release(catalog);
 }
@@ -252,7 +252,7 @@ fr_code fr_run_change(fr_run *run, const fr_catalog_change *change) {
     FR_EACH (object, change->drop) fr_deployment_retire(run, *object);
     FR_EACH (object, change->put) {
         const fr_object *before = fr_catalog_by_id(run->catalog, (*object)->id);
-        if (before && !same_create(before, *object)) fr_deployment_retire(run, before);
+        if (before && !fr_same_create(before, *object)) fr_deployment_retire(run, before);
     }
     fr_deployment_mark(run);
     FR_TRY(fr_catalog_apply(run->conn, change, run->err));

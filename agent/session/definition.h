@@ -30,6 +30,7 @@ typedef struct fr_creation {
 fr_creation fr_creation_start(fr_run *run);
 /* Requires the end of the statement, and settles what the CREATE has to do. */
 FR_NODISCARD fr_code fr_creation_settle(fr_run *run, fr_object_kind kind, fr_creation *creation);
+bool fr_same_create(const fr_object *a, const fr_object *b); /* was last applied to both */
 FR_NODISCARD fr_code fr_check_new_name(const fr_run *run, fr_fragment name);
 /* Gives `object` the session's dialect, time zone and schema. */
 void fr_object_take_settings(const fr_run *run, fr_object *object);

@@ -5,6 +5,7 @@
 #include "session/jobs.h"
 #include "session/readers.h"
 #include "session/schemas.h"
+#include "session/temporary.h"
 #include "store/schema_names.h"
 
 /* Adds an object after all that read it. */
@@ -76,6 +77,28 @@ static void forget_schema(const fr_run *run, const fr_object *schema, fr_catalog
     }
 }
 
+/* *object becomes NULL if it is not to be dropped now. */
+static fr_code settle_temporary(fr_run *run, fr_qualified name, unsigned flags, bool cascade,
+                                const fr_object **object) {
+    const fr_object *found = *object;
+    const char *label = fr_run_label(run, found);
+    if (!fr_object_is_temporary(found)) {
+        *object = NULL;
+        if (!(flags & FR_FIND_OR_NULL))
+            return fr_fail_at(run->err, FR_E_NOT_FOUND, name.pos, "Leave TEMPORARY out to drop it.",
+                              "%s is not temporary", label);
+        fr_run_notice(run, "%s is not temporary, so nothing was done", label);
+        return FR_OK;
+    }
+    fr_objects users = {0};
+    add_with_readers(run, found, &users);
+    if (--users.count == 0 || cascade) return FR_OK;
+    *object = NULL;
+    fr_run_notice(run, "%s stays for as long as it is needed by %s", label,
+                  fr_list_objects(run, &users));
+    return fr_temporary_abandon(run, found);
+}
+
 fr_code fr_drop(fr_run *run) {
     static const char *const commands[] = {[FR_OBJECT_SCHEMA] = "DROP SCHEMA",
                                            [FR_OBJECT_TABLE] = "DROP TABLE",
@@ -86,7 +109,7 @@ fr_code fr_drop(fr_run *run) {
                                            [FR_OBJECT_TASK] = "DROP TASK",
                                            [FR_OBJECT_JOB] = "DROP JOB"};
     fr_parser *parser = &run->parser;
-    if (fr_peek(parser, "TEMPORARY")) parser->at++;
+    bool temporary = fr_accept(parser, "TEMPORARY SYSTEM|TEMPORARY");
     if (fr_names_catalog(run, parser->at)) parser->schema = NULL;
     fr_object_kind kind = fr_parse_object_kind(parser);
     run->result.command = commands[kind];
@@ -105,6 +128,7 @@ fr_code fr_drop(fr_run *run) {
                               "the schema " FR_DEFAULT_SCHEMA " cannot be dropped");
         const fr_object *object = NULL;
         FR_TRY(fr_run_find(run, kind, *name, flags, &object));
+        if (object && temporary) FR_TRY(settle_temporary(run, *name, flags, cascade, &object));
         if (!object) continue;
         FR_PUSH(run->arena, named, object);
         if (kind == FR_OBJECT_SCHEMA)
@@ -117,6 +141,7 @@ fr_code fr_drop(fr_run *run) {
     if (kind == FR_OBJECT_SCHEMA) forget_schema(run, named.items[0], &change);
     FR_TRY(fr_run_change(run, &change));
     FR_TRY(fr_jobs_await_silence(run, &change.drop));
+    if (!run->deployment) FR_TRY(fr_temporaries_sweep(run->conn, NULL, run->err));
     FR_EACH (object, change.drop)
         if (kind != FR_OBJECT_SCHEMA) fr_notice_tasks(run, *object);
     fr_session_settings *settings = &run->session->settings;

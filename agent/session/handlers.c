@@ -5,6 +5,7 @@
 
 #include "core/text.h"
 #include "session/deployment.h"
+#include "session/hints.h"
 #include "session/vendor_statements.h"
 #include "store/marks.h"
 #include "store/progress.h"
@@ -68,6 +69,7 @@ static const statement_form others[] = {
     {"ALTER JOB", "ALTER JOB", fr_alter_job, ALTERS},
     {"REFRESH", "REFRESH JOB", fr_refresh_job, TASK | PATIENT},
     {"REPLACE TABLE", "REPLACE TABLE", fr_replace_table, DEFINES},
+    {"DISCARD", "DISCARD TEMPORARY|DISCARD TEMP", fr_discard_temporaries, DEFINES},
     {"UPDATE", "UPDATE", fr_update, WRITES},
     {"DELETE", "DELETE FROM", fr_delete, WRITES},
     {"MERGE", "MERGE INTO", fr_merge, WRITES},
@@ -129,7 +131,8 @@ static void read_modifiers(fr_run *run) {
     fr_parser *parser = &run->parser;
     run->create.or_replace = fr_accept(parser, "OR REPLACE");
     run->create.or_alter = !run->create.or_replace && fr_accept(parser, "OR ALTER");
-    run->create.temporary = fr_accept(parser, "TEMPORARY|TEMP");
+    run->create.temporary = fr_accept(
+        parser, "TEMPORARY SYSTEM|TEMPORARY|TEMP|LOCAL TEMPORARY|GLOBAL TEMPORARY|VOLATILE");
     if (fr_peek(parser, "TRANSIENT")) parser->at++;
     run->create.if_not_exists = fr_accept(parser, "IF NOT EXISTS");
     run->create.kind = parser->at;
@@ -232,12 +235,18 @@ fr_code fr_run_statement(fr_run *run, fr_error *err) {
             if (fr_token_is(token, ";"))
                 fr_parse_fail(&run->parser, FR_E_SYNTAX, token->pos, "Put its value in quotes.",
                               "a variable's value cannot end the statement");
-        const statement_form *form = find_form(run);
+        if (!run->parser.failed) rc = fr_apply_source_hints(run);
+        const statement_form *form = rc == FR_OK ? find_form(run) : NULL;
         if (form) run->result.command = form->command;
         rc = form ? run_in_turn(run, form) : err->code;
     }
     if (rc == FR_E_CANCELLED) explain_cancellation(run, fr_monotonic() - start);
     if (rc == FR_E_SYNTAX) explain_syntax_error(run);
+    if (run->written) {
+        fr_position_map to_written = {run->statement->map.spans};
+        if (rc != FR_OK) err->sql_pos = fr_position_in_source(&to_written, err->sql_pos);
+        run->statement = run->written;
+    }
     fr_marks_discard(run->conn);
     fr_conn_unpin_all(run->conn);
     fr_conn_set_deadline(run->conn, 0);

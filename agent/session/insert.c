@@ -4,10 +4,13 @@
 #include "core/text.h"
 #include "ingest/validate.h"
 #include "session/handlers.h"
+#include "session/hints.h"
 #include "session/jobs.h"
 #include "session/roles.h"
 #include "session/row_writer.h"
 #include "session/table_definition.h"
+#include "store/merge.h"
+#include "store/merge_rules.h"
 #include "store/replace.h"
 
 #define SOURCE FR_HIDDEN_PREFIX "source"
@@ -20,6 +23,7 @@ typedef struct insertion {
     FR_LIST(size_t) targets;  /* for each of the query's columns, the table's that it fills */
     const fr_sql *whole_rows; /* NULL if it has become a job */
     fr_creation *creation;    /* of CREATE JOB, or NULL */
+    fr_settings hint;         /* options for a sink */
 } insertion;
 
 static void add_target(insertion *in, size_t index) {
@@ -167,7 +171,7 @@ static fr_code make_job(const insertion *in, const char *reason) {
                           "A job replaces the row that has the key. To run this once, first SET "
                           "'execution.runtime-mode' = 'batch'.",
                           "a job cannot have ON CONFLICT or IGNORE");
-    fr_job_insert job = {syntax, in->writer.table, .creation = in->creation};
+    fr_job_insert job = {syntax, in->writer.table, .creation = in->creation, .hint = in->hint};
     FR_EACH (index, in->targets)
         FR_PUSH(run->arena, job.columns, job.target->columns.items[*index]);
     return fr_job_create(run, &job, reason);
@@ -292,6 +296,15 @@ static const fr_sql *overwritten_rows(const insertion *in, const fr_sql *staged)
     return old;
 }
 
+static fr_code merge_by_key(const fr_row_writer *writer, const fr_sql **staged) {
+    fr_run *run = writer->run;
+    int64_t count = 0;
+    fr_upsert rows = {FR_SQL_NEW(
+        run->arena, "SELECT * EXCLUDE (" FR_ORDER ") FROM %S ORDER BY " FR_ORDER, *staged)};
+    FR_TRY(fr_merge_rows_by_key(run->conn, writer->table, &rows, false, &count, run->err));
+    return fr_stage_rows(writer, rows.select, staged, &count);
+}
+
 /* Only the difference is written, so that readers have no more to do than what changed. */
 static fr_code overwrite(fr_row_writer *writer) {
     const insertion *in = writer->context;
@@ -299,7 +312,10 @@ static fr_code overwrite(fr_row_writer *writer) {
     const fr_sql *staged = NULL;
     FR_TRY(stage_in_order(in, &staged, &run->result.changed));
     if (run->rehearsal) return FR_OK;
-    if (writer->table->primary_key.count > 0) staged = one_for_each_key(writer, staged, true);
+    if (fr_object_merges(writer->table))
+        FR_TRY(merge_by_key(writer, &staged));
+    else if (writer->table->primary_key.count > 0)
+        staged = one_for_each_key(writer, staged, true);
     const fr_sql *old = overwritten_rows(in, staged);
     fr_written written;
     return fr_run_outcome(run, old,
@@ -411,6 +427,7 @@ fr_code fr_insert_parsed(fr_run *run, fr_write_syntax *syntax, fr_creation *crea
     start(&in, run, table);
     in.writer.syntax = syntax;
     in.creation = creation;
+    FR_TRY(fr_read_target_hint(run, table, syntax, &in.hint));
     if (syntax->overwrite) in.writer.write = overwrite;
     if (syntax->actions.count > 0) in.writer.write = resolve_conflicts;
     if (syntax->needs_key) FR_TRY(check_key(&in.writer));
@@ -418,7 +435,8 @@ fr_code fr_insert_parsed(fr_run *run, fr_write_syntax *syntax, fr_creation *crea
     FR_TRY(read_source(&in));
     if (!in.whole_rows) return FR_OK;
     if (fr_object_has_connector(table))
-        return fr_job_send_once(run, &(fr_job_insert){syntax, table}, in.whole_rows);
+        return fr_job_send_once(run, &(fr_job_insert){syntax, table, .hint = in.hint},
+                                in.whole_rows);
     return fr_write_rows(&in.writer);
 }
 

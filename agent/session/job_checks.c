@@ -4,6 +4,7 @@
 #include "ingest/validate.h"
 #include "session/jobs.h"
 #include "session/readers.h"
+#include "store/merge_rules.h"
 
 static fr_code find_updates(fr_run *run, const fr_plan_facts *facts, const char **why);
 
@@ -109,13 +110,35 @@ static fr_code check_no_cycle(fr_run *run, const fr_object *job, const fr_object
     return FR_OK;
 }
 
+static fr_code check_merging(fr_run *run, const fr_object *target, const fr_plan_facts *facts,
+                             int32_t pos) {
+    fr_merge_rules rules;
+    const char *why = NULL;
+    FR_TRY(fr_merge_rules_read(target, run->arena, &rules, NULL, run->err));
+    for (size_t i = 0; i < target->columns.count; i++) {
+        if (!fr_merge_refuses_retractions(&rules, &rules.columns[i])) continue;
+        FR_TRY(find_updates(run, facts, &why));
+        if (!why) break;
+        const char *name = target->columns.items[i].name;
+        return fr_fail_at(
+            run->err, FR_E_UNSUPPORTED, pos,
+            fr_arena_printf(run->arena,
+                            "To keep every value that %s has ever been given, set "
+                            "'fields.%s.ignore-retract' = 'true'.",
+                            name, name),
+            "'%s' cannot take a value of %s back, and this query updates its rows, because of %s",
+            rules.columns[i].function->name, name, why);
+    }
+    return FR_OK;
+}
+
 fr_code fr_job_check(fr_run *run, fr_object *job, const fr_object *target, const fr_plan *plan,
                      int32_t query_pos) {
     const fr_plan_facts *facts = fr_plan_get_facts(plan);
     FR_TRY(check_no_cycle(run, job, target, facts, query_pos));
     if (check_columns(run, job, target) != FR_OK) return fr_run_blame(run, query_pos);
     fr_settings_set(run->arena, &job->properties, FR_JOB_UPDATES, facts->updates);
-    if (!fr_object_has_connector(target)) return FR_OK;
+    if (!fr_object_has_connector(target)) return check_merging(run, target, facts, query_pos);
     fr_sink_plan sink;
     const char *why = NULL;
     FR_TRY(plan_sink(run, job, target, &sink));

@@ -89,7 +89,8 @@ fr_code fr_job_find_same(fr_run *run, bool *found) {
 static bool is_in_scripts(const fr_run *run, const fr_object *job) {
     const char *written = fr_settings_get(&job->properties, FR_JOB_WRITTEN);
     FR_EACH (statement, *run->statements)
-        if (statement != run->statement && fr_text_equal(hash_text(run, statement->hash), written))
+        if (statement != run->statement && statement != run->written &&
+            fr_text_equal(hash_text(run, statement->hash), written))
             return true;
     return false;
 }
@@ -178,7 +179,12 @@ static void take_query(fr_run *run, fr_object *job, const fr_job_insert *insert)
     FR_SQL(body, " FROM (%V\n)", syntax->query.text);
     job->body = job->columns.count > insert->columns.count ? fr_sql_str(body) : syntax->query.text;
 
-    fr_sql *into = FR_SQL_NEW(run->arena, "INSERT INTO %I.%I (", target->schema, target->name);
+    fr_sql *into = FR_SQL_NEW(run->arena, "INSERT INTO %I.%I ", target->schema, target->name);
+    job->options = insert->hint;
+    FR_EACH (option, job->options)
+        FR_SQL(into, "%V%L = %L", option == job->options.items ? "WITH OPTIONS (" : ", ",
+               option->key, option->value);
+    FR_SQL(into, "%V(", job->options.count > 0 ? ") " : "");
     FR_EACH (column, job->columns)
         FR_SQL(into, "%V%I", column == job->columns.items ? "" : ", ", column->name);
     FR_SQL(into, ")");
@@ -305,6 +311,7 @@ fr_code fr_job_send_once(fr_run *run, const fr_job_insert *insert, const fr_sql 
         .id = fr_store_new_id(run->agent->store),
         .kind = FR_OBJECT_JOB,
         .schema = sink->schema,
+        .options = insert->hint,
         .sql = fr_sql_str(FR_SQL_NEW(run->arena, "INSERT INTO %I.%I …", sink->schema, sink->name))};
     job.name = fr_arena_printf(run->arena, "insert_%" PRId64, job.id);
     fr_object_take_settings(run, &job);

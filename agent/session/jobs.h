@@ -22,6 +22,7 @@ typedef struct fr_job_insert {
     const fr_object *target;
     fr_columns columns;                    /* the target's, for each of the query's */
     fr_creation *creation;                 /* settled, for CREATE JOB; otherwise NULL */
+    fr_settings hint;                      /* options that replace the sink's own */
     const fr_catalog_change *makes_target; /* for CREATE TABLE … AS; otherwise NULL */
 } fr_job_insert;
 

@@ -180,10 +180,6 @@ static fr_code bind_reader(trial *t, fr_object *reader, const char **fingerprint
 /* After a RENAME, puts the new name where binding has just missed the old one. The old name stays
  * as an alias, since columns may be qualified by it. */
 static bool follow_rename(const trial *t, fr_object *reader) {
-    static const char *const keywords =
-        "WHERE GROUP ORDER LIMIT OFFSET FETCH HAVING QUALIFY WINDOW JOIN LEFT RIGHT FULL INNER "
-        "CROSS NATURAL SEMI ANTI ASOF POSITIONAL ON USING UNION INTERSECT EXCEPT PIVOT UNPIVOT "
-        "TABLESAMPLE SELECT";
     fr_arena *arena = t->run->arena;
     fr_tokens tokens;
     fr_error ignored;
@@ -196,7 +192,7 @@ static bool follow_rename(const trial *t, fr_object *reader) {
     if (parser.failed || !fr_name_equal(name.name, t->before->name) ||
         (name.schema && !fr_name_equal(name.schema, t->before->schema)))
         return false;
-    bool has_alias = fr_token_is_name(parser.at) && !fr_token_in(parser.at, keywords);
+    bool has_alias = fr_token_starts_alias(parser.at);
     fr_sql *body =
         FR_SQL_NEW(arena, "%V%I.%I", fr_arena_copy(arena, reader->body, (size_t)first->pos),
                    t->after->schema, t->after->name);

@@ -22,6 +22,8 @@ typedef struct fr_run {
 
     fr_result result;
 
+    const fr_statement
+        *written; /* the caller's statement, if `statement` is now a rewriting of it */
     fr_agent *agent;
     fr_conn *conn;
     fr_arena *arena; /* ends with the statement */

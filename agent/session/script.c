@@ -3,6 +3,7 @@
 
 #include "core/text.h"
 #include "ingest/validate.h"
+#include "language/hints.h"
 #include "language/quoting.h"
 #include "session/jobs.h"
 #include "session/statement.h"
@@ -108,7 +109,8 @@ typedef struct splitter {
     fr_error *err;
     fr_splice splice;
     fr_quoting quoting;
-    int32_t pos, copied;         /* how far the script has been read, and copied to the splice */
+    int32_t pos, copied; /* how far the script has been read, and copied to the splice */
+    int hint_depth;      /* 1 inside the comment of an OPTIONS hint, and more inside its brackets */
     size_t question_marks, used; /* `used` is the highest parameter that was named */
 } splitter;
 
@@ -224,14 +226,35 @@ static fr_code fill_parameter(splitter *s, const fr_token *token) {
     return FR_OK;
 }
 
+static void enter_hint(splitter *s) {
+    const char *text = s->script->text, *comment = NULL;
+    const char *name = s->hint_depth ? NULL : fr_hint_find(text + s->pos, "OPTIONS", &comment);
+    if (!name) return;
+    s->pos = (int32_t)(name - text);
+    s->hint_depth = 1;
+    FR_SQL(replace(s, (int32_t)(comment - text), s->pos), " WITH ");
+}
+
+static void follow_hint(splitter *s, const fr_token *token) {
+    s->hint_depth += fr_token_is(token, "(");
+    if (!fr_token_is(token, ")") || --s->hint_depth > 1) return;
+    const char *text = s->script->text, *end = strstr(text + s->pos, "*/");
+    int32_t from = s->pos;
+    s->pos = end ? (int32_t)(end + 2 - text) : from;
+    s->hint_depth = 0;
+    FR_SQL(replace(s, from, s->pos), " ");
+}
+
 /* Reads up to the next semicolon. `start` is -1 if nothing came before it. */
 static fr_code read_statement(splitter *s, fr_statement *out) {
     *out = (fr_statement){.script = s->script, .start = -1, .hash = FR_HASH_START};
     s->splice = fr_splice_start(s->arena, s->script->text, NULL);
+    s->hint_depth = 0;
     static const char *const opener[] = {"STATEMENT", "SET", "BEGIN"}; /* has no semicolon */
     for (size_t matched = 0; matched < FR_COUNT(opener); fr_arena_reset(s->scratch)) {
         fr_token token;
         bool foreign;
+        if (out->start >= 0) enter_hint(s);
         FR_TRY(fr_lex_next_quoted(s->script->text, &s->pos, s->quoting, s->scratch, &token,
                                   &foreign, s->err));
         if (foreign && token.kind != FR_TOKEN_STRING) {
@@ -243,6 +266,7 @@ static fr_code read_statement(splitter *s, fr_statement *out) {
         if (token.kind == FR_TOKEN_PARAMETER && !s->collecting) FR_TRY(fill_parameter(s, &token));
         if (foreign) FR_TRY(restate_string(s, &token));
         if (s->script->has_variables && !foreign) FR_TRY(fill_variables(s, &token));
+        if (s->hint_depth) follow_hint(s, &token);
         out->end = s->pos;
         matched = fr_token_is(&token, opener[matched]) ? matched + 1 : 0;
 

@@ -1,10 +1,12 @@
 #include <stdlib.h>
 
+#include "core/log.h"
 #include "core/text.h"
 #include "deliver/deliverer.h"
 #include "ingest/ingestor.h"
 #include "session/jobs.h"
 #include "session/run.h"
+#include "session/temporary.h"
 
 fr_code fr_session_open(fr_agent *agent, const fr_session_config *config, fr_session **out,
                         fr_error *err) {
@@ -32,6 +34,9 @@ fr_code fr_session_open(fr_agent *agent, const fr_session_config *config, fr_ses
     if (config->pool) fr_text_copy(settings->pool, sizeof settings->pool, config->pool);
     if (config->job_name)
         fr_text_copy(settings->job_name, sizeof settings->job_name, config->job_name);
+    if (config->temporaries)
+        fr_text_copy(session->temporaries, sizeof session->temporaries, config->temporaries);
+    session->is_continued = config->temporaries != NULL;
     settings->job_lag = config->job_lag;
     settings->waits_for_jobs = config->waits_for_jobs;
     if (config->runtime_mode)
@@ -44,8 +49,24 @@ fr_code fr_session_open(fr_agent *agent, const fr_session_config *config, fr_ses
     return rc;
 }
 
+void fr_session_hand_on(fr_session *session) {
+    session->is_continued = true;
+}
+
+/* What this leaves goes when the agent next starts. */
+static void end_temporaries(fr_session *session) {
+    fr_error err;
+    session->cancelled = false;
+    fr_conn_set_deadline(session->conn, 0);
+    if (fr_session_take_turn(session, &err) != FR_OK) return;
+    if (fr_temporaries_sweep(session->conn, session->temporaries, &err) != FR_OK)
+        fr_log_error("a session's temporary objects", &err);
+    fr_session_end_turn(session);
+}
+
 void fr_session_close(fr_session *session) {
     if (!session) return;
+    if (*session->temporaries && !session->is_continued) end_temporaries(session);
     fr_agent *agent = session->agent;
     pthread_mutex_lock(&agent->lock);
     fr_session **link = &agent->sessions;
@@ -66,6 +87,7 @@ fr_session_config fr_session_get_config(const fr_session *session) {
                                .pool = fr_unless_empty(settings->pool),
                                .job_name = fr_unless_empty(settings->job_name),
                                .job_lag = settings->job_lag,
+                               .temporaries = fr_unless_empty(session->temporaries),
                                .waits_for_jobs = settings->waits_for_jobs,
                                .query_timeout = settings->query_timeout,
                                .most_result_bytes = session->most_result_bytes};

@@ -20,6 +20,7 @@ typedef struct fr_session_config {
     const char *runtime_mode, *pool;          /* as SET and USE VCLUSTER leave them; may be NULL */
     const char *job_name;                     /* 'pipeline.name'; may be NULL */
     fr_micros job_lag;                        /* 'job.target-lag'; 0 for the default */
+    const char *temporaries;                  /* the token of those that it goes on with; or NULL */
     bool waits_for_jobs;                      /* 'table.dml-sync' */
     fr_micros query_timeout;                  /* 0 for the agent's */
     size_t most_result_bytes;                 /* of one result's text; 0 for the agent's */
@@ -27,7 +28,10 @@ typedef struct fr_session_config {
 
 FR_NODISCARD fr_code fr_session_open(fr_agent *agent, const fr_session_config *config,
                                      fr_session **out, fr_error *err);
-void fr_session_close(fr_session *session); /* accepts NULL */
+/* Its temporary objects end with it, unless it was opened with them or has been handed on. Accepts
+ * NULL. */
+void fr_session_close(fr_session *session);
+void fr_session_hand_on(fr_session *session); /* its client will open another with its config */
 /* What USE and SET have made of it, for a client that carries its state from request to request.
  * Borrowed until the next statement. */
 fr_session_config fr_session_get_config(const fr_session *session);

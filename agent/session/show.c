@@ -5,6 +5,7 @@
 #include "session/handlers.h"
 #include "session/listing.h"
 #include "session/readers.h"
+#include "session/temporary.h"
 
 fr_code fr_query(fr_run *run) {
     const fr_vetted *vetted = NULL;
@@ -80,9 +81,12 @@ static fr_code show_tables(fr_run *run, unsigned kinds, bool all) {
         const char *rows =
             object->table ? fr_run_number(run, fr_point_rows(fr_table_point(object->table))) : NULL;
         fr_listing_add(&listing,
-                       (const char *[]){object->name, object->schema, fr_object_role(object),
-                                        truth(object->kind == FR_OBJECT_DYNAMIC_TABLE), rows,
-                                        object->comment});
+                       (const char *[]){
+                           object->name, object->schema,
+                           fr_arena_printf(run->arena, "%s%s",
+                                           fr_object_is_temporary(object) ? "temporary " : "",
+                                           fr_object_role(object)),
+                           truth(object->kind == FR_OBJECT_DYNAMIC_TABLE), rows, object->comment});
     }
     return fr_listing_show(&listing);
 }

@@ -54,6 +54,8 @@ struct fr_session {
     atomic_bool cancelled;
     int turns;              /* how often it has taken the agent's turn to define */
     char statement_set[40]; /* the token of the one that is open, or "" */
+    char temporaries[40];   /* the token of its temporary objects, or "" */
+    bool is_continued;      /* by another session, which will have them */
     bool holds_sources;     /* its script has defined something, and has not ended */
 };
 

@@ -6,7 +6,9 @@
 #include "session/deployment.h"
 #include "session/readers.h"
 #include "session/roles.h"
+#include "session/store_options.h"
 #include "session/table_definition.h"
+#include "store/merge_rules.h"
 
 typedef struct options {
     fr_run *run;
@@ -87,11 +89,17 @@ static fr_code check_without_connector(const options *o) {
     const fr_setting *unknown = NULL;
     const char *suggestion = NULL;
     fr_settings given = o->table->options;
+    bool might_lack_connector = fr_settings_get(&given, "format") != NULL;
     FR_EACH (option, given) {
         fr_nearest nearest = {.word = option->key};
         for (size_t i = 0; i < FR_COUNT(known) - dynamic; i++) fr_nearest_offer(&nearest, known[i]);
-        if (fr_text_equal(nearest.best, option->key)) continue;
+        if (fr_text_equal(nearest.best, option->key) ||
+            (!dynamic && fr_is_merge_option(option->key)))
+            continue;
+        if (!dynamic) fr_nearest_offer(&nearest, "merge-engine");
+        FR_TRY(fr_refuse_store_option(run, option, place_of(o, option->key)));
         if (fr_text_equal(option->key, "change_tracking") ||
+            (!might_lack_connector && fr_is_storage_tuning(option->key)) ||
             (dynamic && fr_text_starts(option->key, "partition.fields."))) {
             fr_run_notice(run, "'%s' has no meaning here, and is ignored", option->key);
             fr_settings_set(run->arena, &o->table->options, option->key, NULL);
@@ -105,14 +113,17 @@ static fr_code check_without_connector(const options *o) {
                           suggestion ? fr_arena_printf(run->arena, "Did you mean '%s'?", suggestion)
                           : dynamic  ? "It takes only 'time-travel'."
                                      : "Add a 'connector'. Without one, a table takes 'retention', "
-                                       "'retention.column' and 'time-travel'.",
+                                       "'retention.column', 'time-travel' and 'merge-engine'.",
                           "a %s has no option '%s'",
                           dynamic ? "dynamic table" : "table without a connector", unknown->key);
     FR_EACH (column, o->table->columns)
         if (column->metadata_key)
             return fr_fail(run->err, FR_E_INVALID, "Add a 'connector', or leave METADATA out.",
                            "%s is METADATA, but the table has no connector", column->name);
-    return FR_OK;
+    const char *key = NULL;
+    if (fr_merge_rules_read(o->table, run->arena, &(fr_merge_rules){0}, &key, run->err) == FR_OK)
+        return FR_OK;
+    return fr_run_blame(run, place_of(o, key));
 }
 
 static fr_code check_connector(const options *o, const fr_object *before) {

@@ -4,6 +4,8 @@
 
 #include "core/text.h"
 #include "store/engine.h"
+#include "store/merge.h"
+#include "store/merge_rules.h"
 
 #define PLACE FR_HIDDEN_PREFIX "place"
 #define VOUCHES FR_HIDDEN_PREFIX "vouches"
@@ -53,7 +55,7 @@ static fr_code stamp(fr_conn *conn, const fr_object *table, const char *vouches,
     return FR_OK;
 }
 
-fr_code fr_object_put_rows(fr_conn *conn, const fr_object *table, fr_upsert *rows, fr_error *err) {
+static fr_code put_rows(fr_conn *conn, const fr_object *table, fr_upsert *rows, fr_error *err) {
     const char *vouches = fr_object_is_raw(table) ? NULL : fr_watermark_sql(conn->arena, table);
     if (vouches) FR_TRY(stamp(conn, table, vouches, rows, err));
     if (rows->key.count > 0) return fr_table_upsert(conn, table->table, rows, err);
@@ -62,4 +64,13 @@ fr_code fr_object_put_rows(fr_conn *conn, const fr_object *table, fr_upsert *row
         if (fr_column_is_arrival_time(column))
             return fr_table_add_in_order(conn, table->table, rows->select, &rows->given, err);
     return fr_table_add(conn, table->table, rows->select, &rows->given, err);
+}
+
+fr_code fr_object_put_rows(fr_conn *conn, const fr_object *table, fr_upsert *rows, fr_error *err) {
+    if (!fr_object_merges(table)) return put_rows(conn, table, rows, err);
+    int64_t given = 0;
+    FR_TRY(fr_merge_rows_by_key(conn, table, rows, true, &given, err));
+    FR_TRY(put_rows(conn, table, rows, err));
+    rows->given = given;
+    return FR_OK;
 }

@@ -17,8 +17,8 @@ bool fr_column_is_arrival_time(const fr_column *column);
  * scale of its time column, or NULL where it has none. NULL if the table has no WATERMARK. */
 const char *fr_watermark_sql(fr_arena *arena, const fr_object *table);
 
-/* Inside fr_conn_begin_write: upserts `rows` if they have a key, and else adds them. They move the
- * watermark of a table that has no connector, one after the other. */
+/* Inside fr_conn_begin_write: upserts or merges `rows` if they have a key, and else adds them. They
+ * move the watermark of a table that has no connector, one after the other. */
 FR_NODISCARD fr_code fr_object_put_rows(fr_conn *conn, const fr_object *table, fr_upsert *rows,
                                         fr_error *err);
 
