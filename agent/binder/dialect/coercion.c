@@ -13,6 +13,7 @@ typedef struct conversion {
 static const conversion conversions[] = {
     {"TEXT($", "text", "VARCHAR"},
     {"NUMBER($", "number|time|interval|bool", "DOUBLE"},
+    {"WHOLE($", "tinyint|smallint|integer", "INTEGER"},
     {"DAY_OF($", "date", "DATE"},
     {"TIME_OF($", "time", "TIMESTAMP"},
 };

@@ -2,6 +2,7 @@
  * does not. Their rows therefore wrap an operand in one of these, which fr_coerce writes out:
  *   TEXT($1)    as a string         DAY_OF($1)   as a date
  *   NUMBER($1)  as a number         TIME_OF($1)  as a timestamp, unless it is a date or a time
+ *   WHOLE($1)   as an INTEGER
  * $* in place of $1 stands for all operands, and $2* for those from the second on. A conversion
  * that fails is an error in Snowflake, and NULL in the others. */
 #ifndef FR_BINDER_DIALECT_COERCION_H

@@ -10,6 +10,7 @@
 #define DISTINCT(list)                                                                             \
     "list_filter(" list ", lambda item, place: list_position(" list ", item) = place)"
 #define VALID_JSON(text) "CASE WHEN json_valid(" text ") THEN CAST(" text " AS JSON) END"
+#define FIELD_AS(type) "TRY_CAST(json_extract_string($1, $2) AS " type ")"
 #define PAIRS(between, within)                                                                     \
     "map_from_entries(list_transform(string_split_regex($1, " between "), lambda pair: row("       \
     "string_split_regex(pair, " within ")[1], "                                                    \
@@ -148,6 +149,11 @@ const fr_rule fr_hive_collection_rules[] = {
     {"sequence", FR_HIVES, "int, int",
      "generate_series($1, $2, CASE WHEN $1 <= $2 THEN 1 ELSE -1 END)"},
     {"sequence", FR_HIVES, "int, int, int", "generate_series($*)"},
+    {"array_repeat", FR_HIVES, "any, any", "list_transform(range($2), lambda place: $1)"},
+    {"arrays_overlap", FR_HIVES, "list, list",
+     "(list_has_any($1, $2) OR CASE WHEN len($1) * len($2) IN (0, list_count($1) * list_count($2)) THEN false END)"},
+    {"map_from_arrays", FR_HIVES, "list, list", "map($1, $2)"},
+    {"map_contains_key", FR_HIVES, "map, any", "map_contains($1, $2)"},
     {"transform", FR_HIVES, "any, any", "list_transform($*)"},
 
     {"collect_list", FR_EVERY_DIALECT, "any",
@@ -172,6 +178,11 @@ const fr_rule fr_hive_collection_rules[] = {
     {"get_json_object", FR_EVERY_DIALECT, "any, literal",
      "json_extract_string(" VALID_JSON("$1") ", $a)", prepare_json_path},
     {"get_json_object", FR_EVERY_DIALECT, "any, any", "try(json_extract_string($1, $2))"},
+    {"json_extract_int", FR_DIALECT_CLICKZETTA, "any, any", FIELD_AS("INTEGER")},
+    {"json_extract_bigint", FR_DIALECT_CLICKZETTA, "any, any", FIELD_AS("BIGINT")},
+    {"json_extract_float", FR_DIALECT_CLICKZETTA, "any, any", FIELD_AS("FLOAT")},
+    {"json_extract_double", FR_DIALECT_CLICKZETTA, "any, any", FIELD_AS("DOUBLE")},
+    {"json_extract_boolean", FR_DIALECT_CLICKZETTA, "any, any", FIELD_AS("BOOLEAN")},
     {"parse_json json_parse", FR_HIVES, "any", VALID_JSON("TEXT($1)"), fr_coerce},
     {"from_json", FR_HIVES, "any, literal", "json_transform(" VALID_JSON("$1") ", to_json($a))",
      prepare_from_json},

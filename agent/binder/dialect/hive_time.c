@@ -54,7 +54,7 @@ const fr_rule fr_hive_time_rules[] = {
      " AS DATE) END",
      fr_coerce},
     {"add_months", CLICKZETTA, "any, any", "CAST(" LATER " AS DATE)", fr_coerce},
-    {"months_between", FR_HIVES, "any, any",
+    {"months_between", FR_VENDORS, "any, any",
      "CASE WHEN day(DAY_OF($1)) = day(DAY_OF($2)) OR " BOTH_END_MONTHS " THEN " MONTHS_APART
      " ELSE round(" MONTHS_APART
      " + (" INTO_MONTH("$1") " - " INTO_MONTH("$2") ") / (31 * 86400), 8) END",
@@ -73,6 +73,7 @@ const fr_rule fr_hive_time_rules[] = {
     {"from_unixtime", FR_HIVES, "any", "strftime(" FROM_SECONDS ", " STANDARD_FORMAT ")",
      fr_coerce},
     {"from_unixtime", FR_HIVES, "any, literal", FROM_SECONDS, prepare_writing},
+    {"to_char", CLICKZETTA, "time, any", NULL, .hint = "Write date_format(time, 'yyyy-MM-dd')."},
     {"to_date", FR_HIVES, "any, literal", "CAST(" PARSED " AS DATE)", prepare_reading},
     {"to_timestamp to_timestamp_ntz", FR_HIVES, "any, literal", LOCAL(PARSED), prepare_reading},
     {"unix_timestamp", FR_HIVES, "", SECONDS_OF("now()")},

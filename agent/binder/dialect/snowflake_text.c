@@ -4,12 +4,13 @@
 #include <string.h>
 
 #define SNOWFLAKE FR_DIALECT_SNOWFLAKE
-#define FROM_PLACE(text, place) "substr(" text ", coalesce(" place ", 1))"
-#define FOUND_FROM "instr(substr(TEXT($2), $3), TEXT($1))"
+#define FROM_PLACE(text, place) "substr(" text ", coalesce(WHOLE(" place "), 1))"
+#define FOUND_FROM "instr(substr(TEXT($2), WHOLE($3)), TEXT($1))"
 #define TOKENS(delimiters)                                                                         \
     "list_filter(string_split(translate(TEXT($1), " delimiters ", repeat(left(" delimiters         \
     ", 1), length(" delimiters "))), left(" delimiters ", 1)), lambda token: token <> '')"
 #define SPLIT "CASE WHEN $2 = '' THEN [TEXT($1)] ELSE string_split(TEXT($1), $2) END"
+#define NUMBERED(parts) "list_transform(" parts ", lambda part, place: {index: place, value: part})"
 #define WORD_BREAKS "\\s!?@\"^#$$&~_,.:;+*%/|\\\\\\[\\](){}<>-"
 
 /* $a becomes the engine's options for Snowflake's parameters, which are this operand if it is
@@ -63,11 +64,11 @@ const fr_rule fr_snowflake_text_rules[] = {
     {"regexp_count", SNOWFLAKE, "any, any, any?, any",
      "len(regexp_extract_all(" FROM_PLACE("TEXT($1)", "$3") ", $c $2, 0, $a))", prepare_count},
     {"regexp_substr", SNOWFLAKE, "any, any, any?, any, any, any",
-     "regexp_extract_all(" FROM_PLACE("TEXT($1)", "$3") ", $c $2, $b, $a)[coalesce($4, 1)]",
+     "regexp_extract_all(" FROM_PLACE("TEXT($1)", "$3") ", $c $2, $b, $a)[coalesce(WHOLE($4), 1)]",
      prepare_substr},
     {"regexp_substr_all regexp_extract_all", SNOWFLAKE, "any, any, any?, any, any, any",
      "to_json(regexp_extract_all(" FROM_PLACE("TEXT($1)",
-                                              "$3") ", $c $2, $b, $a)[coalesce($4, 1):])",
+                                              "$3") ", $c $2, $b, $a)[coalesce(WHOLE($4), 1):])",
      prepare_substr},
     {"regexp_replace", SNOWFLAKE, "any, any", "regexp_replace(TEXT($1), $2, '', 'g')", fr_coerce},
     {"regexp_replace", SNOWFLAKE, "any, any, any, any?, any, any",
@@ -77,11 +78,11 @@ const fr_rule fr_snowflake_text_rules[] = {
      "CASE WHEN ${1| AND |$_ IS NOT NULL} THEN concat_ws(TEXT($*)) END", fr_coerce},
     {"contains", SNOWFLAKE, "any, any", "contains(TEXT($*))", fr_coerce, .same_value = true},
     {"charindex position", SNOWFLAKE | FR_DIALECT_DEFAULT, "any, any, any",
-     "CASE WHEN " FOUND_FROM " = 0 THEN 0 ELSE " FOUND_FROM " + $3 - 1 END", fr_coerce},
+     "CASE WHEN " FOUND_FROM " = 0 THEN 0 ELSE " FOUND_FROM " + WHOLE($3) - 1 END", fr_coerce},
     {"charindex", FR_EVERY_DIALECT, "any, any", "instr(TEXT($2), TEXT($1))", fr_coerce},
     {"position", SNOWFLAKE, "any, any", "instr(TEXT($2), TEXT($1))", fr_coerce},
     {"trim", SNOWFLAKE, "any, any", "trim(TEXT($*))", fr_coerce, .same_value = true},
-    {"insert", SNOWFLAKE, "any, any, any, any", "(left($1, $2 - 1) || $4 || substr($1, $2 + $3))"},
+    {"insert", SNOWFLAKE, "any, any, any, any", "(left($1, WHOLE($2) - 1) || $4 || substr($1, WHOLE($2) + WHOLE($3)))", fr_coerce},
     {"initcap", SNOWFLAKE, "any",
      "CASE WHEN $1 IS NOT NULL THEN "
      "coalesce(array_to_string(list_transform(regexp_extract_all(TEXT($1), '[" WORD_BREAKS
@@ -89,16 +90,19 @@ const fr_rule fr_snowflake_text_rules[] = {
      fr_coerce},
     {"split", SNOWFLAKE, "any, any", "to_json(" SPLIT ")", fr_coerce},
     {"split_part", SNOWFLAKE, "any, any, any",
-     "CASE WHEN $1 IS NOT NULL AND $2 IS NOT NULL AND $3 IS NOT NULL THEN coalesce((" SPLIT
-     ")[CASE WHEN $3 = 0 THEN 1 ELSE $3 END], '') END",
+     "CASE WHEN $1 IS NOT NULL AND $2 IS NOT NULL AND WHOLE($3) IS NOT NULL THEN coalesce((" SPLIT
+     ")[CASE WHEN WHOLE($3) = 0 THEN 1 ELSE WHOLE($3) END], '') END",
      fr_coerce, .same_value = true},
     {"strtok", FR_EVERY_DIALECT, "any", TOKENS("' '") "[1]", fr_coerce},
     {"strtok", FR_EVERY_DIALECT, "any, any", TOKENS("$2") "[1]", fr_coerce},
-    {"strtok", FR_EVERY_DIALECT, "any, any, any", TOKENS("$2") "[$3]", fr_coerce},
+    {"strtok", FR_EVERY_DIALECT, "any, any, any", TOKENS("$2") "[WHOLE($3)]", fr_coerce},
     {"strtok_to_array", FR_EVERY_DIALECT, "any", "to_json(" TOKENS("' '") ")", fr_coerce},
     {"strtok_to_array", FR_EVERY_DIALECT, "any, any", "to_json(" TOKENS("$2") ")", fr_coerce},
+    {"rows_of_split_to_table", FR_EVERY_DIALECT, "any, any", NUMBERED(SPLIT), fr_coerce},
+    {"rows_of_strtok_split_to_table", FR_EVERY_DIALECT, "any", NUMBERED(TOKENS("' '")), fr_coerce},
+    {"rows_of_strtok_split_to_table", FR_EVERY_DIALECT, "any, any", NUMBERED(TOKENS("$2")), fr_coerce},
     {"editdistance", FR_EVERY_DIALECT, "any, any", "levenshtein(TEXT($*))", fr_coerce},
-    {"char", SNOWFLAKE, "any", "chr($1)"},
+    {"char chr", SNOWFLAKE, "any", "chr(WHOLE($1))", fr_coerce, .same_value = true},
     {"ascii", SNOWFLAKE, "any", "CAST('0x' || left(hex(TEXT($1)) || '00', 2) AS INTEGER)",
      fr_coerce, .same_value = true},
     {"unicode", SNOWFLAKE, "any", "ascii(TEXT($1))", fr_coerce, .same_value = true},

@@ -118,6 +118,19 @@ static fr_code prepare_comparison(fr_rule_call *call) {
     return FR_OK;
 }
 
+static fr_code prepare_nullif(fr_rule_call *call) {
+    call->sql = fr_arena_printf(call->arena, "CASE WHEN %s THEN NULL ELSE $1 END",
+                                comparison(call, 1, "=", 2));
+    return FR_OK;
+}
+
+static fr_code refuse_variants(fr_rule_call *call) {
+    call->sql = NULL;
+    if (!is_variant(call, 1) || !is_variant(call, 2)) return FR_OK;
+    return fr_fail(call->err, FR_E_UNSUPPORTED, "Cast each to its type, as in v:price::number(10, 2).",
+                   "%s of VARIANTs is not supported", call->name);
+}
+
 static fr_code prepare_between(fr_rule_call *call) {
     call->sql = is_variant(call, 1) || is_variant(call, 2) || is_variant(call, 3)
                     ? fr_arena_printf(call->arena, "%s AND %s", comparison(call, 1, ">=", 2),
@@ -178,6 +191,8 @@ const fr_rule fr_snowflake_variant_rules[] = {
     {"[in]", FR_VENDORS, "json, any...", " IN ($2*)", prepare_subject, .same_value = true},
     {"[case]", FR_VENDORS, "json, any", " ", prepare_subject, .same_value = true},
     {"[order]", SNOWFLAKE, "json", IN_ORDER("$1"), prepare_unless_null, .same_value = true},
+    {"nullif", FR_VENDORS, "json, any", FR_AS_WRITTEN, prepare_nullif, .same_value = true},
+    {"greatest least", SNOWFLAKE, "json, json...", FR_AS_WRITTEN, refuse_variants},
     {"min", SNOWFLAKE, "json", "arg_min@($1, " IN_ORDER("$1") ")", prepare_unless_null},
     {"max", SNOWFLAKE, "json", "arg_max@($1, " IN_ORDER("$1") ")", prepare_unless_null},
     {"coalesce nvl ifnull", SNOWFLAKE, "any, any...", "coalesce(${1|, |to_json($_)})",
@@ -208,6 +223,8 @@ const fr_rule fr_snowflake_variant_rules[] = {
     {"strip_null_value", FR_EVERY_DIALECT, "any", "CASE WHEN json_type($1) <> 'NULL' THEN $1 END"},
 
     {"object_construct object_construct_keep_null", FR_EVERY_DIALECT, "", "json_object()"},
+    {"object_construct object_construct_keep_null", FR_EVERY_DIALECT, "any", NULL,
+     .hint = "Give a key and a value for each column."},
     {"object_construct", FR_EVERY_DIALECT, "any, any...",
      OBJECT_OF(PAIRS " AND pair[2] IS NOT NULL)"), fr_prepare_pairs},
     {"object_construct_keep_null", FR_EVERY_DIALECT, "any, any...", OBJECT_OF(PAIRS ")"),
@@ -251,14 +268,14 @@ const fr_rule fr_snowflake_variant_rules[] = {
      "to_json(list_filter(" ITEMS("$1") ", lambda item, place: list_position(" ITEMS(
          "$1") ", item) = place))"},
     {"array_slice", SNOWFLAKE, "any, any, any",
-     "to_json(list_slice(" ITEMS("$1") ", CASE WHEN $2 < 0 THEN $2 ELSE $2 + 1 END, CASE WHEN $3 < "
-                                       "0 THEN $3 - 1 ELSE $3 END))"},
+     "to_json(list_slice(" ITEMS("$1") ", CASE WHEN WHOLE($2) < 0 THEN WHOLE($2) ELSE WHOLE($2) + 1 END, CASE WHEN WHOLE($3) < "
+                                       "0 THEN WHOLE($3) - 1 ELSE WHOLE($3) END))", fr_coerce},
     {"array_to_string", SNOWFLAKE, "any, any",
      IF_ARRAY(
          "$1",
          "coalesce(array_to_string(list_transform(" ITEMS(
              "$1") ", lambda item: coalesce(" FR_JSON_TEXT("item") ", '')), $2), left($2, 0))")},
-    {"array_generate_range", FR_EVERY_DIALECT, "any, any, any?", "to_json(range($*))"},
+    {"array_generate_range", FR_EVERY_DIALECT, "any, any, any?", "to_json(range(WHOLE($*)))", fr_coerce},
     {"transform filter", SNOWFLAKE, "any...", NULL,
      .hint = "Use LATERAL FLATTEN, and array_agg to gather the rows again."},
     {"array_sort array_reverse array_intersection array_except array_min array_max", SNOWFLAKE,

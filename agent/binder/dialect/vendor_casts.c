@@ -57,6 +57,7 @@ const fr_rule fr_vendor_cast_rules[] = {
     {CASTS, FR_HIVES, "text|json, int", WHOLE_PART(ANY_FRACTION), fr_coerce},
     {CASTS, HIVE, "text, bool", "(lower($1) NOT IN ('', '0', 'false', 'no', 'off'))"},
     {CASTS, HIVE, "float, text", JAVA_TEXT, .same_value = true},
+    {CASTS, FR_HIVES, "map|struct, text", NULL, .hint = "Use to_json()."},
     {CASTS, FR_HIVES, "text, binary", "encode($1)"},
     {CASTS, FR_HIVES, "text|json, timestamp",
      "CASE WHEN " HAS_ZONE

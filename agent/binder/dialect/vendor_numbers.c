@@ -12,8 +12,9 @@
 #define OURS (FR_DIALECT_SNOWFLAKE | FR_DIALECT_DEFAULT)
 #define NONE_NULL "CASE WHEN ${1| AND |$_ IS NOT NULL} THEN "
 #define IF_POSITIVE(function) "CASE WHEN NUMBER($1) > 0 THEN " function "(NUMBER($1)) END"
-#define OR_ERROR(fault, message, value)                                                            \
-    "CASE WHEN " fault " THEN error('" message "') ELSE " value " END"
+/* A cast that fails, since the engine takes error() to vary from call to call. */
+#define OR_ERROR(fault, message, value) \
+    "CASE WHEN " fault " THEN CAST('" message " ' || CAST($1 AS VARCHAR) AS DOUBLE) ELSE " value " END"
 #define AS_DOUBLE(operand) "CAST(NUMBER(" operand ") AS DOUBLE)"
 #define SHIFTED(half)                                                                              \
     "((CAST($1 AS HUGEINT) * (CAST(1 AS HUGEINT) << $2) + " half ") & (2 * " half " - 1)) - " half
@@ -85,15 +86,17 @@ static fr_code prepare_hive_division(fr_rule_call *call) {
     return FR_OK;
 }
 
-/* The row says what a divisor of zero gives, and the quotient is put after it. */
+/* The row may say when the result is 0. The engine's // fails for a divisor of zero, and is a plain
+ * division of doubles. */
 static fr_code prepare_snowflake_division(fr_rule_call *call) {
     int scale = digits_of(call, 1).scale;
     const char *value = are_exact(call)
                             ? quotient(call->arena, "$1", scale, "$2", digits_of(call, 2).scale,
                                        snowflake_quotient(scale))
-                            : AS_DOUBLE("$1") " / NUMBER($2)";
-    call->sql = fr_arena_printf(call->arena, "CASE WHEN $1 IS NULL THEN NULL WHEN %s ELSE %s END",
-                                call->sql, value);
+                            : AS_DOUBLE("$1") " // " AS_DOUBLE("$2");
+    call->sql = !*call->sql ? value
+                            : fr_arena_printf(call->arena, "CASE WHEN $1 IS NOT NULL AND %s THEN 0 ELSE %s END",
+                                              call->sql, value);
     return fr_coerce(call);
 }
 
@@ -161,6 +164,17 @@ static fr_code prepare_function(fr_rule_call *call) {
     return fr_coerce(call);
 }
 
+/* A choice between strings and numbers is a string. Any other is left to the next row. */
+static fr_code prepare_mixed(fr_rule_call *call) {
+    bool has_text = false, has_number = false;
+    for (size_t i = fr_text_equal(call->name, "if") ? 2 : 1; i <= call->count; i++) {
+        has_text |= !fr_operand_is(call, i, "number");
+        has_number |= !fr_operand_is(call, i, "text");
+    }
+    if (!has_text || !has_number) call->sql = NULL;
+    return fr_coerce(call);
+}
+
 /* A date stays a date unless the interval has a time in it. */
 static fr_code prepare_date_shift(fr_rule_call *call) {
     const char *interval = fr_operand_sql(call, 2);
@@ -175,7 +189,7 @@ const fr_rule fr_vendor_number_rules[] = {
     {"+ - * " COMPARISONS, FR_VENDORS, "null, any", FR_AS_WRITTEN},
     {"+ - * " COMPARISONS, FR_VENDORS, "any, null", FR_AS_WRITTEN},
     {"[between]", FR_HIVES, "any, null, any", FR_AS_WRITTEN},
-    {"/", FR_HIVES, "number|text|json, any", AS_DOUBLE("$1") " / nullif(NUMBER($2), 0)",
+    {"/ try_divide", FR_HIVES, "number|text|json, any", AS_DOUBLE("$1") " / nullif(NUMBER($2), 0)",
      prepare_hive_division},
     {"%", FR_HIVES, "any, any", "NUMBER($1) % nullif(NUMBER($2), 0)", fr_coerce,
      .same_value = true},
@@ -189,10 +203,10 @@ const fr_rule fr_vendor_number_rules[] = {
     {"pmod", FR_EVERY_DIALECT, "any, any",
      "CASE WHEN $1 % nullif($2, 0) < 0 THEN ($1 % $2 + $2) % $2 ELSE $1 % nullif($2, 0) END"},
     {"^", FR_HIVES, "any, any", "xor($1, $2)"},
-    {"/", SNOWFLAKE, "number|text|json, any", "NUMBER($2) = 0 THEN error('division by zero')",
+    {"/", SNOWFLAKE, "number|text|json, any", FR_AS_WRITTEN,
      prepare_snowflake_division},
-    {"div0", FR_EVERY_DIALECT, "any, any", "NUMBER($2) = 0 THEN 0", prepare_snowflake_division},
-    {"div0null", FR_EVERY_DIALECT, "any, any", "coalesce(NUMBER($2), 0) = 0 THEN 0",
+    {"div0", FR_EVERY_DIALECT, "any, any", "NUMBER($2) = 0", prepare_snowflake_division},
+    {"div0null", FR_EVERY_DIALECT, "any, any", "coalesce(NUMBER($2), 0) = 0",
      prepare_snowflake_division},
     {"*", SNOWFLAKE, "decimal, decimal", FR_AS_WRITTEN, prepare_snowflake_product,
      .same_value = true},
@@ -222,13 +236,13 @@ const fr_rule fr_vendor_number_rules[] = {
      .same_value = true},
     {"log", SNOWFLAKE, "any", NULL, .hint = "Give the base first, as in log(10, x), or use ln(x)."},
     {"log", SNOWFLAKE, "any, any",
-     OR_ERROR("$1 <= 0 OR $1 = 1 OR $2 <= 0", "there is no such logarithm", "ln($2) / ln($1)"),
+     OR_ERROR("$1 <= 0 OR $1 = 1 OR $2 <= 0", "no such logarithm to the base", "ln($2) / ln($1)"),
      .same_value = true},
     {"ln", SNOWFLAKE, "any",
-     OR_ERROR("NUMBER($1) <= 0", "there is no such logarithm", "ln(NUMBER($1))"), fr_coerce,
+     OR_ERROR("NUMBER($1) <= 0", "no logarithm of", "ln(NUMBER($1))"), fr_coerce,
      .same_value = true},
     {"sqrt", SNOWFLAKE, "any",
-     OR_ERROR("NUMBER($1) < 0", "a negative number has no square root", "sqrt(NUMBER($1))"),
+     OR_ERROR("NUMBER($1) < 0", "no square root of", "sqrt(NUMBER($1))"),
      fr_coerce, .same_value = true},
     {"square", FR_EVERY_DIALECT, "any", "pow(NUMBER($1), 2)", fr_coerce},
     {"factorial", FR_HIVES, "any",
@@ -239,7 +253,8 @@ const fr_rule fr_vendor_number_rules[] = {
     {"rand", FR_HIVES, "", "random()"},
     {"random", SNOWFLAKE, "",
      "CAST(CAST(hash(random()) AS HUGEINT) - 9223372036854775808 AS BIGINT)"},
-    {"rand random uniform", FR_VENDORS, "any...", NULL, .hint = "Leave the seed out."},
+    {"uniform", SNOWFLAKE, "...", NULL, .hint = "Scale duckdb(random()), which is from 0 to 1."},
+    {"rand random", FR_VENDORS, "any...", NULL, .hint = "Leave the seed out."},
 
     /* Java rounds the digits that it would print, and not the binary fraction. */
     {"round", FR_HIVES, "float|text|json, whole",
@@ -273,11 +288,13 @@ const fr_rule fr_vendor_number_rules[] = {
     {"shiftleft", FR_HIVES, "any, any", "CAST(" SHIFTED("2147483648") " AS INTEGER)"},
     {"shiftright bitshiftright", FR_VENDORS, "any, any", "$1 >> $2"},
     {"bitshiftleft", SNOWFLAKE, "any, any", "$1 * (CAST(1 AS HUGEINT) << $2)"},
-    {"bitand", OURS, "any, any", "$1 & $2"},
-    {"bitor", OURS, "any, any", "$1 | $2"},
-    {"bitxor", OURS, "any, any", "xor($1, $2)"},
-    {"bitnot", OURS, "any", "~ $1"},
+    {"bitand", OURS, "any, any", "CAST($1 AS BIGINT) & CAST($2 AS BIGINT)"},
+    {"bitor", OURS, "any, any", "CAST($1 AS BIGINT) | CAST($2 AS BIGINT)"},
+    {"bitxor", OURS, "any, any", "xor(CAST($1 AS BIGINT), CAST($2 AS BIGINT))"},
+    {"bitnot", OURS, "any", "~ CAST($1 AS BIGINT)"},
 
+    {"coalesce nvl ifnull", FR_HIVES, "text|number, text|number...", "coalesce(TEXT($*))", prepare_mixed, .same_value = true},
+    {"if", FR_HIVES, "any, text|number, text|number", "CASE WHEN $1 THEN TEXT($2) ELSE TEXT($3) END", prepare_mixed, .same_value = true},
     {"iff", FR_EVERY_DIALECT, "any, any, any", "CASE WHEN $1 THEN $2 ELSE $3 END"},
     {"nvl", FR_EVERY_DIALECT, "any, any", "coalesce($1, $2)"},
     {"nvl2", FR_EVERY_DIALECT, "any, any, any", "CASE WHEN $1 IS NOT NULL THEN $2 ELSE $3 END"},
@@ -315,6 +332,9 @@ const fr_rule fr_vendor_number_rules[] = {
     {"bitand_agg", OURS, "any", "bit_and@($1)"},
     {"bitor_agg", OURS, "any", "bit_or@($1)"},
     {"bitxor_agg", OURS, "any", "bit_xor@($1)"},
+    {"first last", FR_HIVES, "any, TRUE", NULL,
+     .hint = "Write first_value(x, true) over a window, or min_by(x, time) and max_by(x, time)."},
+    {"hll", SNOWFLAKE, "any", "approx_count_distinct@($1)"},
     {"first_value", FR_HIVES, "any, TRUE", "first_value@($1 IGNORE NULLS)"},
     {"last_value", FR_HIVES, "any, TRUE", "last_value@($1 IGNORE NULLS)"},
     {"seq1 seq2 seq4 seq8", SNOWFLAKE, "...", NULL,

@@ -79,3 +79,11 @@ SELECT id FROM orders DISTRIBUTE BY shop SORT BY id;
 SELECT id, amount / (id - 1) AS share FROM orders;
 
 SELECT `id` AS `order id`, "text" AS words FROM orders WHERE note RLIKE '^x';
+
+SELECT col1, col2 FROM VALUES (1, 'a'), (2, 'b');
+
+SELECT v.n FROM (VALUES (1), (2)) AS v(n);
+
+SELECT id, tag FROM orders, LATERAL explode(tags) AS t(tag);
+
+SELECT col FROM explode(array(1, 2));
