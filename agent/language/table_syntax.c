@@ -27,6 +27,7 @@ static void set_primary_key(fr_parser *parser, fr_table_syntax *table, fr_fragme
                       "the table has a primary key already");
     table->primary_key = key;
     (void)fr_accept(parser, "NOT ENFORCED|ENFORCED");
+    fr_refuse_vendor_column_clause(parser);
 }
 
 bool fr_accept_comment(fr_parser *parser, const char **comment) {
@@ -44,6 +45,7 @@ static bool accept_column_clause(fr_parser *parser, fr_table_syntax *table,
               "IDENTITY",
               "an identity column", "Use DEFAULT uuidv7() for a unique value.");
     fr_refuse_policy(parser);
+    fr_refuse_vendor_column_clause(parser);
     fr_refuse(parser, "FIRST|AFTER", "placing a column", "Leave it out: a new column goes last.");
     if (fr_accept(parser, "NOT NULL")) {
         column->not_null = true;
@@ -79,6 +81,7 @@ static bool is_misspelt(const fr_parser *parser, const char *first, const char *
 void fr_parse_table_element(fr_parser *parser, fr_table_syntax *table) {
     if (fr_accept(parser, "CONSTRAINT")) fr_parse_name(parser, "the constraint's name");
     fr_refuse(parser, "UNIQUE (|CHECK (|FOREIGN KEY", "this constraint", constraint_hint);
+    fr_refuse_vendor_element(parser);
     fr_refuse(parser, "PERIOD FOR", "PERIOD FOR SYSTEM_TIME", "Leave it out.");
     if (fr_peek(parser, "PRIMARY") || is_misspelt(parser, "PRIMARY", "KEY")) {
         fr_expect(parser, "PRIMARY KEY");

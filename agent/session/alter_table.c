@@ -268,6 +268,7 @@ fr_code fr_alter_common(fr_run *run, const fr_object *object, bool *done) {
     if (has_options && fr_accept(parser, "RESET|UNSET PROPERTIES|UNSET TBLPROPERTIES")) {
         fr_fragments keys = fr_parse_option_keys(parser);
         FR_EACH (key, keys) {
+            key->text = fr_vendor_option_name(key->text);
             if (!fr_settings_get(&object->options, key->text))
                 fr_run_notice(run, "'%s' was not set", key->text);
             fr_settings_set(run->arena, &after->options, key->text, NULL);

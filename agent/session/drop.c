@@ -117,6 +117,7 @@ fr_code fr_drop(fr_run *run) {
     FR_LIST(fr_qualified) names = {0};
     do FR_PUSH(run->arena, names, fr_parse_object_name(parser, kind));
     while (kind != FR_OBJECT_SCHEMA && fr_accept(parser, ","));
+    if (fr_peek(parser, "PURGE")) parser->at++;
     bool cascade = !fr_accept(parser, "RESTRICT") && fr_accept(parser, "CASCADE");
     FR_TRY(fr_parse_end(parser));
 

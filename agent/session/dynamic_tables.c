@@ -1,6 +1,7 @@
 /* CREATE, ALTER, REFRESH and EXPLAIN REFRESH of dynamic tables. */
 #include "core/text.h"
 #include "refresh/refresher.h"
+#include "session/assignment.h"
 #include "session/deployment.h"
 #include "session/handlers.h"
 #include "session/readers.h"
@@ -130,6 +131,7 @@ fr_code fr_create_dynamic_table(fr_run *run) {
     }
     FR_TRY(define_start(run, table, &syntax));
     FR_TRY(define_columns(run, table, &syntax));
+    FR_TRY(fr_check_declared_types(run, table, syntax.query));
     FR_TRY(fr_table_set_options(run, table, NULL, &syntax));
     fr_notice_ignored_clauses(run, &syntax);
     return create_or_replace(run, table, syntax.query);
@@ -198,15 +200,46 @@ static fr_code comment_column(fr_run *run, const fr_object *before) {
     return fr_run_put(run, table);
 }
 
+/* The table gets a column list, which has the new name. */
+static fr_code rename_column(fr_run *run, const fr_object *before) {
+    fr_parser *parser = &run->parser;
+    fr_fragment old = {.pos = parser->at->pos};
+    old.text = fr_parse_name(parser, "a column's name");
+    fr_expect(parser, "TO");
+    fr_fragment name = {.pos = parser->at->pos};
+    name.text = fr_parse_name(parser, "the new name");
+    FR_TRY(fr_parse_end(parser));
+    size_t index = 0;
+    FR_TRY(fr_run_find_column(run, before, old, &index));
+    if (before->frozen_where)
+        return fr_fail_at(run->err, FR_E_UNSUPPORTED, old.pos, "Give it the new name in a view.",
+                          "renaming a column of a table that has IMMUTABLE WHERE is not supported");
+    fr_table_syntax syntax = {0};
+    FR_EACH (column, before->columns)
+        FR_PUSH(run->arena, syntax.columns,
+                {{column->name, name.pos},
+                 {column->declared_type, name.pos},
+                 .comment = column->comment});
+    syntax.columns.items[index].name = name;
+    fr_object *table = fr_object_copy(run->arena, before);
+    table->columns = (fr_columns){0};
+    FR_TRY(define_columns(run, table, &syntax));
+    table = fr_object_copy(run->arena, table);
+    table->sql = fr_object_create_sql(run->arena, table);
+    if (check_replacement(run, table, (fr_fragment){table->body, -1}) != FR_OK)
+        return fr_run_blame(run, old.pos);
+    return build(run, table, -1);
+}
+
 fr_code fr_dynamic_table_alter(fr_run *run, const fr_object *table) {
     fr_parser *parser = &run->parser;
     bool done = false;
     fr_refuse_vendor_alteration(parser);
-    fr_refuse(parser, "ADD|DROP|MODIFY|RENAME COLUMN",
-              "changing a dynamic table's columns by ALTER",
+    fr_refuse(parser, "ADD|DROP|MODIFY", "changing a dynamic table's columns by ALTER",
               "They come from its query: write CREATE OR REPLACE DYNAMIC TABLE.");
     if (fr_accept(parser, "UNSET IMMUTABLE WHERE|UNSET FROZEN WHERE|UNSET IMMUTABLE"))
         return unfreeze(run, table);
+    if (fr_accept(parser, "RENAME COLUMN")) return rename_column(run, table);
     FR_TRY(fr_alter_common(run, table, &done));
     if (done) return FR_OK;
     if (fr_accept(parser, "REFRESH")) return refresh(run, table);

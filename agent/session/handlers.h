@@ -27,6 +27,7 @@ fr_handler fr_show, fr_show_create, fr_describe, fr_query; /* show.c */
 fr_handler fr_verify;                                      /* verify.c */
 fr_handler fr_create_pool, fr_alter_pool, fr_drop_pool;    /* pools.c */
 fr_handler fr_show_pools, fr_describe_pool;                /* pools.c */
+fr_handler fr_analyze_table;                               /* vendor_statements.c */
 fr_handler fr_create_pipe, fr_alter_pipe, fr_drop_pipe;    /* pipes.c */
 fr_handler fr_show_pipes, fr_describe_pipe;                /* pipe_status.c */
 fr_handler fr_create_connection, fr_show_connections;      /* external_tables.c */

@@ -3,6 +3,7 @@
 
 #include "core/text.h"
 #include "ingest/validate.h"
+#include "session/assignment.h"
 #include "session/handlers.h"
 #include "session/hints.h"
 #include "session/jobs.h"
@@ -139,7 +140,7 @@ static const fr_sql *literal_values(const insertion *in) {
     size_t width = in->targets.count;
     unsigned *kinds = fr_arena_alloc(arena, width, sizeof *kinds);
     fr_strings cells = {0};
-    if (syntax->rows.count < MANY_ROWS) return NULL;
+    if (syntax->rows.count < MANY_ROWS || fr_dialect_casts_writes(in->writer.run)) return NULL;
     FR_EACH (row, syntax->rows) {
         if (row->count != width) return NULL;
         for (size_t i = 0; i < width; i++) {
@@ -197,6 +198,19 @@ static void complete(insertion *in, const fr_sql *query) {
     in->whole_rows = fr_whole_rows_sql(&in->writer, given);
 }
 
+/* Gives the writer a query that casts its columns as the dialect does, if that matters. */
+static fr_code cast_columns(insertion *in, const fr_fields *fields, const fr_vetted **vetted) {
+    fr_run *run = in->writer.run;
+    fr_strings types = {0};
+    FR_EACH (index, in->targets)
+        FR_PUSH(run->arena, types, in->writer.table->columns.items[*index].type);
+    fr_write_syntax *cast = fr_arena_copy(run->arena, in->writer.syntax, sizeof *cast);
+    cast->query = fr_assigned_query(run, cast->query, fields, &types);
+    if (cast->query.text == in->writer.syntax->query.text) return FR_OK;
+    in->writer.syntax = cast;
+    return fr_run_vet(run, fr_vet_query, cast->query, false, vetted);
+}
+
 static fr_code read_source(insertion *in) {
     fr_run *run = in->writer.run;
     const fr_write_syntax *syntax = in->writer.syntax;
@@ -226,6 +240,8 @@ static fr_code read_source(insertion *in) {
         FR_EACH (field, fields) FR_PUSH(run->arena, names, {field->name, syntax->query.pos});
         if (syntax->by_name) FR_TRY(choose_targets(in, &names));
         FR_TRY(check_count(in, fields.count, syntax->query.pos));
+        FR_TRY(cast_columns(in, &fields, &vetted));
+        query = FR_SQL_NEW(run->arena, "%V", vetted->sql);
         const char *reason =
             syntax->overwrite ? NULL : fr_job_reason(run, in->writer.table, &vetted->tables);
         if (reason || in->creation) return make_job(in, in->creation ? NULL : reason);

@@ -3,6 +3,7 @@
 #include "session/definition.h"
 #include "session/handlers.h"
 #include "session/readers.h"
+#include "session/vendor_statements.h"
 
 static fr_code compile_and_put(fr_run *run, fr_object *object, fr_fragment body) {
     fr_strings notices = {0};
@@ -51,12 +52,10 @@ fr_code fr_create_macro(fr_run *run) {
     fr_creation creation = fr_creation_start(run);
     fr_refuse(parser, "AS '", "a function written in Java or Python",
               "Define it in SQL: CREATE FUNCTION name(arguments) AS expression.");
+    if (fr_is_vendor_function(parser)) return fr_create_vendor_function(run);
     if (!fr_peek(parser, "(")) fr_expect(parser, "(");
     const fr_token *first = parser->at;
-    fr_parse_until(parser, "RETURNS|AS", "its parameters");
-    fr_refuse(parser, "RETURNS", "a function with RETURNS",
-              "Write CREATE FUNCTION name(a INT) AS expression, with no quotes round the body.");
-    if (parser->at != parser->end) fr_parse_until(parser, "", "its body");
+    fr_parse_until(parser, "", "its parameters and its body");
     fr_fragment body = fr_parsed_since(parser, first);
     FR_TRY(fr_creation_settle(run, FR_OBJECT_MACRO, &creation));
     if (!creation.object) return FR_OK;

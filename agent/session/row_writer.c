@@ -1,5 +1,7 @@
 #include "session/row_writer.h"
 
+#include "session/assignment.h"
+
 #include "session/definition.h"
 #include "session/deployment.h"
 #include "store/watermark.h"
@@ -78,8 +80,10 @@ fr_code fr_assign_values(const fr_row_writer *writer, const fr_assignments *assi
         size_t index = 0;
         FR_TRY(fr_find_settable(writer, assignment->column, values, &index));
         values[index] = default_of(&writer->table->columns.items[index]);
-        if (assignment->value.text)
-            FR_TRY(fr_run_expression(writer->run, assignment->value, &values[index]));
+        if (!assignment->value.text) continue;
+        const char *type = writer->table->columns.items[index].type;
+        FR_TRY(fr_run_expression(
+            writer->run, fr_assigned_value(writer->run, assignment->value, type), &values[index]));
     }
     return FR_OK;
 }

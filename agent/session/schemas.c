@@ -71,6 +71,8 @@ static fr_code parse_schema(fr_run *run, new_schema *schema, fr_creation *creati
                       .last = parser->end,
                       .options = &schema->options};
     (void)fr_accept_comment(parser, &schema->comment);
+    fr_refuse(parser, "LOCATION|MANAGEDLOCATION", "a database in another system's storage",
+              "Leave it out: tables are kept in the data directory.");
     if (fr_accept(parser, "WITH DBPROPERTIES|WITH PROPERTIES|WITH"))
         fr_parse_options(parser, &schema->options);
     return fr_parse_end(parser);

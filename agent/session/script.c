@@ -8,6 +8,7 @@
 #include "session/jobs.h"
 #include "session/statement.h"
 #include "session/variables.h"
+#include "session/vendor_statements.h"
 
 enum { LONGEST_EXCERPT = 160 };
 
@@ -278,6 +279,7 @@ static fr_code read_statement(splitter *s, fr_statement *out) {
     if (out->start >= 0) fr_splice_copy(&s->splice, s->copied, out->end);
     out->text = fr_sql_str(&s->splice.text);
     out->map = s->splice.map;
+    fr_move_with_into_insert(out, s->arena);
     s->quoting = fr_quoting_after(out->text, s->quoting, s->scratch);
     return FR_OK;
 }

@@ -37,15 +37,18 @@ fr_code fr_listing_read_schema(fr_run *run, bool all, const char **schema) {
     if (like) parser->at += 2;
     *schema = all ? NULL : fr_run_schema(run);
     if (!fr_accept(parser, "FROM|IN SCHEMA|IN")) return FR_OK;
+    fr_refuse(parser, "DATABASE", "listing a whole database",
+              "Write IN SCHEMA name, or IN ACCOUNT for everything.");
     int32_t pos = parser->at->pos;
-    *schema = fr_parse_schema_name(parser).name;
+    *schema = fr_accept(parser, "ACCOUNT") ? NULL : fr_parse_schema_name(parser).name;
     if (like && fr_parse_end(parser) == FR_OK) {
         parser->at = like;
         parser->end = like + 2;
     }
     if (parser->failed) return run->err->code;
-    return fr_name_equal(*schema, FR_SYSTEM_SCHEMA) ? FR_OK
-                                                    : fr_run_check_schema(run, *schema, pos);
+    return !*schema || fr_name_equal(*schema, FR_SYSTEM_SCHEMA)
+               ? FR_OK
+               : fr_run_check_schema(run, *schema, pos);
 }
 
 static bool is_shown(const fr_object *object, unsigned kinds, const char *schema) {
@@ -60,19 +63,47 @@ static fr_code add_system_views(fr_listing *listing) {
                    FR_SYSTEM_SCHEMA);
     FR_TRY(fr_conn_query(run->conn, names, run->arena, &views, run->err));
     for (size_t i = 0; i < views.count; i++)
-        fr_listing_add(listing, (const char *[]){fr_rows_text(&views, i, 0), FR_SYSTEM_SCHEMA,
-                                                 "view", "false", NULL, NULL});
+        fr_listing_add(listing,
+                       (const char *[]){fr_rows_text(&views, i, 0), FR_SYSTEM_SCHEMA, "view",
+                                        "false", NULL, NULL, fr_rows_text(&views, i, 0)});
     return FR_OK;
 }
 
-static fr_code show_tables(fr_run *run, unsigned kinds, bool all) {
-    static const fr_field fields[] = {{"name", "VARCHAR"},     {"schema_name", "VARCHAR"},
-                                      {"kind", "VARCHAR"},     {"is_dynamic", "BOOLEAN"},
-                                      {"row_count", "BIGINT"}, {"comment", "VARCHAR"}};
+static void add_life(fr_listing *listing, const fr_object *table, fr_micros dropped_at) {
+    fr_time_text created = fr_format_instant(table->created_at),
+                 dropped = fr_format_instant(dropped_at);
+    fr_listing_add(listing, (const char *[]){table->name, table->schema, fr_object_role(table),
+                                             created.text, dropped_at ? dropped.text : NULL});
+}
+
+/* With those that UNDROP can bring back. */
+static fr_code show_tables_history(fr_run *run) {
+    static const fr_field fields[] = {{"name", "VARCHAR"},
+                                      {"schema_name", "VARCHAR"},
+                                      {"kind", "VARCHAR"},
+                                      {"create_time", "TIMESTAMPTZ"},
+                                      {"delete_time", "TIMESTAMPTZ"}};
+    const unsigned kinds = 1U << FR_OBJECT_TABLE | 1U << FR_OBJECT_DYNAMIC_TABLE;
     fr_listing listing = fr_listing_start(run, fields, FR_COUNT(fields));
     const char *schema = NULL;
-    fr_refuse(&run->parser, "HISTORY", "SHOW TABLES HISTORY",
-              "UNDROP TABLE brings one back by name.");
+    FR_TRY(fr_listing_read_schema(run, false, &schema));
+    fr_dropped_objects dropped = fr_catalog_dropped(run->agent->store, run->arena);
+    FR_EACH (each, dropped)
+        if (is_shown(each->object, kinds, schema)) add_life(&listing, each->object, each->at);
+    FR_EACH (each, run->catalog->objects)
+        if (is_shown(*each, kinds, schema)) add_life(&listing, *each, 0);
+    return fr_listing_show(&listing);
+}
+
+static fr_code show_tables(fr_run *run, unsigned kinds, bool all) {
+    static const fr_field fields[] = {{"name", "VARCHAR"},      {"schema_name", "VARCHAR"},
+                                      {"kind", "VARCHAR"},      {"is_dynamic", "BOOLEAN"},
+                                      {"row_count", "BIGINT"},  {"comment", "VARCHAR"},
+                                      {"table_name", "VARCHAR"}};
+    bool has_table_name = fr_text_equal(run->session->settings.dialect, "clickzetta");
+    fr_listing listing = fr_listing_start(run, fields, FR_COUNT(fields) - !has_table_name);
+    const char *schema = NULL;
+    if (fr_accept(&run->parser, "HISTORY")) return show_tables_history(run);
     FR_TRY(fr_listing_read_schema(run, all, &schema));
     if (fr_name_equal(schema, FR_SYSTEM_SCHEMA)) FR_TRY(add_system_views(&listing));
     FR_EACH (each, run->catalog->objects) {
@@ -80,13 +111,14 @@ static fr_code show_tables(fr_run *run, unsigned kinds, bool all) {
         if (!is_shown(object, kinds, schema)) continue;
         const char *rows =
             object->table ? fr_run_number(run, fr_point_rows(fr_table_point(object->table))) : NULL;
-        fr_listing_add(&listing,
-                       (const char *[]){
-                           object->name, object->schema,
-                           fr_arena_printf(run->arena, "%s%s",
-                                           fr_object_is_temporary(object) ? "temporary " : "",
-                                           fr_object_role(object)),
-                           truth(object->kind == FR_OBJECT_DYNAMIC_TABLE), rows, object->comment});
+        fr_listing_add(
+            &listing,
+            (const char *[]){object->name, object->schema,
+                             fr_arena_printf(run->arena, "%s%s",
+                                             fr_object_is_temporary(object) ? "temporary " : "",
+                                             fr_object_role(object)),
+                             truth(object->kind == FR_OBJECT_DYNAMIC_TABLE), rows, object->comment,
+                             object->name});
     }
     return fr_listing_show(&listing);
 }
@@ -182,6 +214,14 @@ static void add_facts(fr_run *run, const fr_object *object, fr_strings *cells) {
     if (object->kind == FR_OBJECT_DYNAMIC_TABLE && object->schedule.kind == FR_SCHEDULE_INTERVAL)
         add_fact(run, cells, "refresh_interval_second",
                  fr_run_number(run, object->schedule.period / FR_SECOND));
+    if (object->kind == FR_OBJECT_DYNAMIC_TABLE)
+        add_fact(run, cells, "refresh_type",
+                 object->schedule.kind == FR_SCHEDULE_MANUAL ? "on demand"
+                 : object->suspended                         ? "on schedule(disabled)"
+                                                             : "on schedule");
+    if (object->schedule.start_at)
+        add_fact(run, cells, "refresh_start_time",
+                 fr_arena_strdup(run->arena, fr_format_instant(object->schedule.start_at).text));
     add_fact(run, cells, "schedule", fr_schedule_text(run->arena, &object->schedule));
     fr_dynamic_statuses statuses = fr_refresher_status(run->agent->refresher, run->arena);
     FR_EACH (status, statuses) {
@@ -231,8 +271,9 @@ fr_code fr_describe(fr_run *run) {
     if (fr_peek(parser, "SELECT|WITH|FROM|VALUES|("))
         return describe_query(run, fr_parse_until(parser, "", "a query"));
     bool more = parser->at != parser->end && parser->at + 1 != parser->end;
+    bool extended = more && fr_accept(parser, "EXTENDED|FORMATTED");
     if (more) (void)fr_accept(parser, "TABLE|DYNAMIC TABLE|MATERIALIZED TABLE|VIEW");
-    bool extended = fr_accept(parser, "EXTENDED");
+    extended |= fr_accept(parser, "EXTENDED");
     if (fr_peek(parser, FR_SYSTEM_SCHEMA " .")) {
         fr_fragment name = fr_parse_until(parser, "", "a name");
         return describe_query(run, fr_after_from(run, name));
@@ -258,6 +299,7 @@ fr_code fr_show(fr_run *run) {
     const unsigned views = 1U << FR_OBJECT_VIEW;
     const unsigned tables = views | 1U << FR_OBJECT_TABLE | 1U << FR_OBJECT_DYNAMIC_TABLE;
     fr_parser *parser = &run->parser;
+    if (fr_peek(parser, "TERSE")) parser->at++;
     if (fr_accept(parser, "TABLES")) return show_tables(run, tables, false);
     if (fr_accept(parser, "ALL TABLES")) return show_tables(run, tables, true);
     if (fr_accept(parser, "VIEWS")) return show_tables(run, views, false);

@@ -144,6 +144,10 @@ static fr_code define_key(fr_run *run, fr_object *table, const fr_fragments *key
     if (key->count > 0 && table->primary_key.count > 0)
         return fr_fail_at(run->err, FR_E_EXISTS, key->items[0].pos, "Drop that one first.",
                           "%s has a primary key already", fr_run_label(run, table));
+    if (key->count > 0 &&
+        fr_dialect_named(run->session->settings.dialect) & (FR_DIALECT_SNOWFLAKE | FR_DIALECT_HIVE))
+        fr_run_notice(run, "here a PRIMARY KEY is kept: a row replaces the one that has its key. "
+                           "Leave it out to keep every row");
     FR_EACH (name, *key) {
         size_t index = 0;
         FR_TRY(fr_run_find_column(run, table, *name, &index));

@@ -8,6 +8,7 @@
 #include "session/roles.h"
 #include "session/store_options.h"
 #include "session/table_definition.h"
+#include "session/vendor_statements.h"
 #include "store/merge_rules.h"
 
 typedef struct options {
@@ -38,7 +39,7 @@ static fr_setting in_our_terms(const options *o, const fr_option_syntax *option)
         return (fr_setting){"retention", NULL};
     }
     bool off = lifecycle && fr_text_equal(option->value, "-1");
-    return (fr_setting){lifecycle ? "retention" : "time-travel",
+    return (fr_setting){fr_vendor_option_name(option->key),
                         off ? NULL : fr_arena_printf(o->run->arena, "%s d", option->value)};
 }
 
@@ -98,7 +99,7 @@ static fr_code check_without_connector(const options *o) {
             continue;
         if (!dynamic) fr_nearest_offer(&nearest, "merge-engine");
         FR_TRY(fr_refuse_store_option(run, option, place_of(o, option->key)));
-        if (fr_text_equal(option->key, "change_tracking") ||
+        if (fr_is_vendor_storage_option(option->key) ||
             (!might_lack_connector && fr_is_storage_tuning(option->key)) ||
             (dynamic && fr_text_starts(option->key, "partition.fields."))) {
             fr_run_notice(run, "'%s' has no meaning here, and is ignored", option->key);

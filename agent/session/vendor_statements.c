@@ -1,6 +1,8 @@
 #include "session/vendor_statements.h"
 
 #include "core/text.h"
+#include "language/write_syntax.h"
+#include "session/handlers.h"
 
 #include <string.h>
 #include <strings.h>
@@ -30,7 +32,11 @@ static const refusal creations[] = {
 static const refusal statements[] = {
     {"SHOW TABLE STREAMS|SHOW STREAMS|DROP STREAM|ALTER STREAM", "a table stream", stream_hint},
     {"SHOW PARTITIONS|MSCK", "managing partitions", partition_hint},
+    {"INSERT ALL|INSERT FIRST", "an INSERT into several tables", "Write one INSERT for each."},
     {"PUT|GET|LIST|LOAD DATA", "moving files", files_hint},
+    {"SHOW TBLPROPERTIES|SHOW PROPERTIES", "SHOW PROPERTIES", "SHOW CREATE TABLE has them."},
+    {"SET HIVEVAR :|SET HIVECONF :", "a variable that SET gives",
+     "Write ${NAME} in the script, and give it with --set NAME=value."},
     {"OPTIMIZE", "OPTIMIZE", "Leave it out: freshet compacts its storage by itself."},
     {0},
 };
@@ -56,6 +62,11 @@ void fr_refuse_vendor_statement(fr_parser *parser, bool after_create) {
         fr_token_is_name(kind + 2) && !fr_token_in(kind + 2, "AS WITH LIKE CASCADE RESTRICT"))
         fr_parse_fail(parser, FR_E_UNSUPPORTED, kind->pos, stream_hint,
                       "a table stream is not supported");
+    for (const fr_token *at = kind; fr_token_is(kind, "FROM") && at < parser->end; at++)
+        if (fr_token_is(at, "INSERT") && fr_token_in(at + 1, "INTO OVERWRITE"))
+            fr_parse_fail(parser, FR_E_UNSUPPORTED, at->pos,
+                          "Write one INSERT … SELECT … FROM for each table.",
+                          "an INSERT after FROM is not supported");
     refuse_any(parser, after_create ? creations : statements);
 }
 
@@ -116,4 +127,47 @@ fr_code fr_vendor_setting(fr_run *run, fr_fragment *key, fr_fragment value, bool
                                        "schedule_job_queue_priority use_cached_result ");
     if (*done) fr_run_notice(run, "'%s' has no meaning here, and is ignored", key->text);
     return FR_OK;
+}
+
+bool fr_is_vendor_storage_option(const char *key) {
+    return starts_with_any(key, "change_tracking orc. parquet. transactional auto.purge "
+                                "bucketing_version cz.storage. transient_lastDdlTime ");
+}
+
+const char *fr_vendor_option_name(const char *key) {
+    return fr_text_equal(key, "data_lifecycle")        ? "retention"
+           : fr_text_equal(key, "data_retention_days") ? "time-travel"
+                                                       : key;
+}
+
+void fr_move_with_into_insert(fr_statement *statement, fr_arena *arena) {
+    fr_tokens tokens;
+    fr_error ignored; /* the statement reports its own mistakes when it runs */
+    if (strncasecmp(statement->text, "WITH", strlen("WITH")) != 0 ||
+        fr_lex(statement->text, arena, &tokens, &ignored) != FR_OK)
+        return;
+    fr_parser parser = fr_parser_start(statement->text, &tokens, arena, &ignored);
+    const fr_token *insert = tokens.items + 1;
+    for (; insert < parser.end && !(fr_token_is(insert, "INSERT") && fr_token_is(insert - 1, ")"));
+         insert++)
+        if (fr_token_is(insert, "(")) insert = fr_token_closer(insert);
+    if (insert >= parser.end) return;
+    fr_write_syntax write = {0};
+    parser.at = insert + 1;
+    fr_parse_insert(&parser, &write);
+    if (parser.failed || !write.query.text) return;
+    fr_splice text = fr_splice_start(arena, statement->text,
+                                     fr_arena_copy(arena, &statement->map, sizeof statement->map));
+    fr_splice_copy(&text, insert->pos, write.query.pos);
+    FR_SQL(fr_splice_insert(&text, 0), " ");
+    fr_splice_copy(&text, 0, insert->pos);
+    fr_splice_copy(&text, write.query.pos, parser.end[-1].end);
+    statement->text = fr_sql_str(&text.text);
+    statement->map = text.map;
+}
+
+fr_code fr_analyze_table(fr_run *run) {
+    fr_parse_until(&run->parser, "", "a table's name");
+    fr_run_notice(run, "ANALYZE TABLE is ignored: statistics are kept as rows are written");
+    return fr_parse_end(&run->parser);
 }

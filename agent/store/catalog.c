@@ -165,6 +165,16 @@ fr_object *fr_catalog_find_dropped(fr_store *store, const char *schema, const ch
     return copy;
 }
 
+fr_dropped_objects fr_catalog_dropped(fr_store *store, fr_arena *arena) {
+    fr_dropped_objects held = {0};
+    pthread_mutex_lock(&store->lock);
+    FR_EACH (dropped, store->dropped)
+        if (dropped->at + fr_object_time_travel(dropped->object) > fr_now())
+            FR_PUSH(arena, held, {fr_object_copy(arena, dropped->object), dropped->at});
+    pthread_mutex_unlock(&store->lock);
+    return held;
+}
+
 fr_code fr_catalog_load(fr_conn *conn, fr_arena *arena, fr_error *err) {
     fr_store *store = conn->store;
     fr_rows rows;

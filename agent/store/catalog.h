@@ -153,5 +153,11 @@ FR_NODISCARD fr_code fr_begin_write_to(fr_conn *conn, const fr_object *object,
  * lasts, or NULL. Putting it back undrops it. */
 fr_object *fr_catalog_find_dropped(fr_store *store, const char *schema, const char *name,
                                    fr_arena *arena);
+typedef FR_LIST(struct fr_dropped_object {
+    const fr_object *object;
+    fr_micros at;
+}) fr_dropped_objects;
+/* Copies of all whose 'time-travel' lasts. */
+fr_dropped_objects fr_catalog_dropped(fr_store *store, fr_arena *arena);
 
 #endif

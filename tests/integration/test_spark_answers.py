@@ -10,6 +10,7 @@ from support.agent import SqlError
 
 ANSWERS = recorded_answers()
 EXPRESSIONS_A_QUERY = 25
+ORDERED = re.compile(r"ORDER BY[^)]*$")
 
 
 def same(ours, theirs, kind):
@@ -33,7 +34,7 @@ def same(ours, theirs, kind):
 def differs(rows, sql):
     answer = ANSWERS[sql]
     theirs = answer["rows"]
-    if not re.search(r"ORDER BY[^)]*$", sql):
+    if not ORDERED.search(sql):
         rows, theirs = (
             sorted(each, key=lambda row: list(map(str, row))) for each in (rows, theirs)
         )
@@ -45,24 +46,40 @@ def differs(rows, sql):
     return [] if matches else [f"{sql}: Spark has {theirs}, and we have {rows}"]
 
 
-def wrong_expressions(agent, batch):
+def select_at_once(agent, columns):
+    return agent.sql(f"SELECT {columns}")
+
+
+def select_by_refresh(agent, columns):
+    agent.sql("DELETE FROM one")
+    agent.sql(
+        "CREATE OR REPLACE DYNAMIC TABLE answers REFRESH_MODE = INCREMENTAL"
+        f" AS SELECT {columns} FROM one"
+    )
+    return agent.sql("INSERT INTO one VALUES (1); REFRESH DYNAMIC TABLE answers; FROM answers")
+
+
+def wrong_expressions(agent, select, batch):
     try:
-        [row] = agent.sql("SELECT " + ", ".join(f"{sql} AS c{n}" for n, sql in enumerate(batch)))
+        [row] = select(agent, ", ".join(f"{sql} AS c{n}" for n, sql in enumerate(batch)))
     except SqlError as error:
         if len(batch) == 1:
             return [f"{batch[0]}: {error.message}"]
-        return [wrong for sql in batch for wrong in wrong_expressions(agent, [sql])]
+        alone = [wrong for sql in batch for wrong in wrong_expressions(agent, select, [sql])]
+        return alone or [error.message]
     return [wrong for sql, cell in zip(batch, row, strict=True) for wrong in differs([[cell]], sql)]
 
 
-@pytest.mark.parametrize("dialect", DIALECTS)
-def test_expressions_give_sparks_answers(agent, dialect):
-    agent.start(flags=["--dialect", dialect])
+@pytest.mark.parametrize(
+    ("dialect", "select"), [("hive", select_at_once), ("clickzetta", select_by_refresh)]
+)
+def test_expressions_give_sparks_answers(agent, dialect, select):
+    agent.start("CREATE TABLE one (n INT)", flags=["--dialect", dialect])
     texts = [each.sql for each in expressions() if dialect in each.dialects]
     assert len(texts) > 300
     wrong = []
     for start in range(0, len(texts), EXPRESSIONS_A_QUERY):
-        wrong += wrong_expressions(agent, texts[start : start + EXPRESSIONS_A_QUERY])
+        wrong += wrong_expressions(agent, select, texts[start : start + EXPRESSIONS_A_QUERY])
     assert not wrong, "\n".join(wrong)
 
 
@@ -84,15 +101,15 @@ def test_queries_give_sparks_answers(agent, dialect):
     assert not wrong, "\n".join(wrong)
 
 
-def test_lateral_views_refresh_incrementally(agent):
+def test_queries_refresh_incrementally(agent):
     load_tables(agent, "clickzetta")
     agent.sql("ALTER TABLE orders RENAME TO later")
     agent.sql("CREATE TABLE orders AS SELECT * FROM later WHERE id > 2")
     agent.sql(
         "INSERT INTO orders SELECT id + 10, shop, amount, tags, counts, note, body FROM later"
     )
-    queries = [query for query in statements("queries.sql") if "explode" in query]
-    assert len(queries) > 10
+    queries = [query for query in statements("queries.sql") if not ORDERED.search(query)]
+    assert len(queries) > 30
     for number, query in enumerate(queries):
         agent.sql(f"CREATE DYNAMIC TABLE d{number} REFRESH_MODE = INCREMENTAL AS {query}")
     agent.sql("INSERT OVERWRITE TABLE orders SELECT * FROM later")

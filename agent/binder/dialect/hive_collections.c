@@ -151,7 +151,8 @@ const fr_rule fr_hive_collection_rules[] = {
     {"sequence", FR_HIVES, "int, int, int", "generate_series($*)"},
     {"array_repeat", FR_HIVES, "any, any", "list_transform(range($2), lambda place: $1)"},
     {"arrays_overlap", FR_HIVES, "list, list",
-     "(list_has_any($1, $2) OR CASE WHEN len($1) * len($2) IN (0, list_count($1) * list_count($2)) THEN false END)"},
+     "(list_has_any($1, $2) OR CASE WHEN len($1) * len($2) IN (0, list_count($1) * list_count($2)) "
+     "THEN false END)"},
     {"map_from_arrays", FR_HIVES, "list, list", "map($1, $2)"},
     {"map_contains_key", FR_HIVES, "map, any", "map_contains($1, $2)"},
     {"transform", FR_HIVES, "any, any", "list_transform($*)"},

@@ -94,16 +94,19 @@ const fr_rule fr_hive_text_rules[] = {
 
     {"substr substring", FR_VENDORS, "binary, any, any?", FR_AS_WRITTEN},
     {"substr substring", FR_VENDORS, "any, any",
-     "CASE WHEN WHOLE($2) < -length(TEXT($1)) THEN '' ELSE substr(TEXT($1), WHOLE($2)) END", fr_coerce,
-     .same_value = true},
+     "CASE WHEN WHOLE($2) < -length(TEXT($1)) THEN '' ELSE substr(TEXT($1), WHOLE($2)) END",
+     fr_coerce, .same_value = true},
     {"substr substring mid", FR_VENDORS, "any, any, any",
-     "CASE WHEN WHOLE($2) < -length(TEXT($1)) THEN '' ELSE substr(TEXT($1), CASE WHEN WHOLE($2) = 0 THEN 1 ELSE "
+     "CASE WHEN WHOLE($2) < -length(TEXT($1)) THEN '' ELSE substr(TEXT($1), CASE WHEN WHOLE($2) = "
+     "0 THEN 1 ELSE "
      "WHOLE($2) END, CASE WHEN WHOLE($3) < 0 THEN 0 ELSE WHOLE($3) END) END",
      fr_coerce, .same_value = true},
-    {"left", FR_VENDORS, "any, any", "left(TEXT($1), CASE WHEN WHOLE($2) < 0 THEN 0 ELSE WHOLE($2) END)",
-     fr_coerce, .same_value = true},
-    {"right", FR_VENDORS, "any, any", "right(TEXT($1), CASE WHEN WHOLE($2) < 0 THEN 0 ELSE WHOLE($2) END)",
-     fr_coerce, .same_value = true},
+    {"left", FR_VENDORS, "any, any",
+     "left(TEXT($1), CASE WHEN WHOLE($2) < 0 THEN 0 ELSE WHOLE($2) END)", fr_coerce,
+     .same_value = true},
+    {"right", FR_VENDORS, "any, any",
+     "right(TEXT($1), CASE WHEN WHOLE($2) < 0 THEN 0 ELSE WHOLE($2) END)", fr_coerce,
+     .same_value = true},
     {"substring_index", FR_EVERY_DIALECT, "any, any, any",
      "CASE WHEN $3 = 0 OR $2 = '' THEN left(TEXT($1), 0) WHEN $3 > 0 THEN array_to_string(" PARTS
      "[:$3], $2) ELSE array_to_string(" PARTS "[greatest($3, -len(" PARTS ")) + $3 * 0:], $2) END",
@@ -132,7 +135,8 @@ const fr_rule fr_hive_text_rules[] = {
      "TEXT($3)) END",
      fr_coerce, .same_value = true},
     {"space", FR_EVERY_DIALECT, "any", "repeat(' ', WHOLE($1))", fr_coerce},
-    {"repeat", FR_VENDORS, "text|json|number, any", "repeat(TEXT($1), WHOLE($2))", fr_coerce, .same_value = true},
+    {"repeat", FR_VENDORS, "text|json|number, any", "repeat(TEXT($1), WHOLE($2))", fr_coerce,
+     .same_value = true},
     {"reverse", FR_HIVES, "list", "list_reverse($1)"},
     {"reverse", FR_VENDORS, "any", "reverse(TEXT($1))", fr_coerce, .same_value = true},
     {"chr char", FR_HIVES, "any",
@@ -145,8 +149,8 @@ const fr_rule fr_hive_text_rules[] = {
      "format('{:,.' || $2 || 'f}', CAST($1 AS DOUBLE))"},
 
     {"split", FR_HIVES, "any, any", "string_split_regex(TEXT($*))", fr_coerce},
-    {"split_part", FR_HIVES, "any, any, any", "split_part(TEXT($1), TEXT($2), WHOLE($3))", fr_coerce,
-     .same_value = true},
+    {"split_part", FR_HIVES, "any, any, any", "split_part(TEXT($1), TEXT($2), WHOLE($3))",
+     fr_coerce, .same_value = true},
     {"regexp_extract", FR_HIVES, "any, any", "regexp_extract(TEXT($1), $2, 1)", fr_coerce},
     {"regexp_extract", FR_HIVES, "any, any, any", "regexp_extract(TEXT($1), $2, $3)", fr_coerce,
      .same_value = true},
@@ -176,7 +180,8 @@ const fr_rule fr_hive_text_rules[] = {
     {"hash xxhash64", FR_VENDORS, "any...", NULL,
      .hint = "Its values are that system's own. md5_number_lower(text) is a stable 64-bit hash."},
 
-    {"url_encode", FR_HIVES, "any", "replace(replace(replace(url_encode($1), '%20', '+'), '%2A', '*'), '~', '%7E')"},
+    {"url_encode", FR_HIVES, "any",
+     "replace(replace(replace(url_encode($1), '%20', '+'), '%2A', '*'), '~', '%7E')"},
     {"url_decode", FR_HIVES, "any", "url_decode(replace($1, '+', ' '))"},
     {"parse_url", FR_HIVES, "any, 'protocol'", URL_PART("^([A-Za-z][A-Za-z0-9+.-]*):")},
     {"parse_url", FR_HIVES, "any, 'authority'", URL_PART(URL_START "([^/?#]*)")},

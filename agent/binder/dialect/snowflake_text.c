@@ -82,7 +82,8 @@ const fr_rule fr_snowflake_text_rules[] = {
     {"charindex", FR_EVERY_DIALECT, "any, any", "instr(TEXT($2), TEXT($1))", fr_coerce},
     {"position", SNOWFLAKE, "any, any", "instr(TEXT($2), TEXT($1))", fr_coerce},
     {"trim", SNOWFLAKE, "any, any", "trim(TEXT($*))", fr_coerce, .same_value = true},
-    {"insert", SNOWFLAKE, "any, any, any, any", "(left($1, WHOLE($2) - 1) || $4 || substr($1, WHOLE($2) + WHOLE($3)))", fr_coerce},
+    {"insert", SNOWFLAKE, "any, any, any, any",
+     "(left($1, WHOLE($2) - 1) || $4 || substr($1, WHOLE($2) + WHOLE($3)))", fr_coerce},
     {"initcap", SNOWFLAKE, "any",
      "CASE WHEN $1 IS NOT NULL THEN "
      "coalesce(array_to_string(list_transform(regexp_extract_all(TEXT($1), '[" WORD_BREAKS
@@ -100,7 +101,8 @@ const fr_rule fr_snowflake_text_rules[] = {
     {"strtok_to_array", FR_EVERY_DIALECT, "any, any", "to_json(" TOKENS("$2") ")", fr_coerce},
     {"rows_of_split_to_table", FR_EVERY_DIALECT, "any, any", NUMBERED(SPLIT), fr_coerce},
     {"rows_of_strtok_split_to_table", FR_EVERY_DIALECT, "any", NUMBERED(TOKENS("' '")), fr_coerce},
-    {"rows_of_strtok_split_to_table", FR_EVERY_DIALECT, "any, any", NUMBERED(TOKENS("$2")), fr_coerce},
+    {"rows_of_strtok_split_to_table", FR_EVERY_DIALECT, "any, any", NUMBERED(TOKENS("$2")),
+     fr_coerce},
     {"editdistance", FR_EVERY_DIALECT, "any, any", "levenshtein(TEXT($*))", fr_coerce},
     {"char chr", SNOWFLAKE, "any", "chr(WHOLE($1))", fr_coerce, .same_value = true},
     {"ascii", SNOWFLAKE, "any", "CAST('0x' || left(hex(TEXT($1)) || '00', 2) AS INTEGER)",

@@ -161,11 +161,13 @@ const fr_rule fr_snowflake_time_rules[] = {
     {"last_day", SNOWFLAKE, "any", "last_day(TIME_OF($1))", fr_coerce, .same_value = true},
     {"last_day", SNOWFLAKE, "any, any", END_OF("$a"), fr_prepare_last_unit},
     {"add_months", SNOWFLAKE, "date, any",
-     "CASE WHEN " IS_MONTH_END(
-         "$1") " THEN last_day($1 + to_months(WHOLE($2))) ELSE CAST($1 + to_months(WHOLE($2)) AS DATE) END", fr_coerce},
+     "CASE WHEN " IS_MONTH_END("$1") " THEN last_day($1 + to_months(WHOLE($2))) ELSE CAST($1 + "
+                                     "to_months(WHOLE($2)) AS DATE) END",
+     fr_coerce},
     {"add_months", SNOWFLAKE, "any, any",
-     "CASE WHEN " IS_MONTH_END("TIME_OF($1)") " THEN TIME_OF($1) + to_days(1) + to_months(WHOLE($2)) - "
-                                              "to_days(1) ELSE TIME_OF($1) + to_months(WHOLE($2)) END",
+     "CASE WHEN " IS_MONTH_END(
+         "TIME_OF($1)") " THEN TIME_OF($1) + to_days(1) + to_months(WHOLE($2)) - "
+                        "to_days(1) ELSE TIME_OF($1) + to_months(WHOLE($2)) END",
      fr_coerce},
 
     {"year month day dayofmonth quarter week weekofyear dayofyear dayofweek hour minute second",
@@ -175,14 +177,17 @@ const fr_rule fr_snowflake_time_rules[] = {
     {"dayname", SNOWFLAKE, "any", "strftime(TIME_OF($1), '%a')", fr_coerce},
     {"monthname", SNOWFLAKE, "any", "strftime(TIME_OF($1), '%b')", fr_coerce},
     {"date_from_parts datefromparts", FR_EVERY_DIALECT, "any, any, any",
-     "CAST(make_date(WHOLE($1), 1, 1) + to_months(WHOLE($2) - 1) + to_days(WHOLE($3) - 1) AS DATE)", fr_coerce},
+     "CAST(make_date(WHOLE($1), 1, 1) + to_months(WHOLE($2) - 1) + to_days(WHOLE($3) - 1) AS DATE)",
+     fr_coerce},
     {"time_from_parts timefromparts", FR_EVERY_DIALECT, "any, any, any",
      "(TIME '00:00:00' + to_seconds(WHOLE($1) * 3600 + WHOLE($2) * 60 + $3))", fr_coerce},
     {"timestamp_from_parts timestamp_ntz_from_parts", FR_EVERY_DIALECT, "date, clock", "($1 + $2)"},
     {"timestamp_from_parts timestamp_ntz_from_parts", FR_EVERY_DIALECT,
      "any, any, any, any, any, any",
-     "(make_date(WHOLE($1), 1, 1) + to_months(WHOLE($2) - 1) + to_days(WHOLE($3) - 1) + to_seconds(WHOLE($4) * 3600 + WHOLE($5) * 60 "
-     "+ $6))", fr_coerce},
+     "(make_date(WHOLE($1), 1, 1) + to_months(WHOLE($2) - 1) + to_days(WHOLE($3) - 1) + "
+     "to_seconds(WHOLE($4) * 3600 + WHOLE($5) * 60 "
+     "+ $6))",
+     fr_coerce},
     {"convert_timezone", FR_EVERY_DIALECT, "any, any, any",
      "timezone($2, timezone($1, CAST(TIME_OF($3) AS TIMESTAMP)))", fr_coerce},
     /* There the result also keeps its offset, which no type here can. */

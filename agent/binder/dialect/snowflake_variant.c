@@ -127,7 +127,8 @@ static fr_code prepare_nullif(fr_rule_call *call) {
 static fr_code refuse_variants(fr_rule_call *call) {
     call->sql = NULL;
     if (!is_variant(call, 1) || !is_variant(call, 2)) return FR_OK;
-    return fr_fail(call->err, FR_E_UNSUPPORTED, "Cast each to its type, as in v:price::number(10, 2).",
+    return fr_fail(call->err, FR_E_UNSUPPORTED,
+                   "Cast each to its type, as in v:price::number(10, 2).",
                    "%s of VARIANTs is not supported", call->name);
 }
 
@@ -268,14 +269,17 @@ const fr_rule fr_snowflake_variant_rules[] = {
      "to_json(list_filter(" ITEMS("$1") ", lambda item, place: list_position(" ITEMS(
          "$1") ", item) = place))"},
     {"array_slice", SNOWFLAKE, "any, any, any",
-     "to_json(list_slice(" ITEMS("$1") ", CASE WHEN WHOLE($2) < 0 THEN WHOLE($2) ELSE WHOLE($2) + 1 END, CASE WHEN WHOLE($3) < "
-                                       "0 THEN WHOLE($3) - 1 ELSE WHOLE($3) END))", fr_coerce},
+     "to_json(list_slice(" ITEMS("$1") ", CASE WHEN WHOLE($2) < 0 THEN WHOLE($2) ELSE WHOLE($2) + "
+                                       "1 END, CASE WHEN WHOLE($3) < "
+                                       "0 THEN WHOLE($3) - 1 ELSE WHOLE($3) END))",
+     fr_coerce},
     {"array_to_string", SNOWFLAKE, "any, any",
      IF_ARRAY(
          "$1",
          "coalesce(array_to_string(list_transform(" ITEMS(
              "$1") ", lambda item: coalesce(" FR_JSON_TEXT("item") ", '')), $2), left($2, 0))")},
-    {"array_generate_range", FR_EVERY_DIALECT, "any, any, any?", "to_json(range(WHOLE($*)))", fr_coerce},
+    {"array_generate_range", FR_EVERY_DIALECT, "any, any, any?", "to_json(range(WHOLE($*)))",
+     fr_coerce},
     {"transform filter", SNOWFLAKE, "any...", NULL,
      .hint = "Use LATERAL FLATTEN, and array_agg to gather the rows again."},
     {"array_sort array_reverse array_intersection array_except array_min array_max", SNOWFLAKE,

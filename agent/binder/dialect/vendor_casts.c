@@ -43,7 +43,14 @@ static fr_code prepare_attempt(fr_rule_call *call) {
     return fr_coerce(call);
 }
 
+/* A string becomes a VARIANT as it is, whereas a cast to JSON parses it. */
+static fr_code prepare_variant(fr_rule_call *call) {
+    if (!fr_text_equal(fr_operand_type(call, 2), "VARIANT")) call->sql = NULL;
+    return FR_OK;
+}
+
 const fr_rule fr_vendor_cast_rules[] = {
+    {CASTS, SNOWFLAKE, "any, json", "to_json($1)", prepare_variant},
     {CASTS, FR_VENDORS, "null, any", FR_AS_WRITTEN},
     {CASTS, FR_VENDORS, "json, json", FR_AS_WRITTEN},
     {CASTS, FR_VENDORS, "json|binary, text", "TEXT($1)", fr_coerce},
@@ -73,7 +80,6 @@ const fr_rule fr_vendor_cast_rules[] = {
     {CASTS, FR_HIVES, "json, number|bool|time", "TRY_CAST(TEXT($1) AS $2)", fr_coerce},
     {"cast", FR_HIVES, "text|number|json, any", "TRY_CAST($1 AS $2)", .same_value = true},
 
-    {CASTS, SNOWFLAKE, "any, json", "to_json($1)"},
     {CASTS, SNOWFLAKE, "text|json, bool", AS_BOOLEAN, prepare_attempt, .same_value = true},
     {CASTS, SNOWFLAKE, "json, number|clock", "CAST(TEXT($1) AS $2)", prepare_attempt,
      .same_value = true},

@@ -13,8 +13,9 @@
 #define NONE_NULL "CASE WHEN ${1| AND |$_ IS NOT NULL} THEN "
 #define IF_POSITIVE(function) "CASE WHEN NUMBER($1) > 0 THEN " function "(NUMBER($1)) END"
 /* A cast that fails, since the engine takes error() to vary from call to call. */
-#define OR_ERROR(fault, message, value) \
-    "CASE WHEN " fault " THEN CAST('" message " ' || CAST($1 AS VARCHAR) AS DOUBLE) ELSE " value " END"
+#define OR_ERROR(fault, message, value)                                                            \
+    "CASE WHEN " fault " THEN CAST('" message " ' || CAST($1 AS VARCHAR) AS DOUBLE) ELSE " value   \
+    " END"
 #define AS_DOUBLE(operand) "CAST(NUMBER(" operand ") AS DOUBLE)"
 #define SHIFTED(half)                                                                              \
     "((CAST($1 AS HUGEINT) * (CAST(1 AS HUGEINT) << $2) + " half ") & (2 * " half " - 1)) - " half
@@ -95,7 +96,8 @@ static fr_code prepare_snowflake_division(fr_rule_call *call) {
                                        snowflake_quotient(scale))
                             : AS_DOUBLE("$1") " // " AS_DOUBLE("$2");
     call->sql = !*call->sql ? value
-                            : fr_arena_printf(call->arena, "CASE WHEN $1 IS NOT NULL AND %s THEN 0 ELSE %s END",
+                            : fr_arena_printf(call->arena,
+                                              "CASE WHEN $1 IS NOT NULL AND %s THEN 0 ELSE %s END",
                                               call->sql, value);
     return fr_coerce(call);
 }
@@ -203,8 +205,7 @@ const fr_rule fr_vendor_number_rules[] = {
     {"pmod", FR_EVERY_DIALECT, "any, any",
      "CASE WHEN $1 % nullif($2, 0) < 0 THEN ($1 % $2 + $2) % $2 ELSE $1 % nullif($2, 0) END"},
     {"^", FR_HIVES, "any, any", "xor($1, $2)"},
-    {"/", SNOWFLAKE, "number|text|json, any", FR_AS_WRITTEN,
-     prepare_snowflake_division},
+    {"/", SNOWFLAKE, "number|text|json, any", FR_AS_WRITTEN, prepare_snowflake_division},
     {"div0", FR_EVERY_DIALECT, "any, any", "NUMBER($2) = 0", prepare_snowflake_division},
     {"div0null", FR_EVERY_DIALECT, "any, any", "coalesce(NUMBER($2), 0) = 0",
      prepare_snowflake_division},
@@ -238,11 +239,9 @@ const fr_rule fr_vendor_number_rules[] = {
     {"log", SNOWFLAKE, "any, any",
      OR_ERROR("$1 <= 0 OR $1 = 1 OR $2 <= 0", "no such logarithm to the base", "ln($2) / ln($1)"),
      .same_value = true},
-    {"ln", SNOWFLAKE, "any",
-     OR_ERROR("NUMBER($1) <= 0", "no logarithm of", "ln(NUMBER($1))"), fr_coerce,
-     .same_value = true},
-    {"sqrt", SNOWFLAKE, "any",
-     OR_ERROR("NUMBER($1) < 0", "no square root of", "sqrt(NUMBER($1))"),
+    {"ln", SNOWFLAKE, "any", OR_ERROR("NUMBER($1) <= 0", "no logarithm of", "ln(NUMBER($1))"),
+     fr_coerce, .same_value = true},
+    {"sqrt", SNOWFLAKE, "any", OR_ERROR("NUMBER($1) < 0", "no square root of", "sqrt(NUMBER($1))"),
      fr_coerce, .same_value = true},
     {"square", FR_EVERY_DIALECT, "any", "pow(NUMBER($1), 2)", fr_coerce},
     {"factorial", FR_HIVES, "any",
@@ -293,8 +292,10 @@ const fr_rule fr_vendor_number_rules[] = {
     {"bitxor", OURS, "any, any", "xor(CAST($1 AS BIGINT), CAST($2 AS BIGINT))"},
     {"bitnot", OURS, "any", "~ CAST($1 AS BIGINT)"},
 
-    {"coalesce nvl ifnull", FR_HIVES, "text|number, text|number...", "coalesce(TEXT($*))", prepare_mixed, .same_value = true},
-    {"if", FR_HIVES, "any, text|number, text|number", "CASE WHEN $1 THEN TEXT($2) ELSE TEXT($3) END", prepare_mixed, .same_value = true},
+    {"coalesce nvl ifnull", FR_HIVES, "text|number, text|number...", "coalesce(TEXT($*))",
+     prepare_mixed, .same_value = true},
+    {"if", FR_HIVES, "any, text|number, text|number",
+     "CASE WHEN $1 THEN TEXT($2) ELSE TEXT($3) END", prepare_mixed, .same_value = true},
     {"iff", FR_EVERY_DIALECT, "any, any, any", "CASE WHEN $1 THEN $2 ELSE $3 END"},
     {"nvl", FR_EVERY_DIALECT, "any, any", "coalesce($1, $2)"},
     {"nvl2", FR_EVERY_DIALECT, "any, any, any", "CASE WHEN $1 IS NOT NULL THEN $2 ELSE $3 END"},
