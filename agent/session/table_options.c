@@ -122,7 +122,8 @@ static fr_code check_without_connector(const options *o) {
             return fr_fail(run->err, FR_E_INVALID, "Add a 'connector', or leave METADATA out.",
                            "%s is METADATA, but the table has no connector", column->name);
     const char *key = NULL;
-    if (fr_merge_rules_read(o->table, run->arena, &(fr_merge_rules){0}, &key, run->err) == FR_OK)
+    if (dynamic ||
+        fr_merge_rules_read(o->table, run->arena, &(fr_merge_rules){0}, &key, run->err) == FR_OK)
         return FR_OK;
     return fr_run_blame(run, place_of(o, key));
 }

@@ -9,7 +9,7 @@ from oracle.spark.cases import DIALECTS, expressions, recorded_answers, statemen
 from support.agent import SqlError
 
 ANSWERS = recorded_answers()
-EXPRESSIONS_A_QUERY = 25
+EXPRESSIONS_A_QUERY = 50
 ORDERED = re.compile(r"ORDER BY[^)]*$")
 
 
@@ -111,7 +111,12 @@ def test_queries_refresh_incrementally(agent):
     queries = [query for query in statements("queries.sql") if not ORDERED.search(query)]
     assert len(queries) > 30
     for number, query in enumerate(queries):
-        agent.sql(f"CREATE DYNAMIC TABLE d{number} REFRESH_MODE = INCREMENTAL AS {query}")
+        agent.sql(f"CREATE DYNAMIC TABLE d{number} AS {query}")
+    # A window or a list over a whole table is FULL in any dialect.
+    full = agent.sql(
+        "SELECT refresh_mode_reason FROM freshet.dynamic_tables WHERE refresh_mode <> 'INCREMENTAL'"
+    )
+    assert all(re.search("without (PARTITION|GROUP) BY", reason) for [reason] in full), full
     agent.sql("INSERT OVERWRITE TABLE orders SELECT * FROM later")
     for number, query in enumerate(queries):
         agent.sql(f"REFRESH DYNAMIC TABLE d{number}")

@@ -11,6 +11,7 @@
     "list_filter(" list ", lambda item, place: list_position(" list ", item) = place)"
 #define VALID_JSON(text) "CASE WHEN json_valid(" text ") THEN CAST(" text " AS JSON) END"
 #define FIELD_AS(type) "TRY_CAST(json_extract_string($1, $2) AS " type ")"
+#define WITHOUT_NULLS "coalesce(list_filter(list@($1), lambda item: item IS NOT NULL), [])"
 #define PAIRS(between, within)                                                                     \
     "map_from_entries(list_transform(string_split_regex($1, " between "), lambda pair: row("       \
     "string_split_regex(pair, " within ")[1], "                                                    \
@@ -157,8 +158,8 @@ const fr_rule fr_hive_collection_rules[] = {
     {"map_contains_key", FR_HIVES, "map, any", "map_contains($1, $2)"},
     {"transform", FR_HIVES, "any, any", "list_transform($*)"},
 
-    {"collect_list", FR_EVERY_DIALECT, "any",
-     "coalesce(list_filter(list@($1), lambda item: item IS NOT NULL), [])"},
+    {"collect_list", FR_EVERY_DIALECT, "any", WITHOUT_NULLS},
+    {"array_agg", FR_HIVES, "any", WITHOUT_NULLS},
     {"collect_set", FR_EVERY_DIALECT, "any", "coalesce(list_sort(list_distinct(list@($1))), [])"},
 
     {"explode", FR_EVERY_DIALECT, "list", "unnest($1)"},

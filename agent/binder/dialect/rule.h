@@ -14,8 +14,8 @@ typedef struct fr_rule {
     /* In lower case; several are separated by spaces. Besides functions: a binary or prefix
      * operator such as / or ||; like, ilike and similar_to (with the ESCAPE third); [] for a
      * subscript; cast (also for ::) and try_cast, whose second operand is the type; [in] and
-     * [between], with the value first; [case], which replaces the subject of a simple CASE and also
-     * sees its first WHEN; and [order], for a sort key. */
+     * [between], with the value first; [subject], which replaces that of a simple CASE or of IN
+     * with a subquery, and also sees what it is compared with; and [order], for a sort key. */
     const char *names;
     unsigned dialects; /* FR_EVERY_DIALECT for what clashes with nothing */
     /* What is between the brackets, such as "text, int" or "DOW FROM time"; NULL for a bare word.

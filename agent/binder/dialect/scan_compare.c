@@ -24,9 +24,13 @@ const fr_token *fr_scan_membership(fr_translator *t, fr_span value) {
         FR_PUSH(t->arena, operands, {word + 1, end});
         FR_PUSH(t->arena, operands, {end + 1, fr_scan_term(t, end + 1)});
         end = operands.items[2].to;
-    } else if (fr_token_is(word, "IN") && fr_token_is(word + 1, "(") && !is_pivot &&
-               !fr_starts_query(word + 2)) {
+    } else if (fr_token_is(word, "IN") && fr_token_is(word + 1, "(") && !is_pivot) {
         fr_scan_group(t, word + 1);
+        if (fr_starts_query(word + 2)) {
+            FR_PUSH(t->arena, operands, {word + 1, fr_token_past(word + 1)});
+            apply(t, "[subject]", value, operands, false);
+            return operands.items[1].to;
+        }
         for (end = word + 1; fr_token_in(end, "( ,"); end = operands.items[operands.count - 1].to)
             FR_PUSH(t->arena, operands, {end + 1, fr_token_item_end(end + 1)});
         end = fr_token_past(word + 1);
@@ -54,7 +58,7 @@ void fr_apply_case_rules(fr_translator *t, fr_span inside) {
     fr_spans operands = {0};
     FR_PUSH(t->arena, operands, subject);
     FR_PUSH(t->arena, operands, first);
-    apply(t, "[case]", subject, operands, false);
+    apply(t, "[subject]", subject, operands, false);
 }
 
 /* The item of the select list that a key of the query's own ORDER BY numbers or names. */

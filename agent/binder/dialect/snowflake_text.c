@@ -82,8 +82,13 @@ const fr_rule fr_snowflake_text_rules[] = {
     {"charindex", FR_EVERY_DIALECT, "any, any", "instr(TEXT($2), TEXT($1))", fr_coerce},
     {"position", SNOWFLAKE, "any, any", "instr(TEXT($2), TEXT($1))", fr_coerce},
     {"trim", SNOWFLAKE, "any, any", "trim(TEXT($*))", fr_coerce, .same_value = true},
+    {"ltrim", SNOWFLAKE, "json, any", "ltrim(TEXT($*))", fr_coerce},
+    {"rtrim", SNOWFLAKE, "json, any", "rtrim(TEXT($*))", fr_coerce},
+    {"translate", FR_VENDORS, "json|number, any, any", "translate(TEXT($*))", fr_coerce},
+    {"position", FR_VENDORS, "any IN json", "instr(TEXT($2), TEXT($1))", fr_coerce},
     {"insert", SNOWFLAKE, "any, any, any, any",
-     "(left($1, WHOLE($2) - 1) || $4 || substr($1, WHOLE($2) + WHOLE($3)))", fr_coerce},
+     "(left(TEXT($1), WHOLE($2) - 1) || TEXT($4) || substr(TEXT($1), WHOLE($2) + WHOLE($3)))",
+     fr_coerce},
     {"initcap", SNOWFLAKE, "any",
      "CASE WHEN $1 IS NOT NULL THEN "
      "coalesce(array_to_string(list_transform(regexp_extract_all(TEXT($1), '[" WORD_BREAKS

@@ -190,7 +190,7 @@ const fr_rule fr_snowflake_variant_rules[] = {
      .same_value = true},
     {"[between]", FR_VENDORS, "any, any, any", FR_AS_WRITTEN, prepare_between, .same_value = true},
     {"[in]", FR_VENDORS, "json, any...", " IN ($2*)", prepare_subject, .same_value = true},
-    {"[case]", FR_VENDORS, "json, any", " ", prepare_subject, .same_value = true},
+    {"[subject]", FR_VENDORS, "json, any", " ", prepare_subject, .same_value = true},
     {"[order]", SNOWFLAKE, "json", IN_ORDER("$1"), prepare_unless_null, .same_value = true},
     {"nullif", FR_VENDORS, "json, any", FR_AS_WRITTEN, prepare_nullif, .same_value = true},
     {"greatest least", SNOWFLAKE, "json, json...", FR_AS_WRITTEN, refuse_variants},

@@ -87,3 +87,7 @@ SELECT v.n FROM (VALUES (1), (2)) AS v(n);
 SELECT id, tag FROM orders, LATERAL explode(tags) AS t(tag);
 
 SELECT col FROM explode(array(1, 2));
+
+SELECT max_by(amount, CASE WHEN id = 3 THEN 9 ELSE id END) AS latest, min_by(note, id) AS earliest FROM orders;
+
+SELECT shop, size(array_agg(amount)) AS n FROM orders GROUP BY shop;
