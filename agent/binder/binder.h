@@ -4,6 +4,7 @@
 #define FR_BINDER_BINDER_H
 
 #include "binder/algebra.h"
+#include "language/dialect.h"
 #include "language/splice.h"
 
 typedef struct fr_pin {
@@ -23,9 +24,6 @@ typedef struct fr_bind_context {
     fr_arena *arena;
     const char *schema;  /* where bare names are looked up before the default one; may be NULL */
     const char *dialect; /* may be NULL */
-    /* The dialect of the vendor whose DDL the text is in, or 0. Where that would give it another
-     * meaning than the default dialect does, there is a notice. */
-    unsigned written_for;
     /* What an expression's names refer to, for a dialect to learn their types: either of these. */
     fr_columns row_columns;
     const char *row_source; /* a vetted FROM clause */
@@ -63,6 +61,10 @@ FR_NODISCARD fr_code fr_vet_macro(const fr_bind_context *context, const char *te
 /* For an error from running SQL that had `vetted->sql` at `offset`: moves its position to the
  * user's text (-1 if it lies outside), and words it for the user. Returns its code. */
 fr_code fr_vetted_explain(const fr_vetted *vetted, size_t offset, fr_error *err);
+
+/* A notice that names what in a query, which is read in the default dialect, would mean something
+ * else in `dialect`; or NULL. */
+const char *fr_clash_notice(const fr_bind_context *context, const char *query, fr_dialect dialect);
 
 /* A column's type as written, such as ARRAY<ROW<at TIMESTAMP_LTZ(3) NOT NULL>>, as DuckDB writes
  * it. language/type_name.h finds where one ends. */

@@ -19,11 +19,6 @@ static fr_code translate_part(vetted_part *part, bool is_query) {
     fr_passage *passage = &part->passage;
     fr_vetter *vetter = passage->vetter;
     const fr_bind_context *context = vetter->context;
-    if (context->written_for && fr_dialect_named(context->dialect) == FR_DIALECT_DEFAULT) {
-        const char *notice =
-            fr_translate_clashes(context, part->source, is_query, context->written_for);
-        if (notice) FR_PUSH(context->arena, vetter->out->notices, notice);
-    }
     fr_splice *translated;
     FR_TRY(fr_translate(context, part->source, is_query, passage->macro, &translated, vetter->err));
     if (translated == part->source) return FR_OK;
@@ -96,8 +91,9 @@ static fr_code start(fr_vetter *vetter, const char *text, fr_rewritten **out) {
     const fr_bind_context *context = vetter->context;
     *vetter->out = (fr_vetted){0};
     *out = FR_ARENA_NEW(context->arena, fr_rewritten);
-    return fr_rewrite(text, fr_dialect_named(context->dialect), context->stored ? &(fr_strings){0} : &context->parameters,
-                      context->arena, *out, vetter->err);
+    return fr_rewrite(text, fr_dialect_named(context->dialect),
+                      context->stored ? &(fr_strings){0} : &context->parameters, context->arena,
+                      *out, vetter->err);
 }
 
 static fr_code vet_whole(fr_vetter *vetter, const char *text, bool is_query, vetted_part *part) {

@@ -1,6 +1,7 @@
 #include "language/table_syntax.h"
 
 #include "core/text.h"
+#include "language/dialect.h"
 #include "language/interval.h"
 #include "language/vendor/table_clauses.h"
 
@@ -282,6 +283,8 @@ bool fr_accept_dynamic_clause(fr_parser *parser, fr_table_syntax *table) {
     fr_refuse(parser, "SCHEDULER = DISABLE", "SCHEDULER = DISABLE",
               "A table with no TARGET_LAG refreshes only by hand or for a table downstream.");
     int32_t pos = parser->at->pos;
+    if (fr_peek(parser, "REFRESH|VCLUSTER")) table->written_for = FR_DIALECT_CLICKZETTA;
+    if (fr_peek(parser, "TARGET_LAG|LAG|WAREHOUSE")) table->written_for = FR_DIALECT_SNOWFLAKE;
     if (fr_accept(parser, "REFRESH")) {
         read_refresh(parser, table, pos);
     } else if (fr_accept(parser, "TARGET_LAG|LAG|FRESHNESS")) {

@@ -35,6 +35,7 @@ typedef struct fr_table_syntax {
     fr_schedule schedule;
     fr_fragment start_with;
     const char *frozen_where;
+    unsigned written_for; /* the dialect of the vendor whose clauses these are, or 0 */
     int32_t schedule_pos; /* of the clause that gave the schedule's kind, or 0 */
 } fr_table_syntax;
 

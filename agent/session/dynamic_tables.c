@@ -112,6 +112,14 @@ static fr_code create_or_replace(fr_run *run, fr_object *table, fr_fragment quer
     return FR_OK;
 }
 
+static const char *find_clashes(const fr_run *run, const fr_table_syntax *syntax) {
+    unsigned vendor =
+        fr_token_is(run->create.kind, "MATERIALIZED") ? FR_DIALECT_FLINK : syntax->written_for;
+    if (!vendor || *run->session->settings.dialect) return NULL;
+    fr_bind_context context = fr_run_bind_context(run, false);
+    return fr_clash_notice(&context, syntax->query.text, vendor);
+}
+
 fr_code fr_create_dynamic_table(fr_run *run) {
     fr_creation creation = fr_creation_start(run);
     fr_table_syntax syntax = {0};
@@ -134,7 +142,14 @@ fr_code fr_create_dynamic_table(fr_run *run) {
     FR_TRY(fr_check_declared_types(run, table, syntax.query));
     FR_TRY(fr_table_set_options(run, table, NULL, &syntax));
     fr_notice_ignored_clauses(run, &syntax);
-    return create_or_replace(run, table, syntax.query);
+    const char *clashes = find_clashes(run, &syntax);
+    fr_code rc = create_or_replace(run, table, syntax.query);
+    if (clashes && rc == FR_OK) fr_run_notice(run, "%s", clashes);
+    if (clashes && rc != FR_OK && rc != FR_E_CANCELLED) {
+        const char *hint = fr_arena_strdup(run->arena, run->err->hint);
+        fr_error_hint(run->err, "Note that %s. %s", clashes, hint);
+    }
+    return rc;
 }
 
 static fr_code refresh(fr_run *run, const fr_object *table) {

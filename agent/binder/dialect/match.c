@@ -113,10 +113,7 @@ static const char *label(const fr_site *site) {
 static void note_clash(const fr_site *site, const fr_rule *rule) {
     fr_translator *t = site->translator;
     if (rule->same_value || (rule->dialects & FR_DIALECT_DEFAULT)) return;
-    const char *name = label(site);
-    FR_EACH (clash, t->clashes)
-        if (strcmp(*clash, name) == 0) return;
-    FR_PUSH(t->arena, t->clashes, name);
+    if (site->form != FR_SITE_CALL || fr_engine_has(site->call.name)) fr_note_clash(t, label(site));
 }
 
 static void refuse(fr_site *site, const fr_rule *rule, bool has_other_forms) {

@@ -330,8 +330,10 @@ static const fr_token *scan_sort_key(fr_translator *t, const fr_token *by, fr_sp
         key.to = FR_MAX(end, key.to + 1);
     }
     if (!placed && key.to > key.from &&
-        (descending ? t->dialect->nulls_first_descending : t->dialect->nulls_first_ascending))
+        (descending ? t->dialect->nulls_first_descending : t->dialect->nulls_first_ascending)) {
         fr_span_append(t, key, FR_SQL_NEW(t->arena, "NULLS FIRST"));
+        fr_note_clash(t, "the place of NULLs in ORDER BY");
+    }
     return key.to;
 }
 

@@ -2,6 +2,8 @@
 
 #include "binder/dialect/translator.h"
 
+#include <string.h>
+
 enum { DEEPEST_SCAN = 600 };
 
 static const fr_replacement *widest_within(const fr_translator *t, fr_span span) {
@@ -63,6 +65,12 @@ void fr_translator_fail(fr_translator *t, int32_t pos) {
     t->failed = true;
 }
 
+void fr_note_clash(fr_translator *t, const char *what) {
+    FR_EACH (clash, t->clashes)
+        if (strcmp(*clash, what) == 0) return;
+    FR_PUSH(t->arena, t->clashes, what);
+}
+
 bool fr_translator_enter(fr_translator *t, const fr_token *at) {
     if (++t->depth > DEEPEST_SCAN && !t->failed) {
         fr_error_set(t->err, FR_E_LIMIT, at->pos, "Break it up with views or CTEs.",
@@ -87,8 +95,8 @@ static bool may_change(const fr_translator *t) {
 }
 
 static void show_columns(fr_translator *t, fr_columns columns) {
-    fr_make_visible(
-        t, (fr_visible){.kind = FR_VISIBLE_TABLE, .described = true, .columns = columns});
+    fr_make_visible(t,
+                    (fr_visible){.kind = FR_VISIBLE_TABLE, .described = true, .columns = columns});
 }
 
 static fr_code scan_all(fr_translator *t, bool is_query, const fr_macro *macro) {
@@ -138,19 +146,12 @@ fr_code fr_translate(const fr_bind_context *context, fr_splice *source, bool is_
     return FR_OK;
 }
 
-const char *fr_translate_clashes(const fr_bind_context *context, const fr_splice *source,
-                                 bool is_query, fr_dialect dialect) {
+void fr_translate_clashes(const fr_bind_context *context, const char *query, fr_dialect dialect,
+                          fr_strings *clashes) {
     fr_error ignored; /* the text need not be valid in that dialect */
-    fr_translator t = translator_for(context, source, dialect, &ignored);
-    (void)scan_all(&t, is_query, NULL);
-    if (t.clashes.count == 0) return NULL;
-    const char *names = t.clashes.items[0];
-    for (size_t i = 1; i < t.clashes.count; i++)
-        names = fr_arena_printf(t.arena, "%s%s%s", names, i + 1 < t.clashes.count ? ", " : " and ",
-                                t.clashes.items[i]);
-    return fr_arena_printf(t.arena,
-                           "%s %s DuckDB's meaning here, which is not %s's; for that one, SET "
-                           "'table.sql-dialect' = '%s'",
-                           names, t.clashes.count > 1 ? "have" : "has", t.dialect->system,
-                           t.dialect->name);
+    fr_splice source = fr_splice_start(context->arena, query, NULL);
+    fr_splice_copy(&source, 0, (int32_t)strlen(query));
+    fr_translator t = translator_for(context, &source, dialect, &ignored);
+    (void)scan_all(&t, true, NULL);
+    FR_EACH (clash, t.clashes) FR_PUSH(t.arena, *clashes, *clash);
 }

@@ -13,8 +13,8 @@
 FR_NODISCARD fr_code fr_translate(const fr_bind_context *context, fr_splice *source, bool is_query,
                                   const fr_macro *macro, fr_splice **out, fr_error *err);
 
-/* A notice that names what in `source` would mean something else in `dialect`, or NULL. */
-const char *fr_translate_clashes(const fr_bind_context *context, const fr_splice *source,
-                                 bool is_query, fr_dialect dialect);
+/* Adds the calls and operators of a rewritten query that `dialect` gives a meaning of its own. */
+void fr_translate_clashes(const fr_bind_context *context, const char *query, fr_dialect dialect,
+                          fr_strings *clashes);
 
 #endif

@@ -94,6 +94,7 @@ void fr_span_replace(fr_translator *t, fr_span span, const fr_splice *text, cons
 void fr_span_append(fr_translator *t, fr_span span, const fr_sql *text);
 const fr_replacement *fr_replacement_of(const fr_translator *t, fr_span span); /* or NULL */
 fr_visible *fr_make_visible(fr_translator *t, fr_visible entry);
+void fr_note_clash(fr_translator *t, const char *what);
 /* Notes that t->err has been set, and gives it this position if it has none. */
 void fr_translator_fail(fr_translator *t, int32_t pos);
 /* Counts a level of recursion, which the caller takes off again. False if there are too many. */
