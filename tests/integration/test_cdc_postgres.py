@@ -290,7 +290,7 @@ def test_a_partitioned_table_follows_its_partitions(postgres, agent):
     for change in [
         "SELECT",
         "UPDATE t SET id = 12 WHERE id = 1",
-        "CREATE TABLE new PARTITION OF t FOR VALUES FROM (20) TO (30); INSERT INTO t VALUES (21, 5)",
+        "CREATE TABLE p PARTITION OF t FOR VALUES FROM (20) TO (30); INSERT INTO t VALUES (21, 5)",
         "ALTER TABLE t ATTACH PARTITION loaded FOR VALUES FROM (30) TO (40)",
         "TRUNCATE low",
         "DROP TABLE high",
@@ -321,7 +321,7 @@ def test_harmless_ddl_goes_on(postgres, agent):
 
 def test_a_change_that_the_log_does_not_show_stops_the_source(postgres, agent):
     changes = {
-        "ALTER TABLE {t} ALTER COLUMN n TYPE int USING n * 100": "rewritten for a change to column n",
+        "ALTER TABLE {t} ALTER COLUMN n TYPE int USING n * 100": "was rewritten",
         "ALTER TABLE {t} DROP COLUMN n, ADD COLUMN n int": "another column in the place of n",
         "ALTER TABLE {t} RENAME COLUMN n TO m": "has no column n",
         "ALTER TABLE {t} RENAME TO gone": "was dropped or renamed",
