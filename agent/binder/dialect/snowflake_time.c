@@ -62,65 +62,72 @@ static fr_code prepare_writing(fr_rule_call *call) {
     "make_timestamp(CASE WHEN " n " < 31536000000 THEN " n " * 1000000 WHEN " n                    \
     " < 31536000000000 THEN " n " * 1000 WHEN " n " < 31536000000000000 THEN " n " ELSE " n        \
     " // 1000 END)"
-#define FROM_SECONDS(n) "make_timestamp(CAST(" n " * 1000000 AS BIGINT))"
 
 static const char *as_type(fr_rule_call *call, const char *utc, const char *type) {
-    bool zoned = fr_text_equal(type, "TIMESTAMPTZ");
-    return fr_arena_printf(call->arena, zoned ? "timezone('UTC', %s%.0s)" : "CAST(%s AS %s)", utc,
-                           type);
+    if (fr_text_equal(type, "TIMESTAMPTZ"))
+        return fr_arena_printf(call->arena, "timezone('UTC', %s)", utc);
+    return fr_arena_printf(call->arena, "CAST(%s AS %s)", utc, type);
 }
 
-static bool is_written_out(const char *constant) {
-    return constant && *constant && constant[1 + strspn(constant + 1, "0123456789")];
+static const char *converted_type(fr_rule_call *call) {
+    if (strstr(call->name, "cast"))
+        return fr_operand_is(call, 2, "instant") ? "TIMESTAMPTZ" : fr_operand_type(call, 2);
+    if (strstr(call->name, "date")) return "DATE";
+    if (!strstr(call->name, "stamp")) return "TIME";
+    return strstr(call->name, "_tz") || strstr(call->name, "_ltz") ? "TIMESTAMPTZ" : "TIMESTAMP";
+}
+
+/* `scale` is how many of its digits are a fraction of a second. */
+static const char *from_number(fr_rule_call *call, int scale, const char *type) {
+    return as_type(call,
+                   fr_arena_printf(call->arena,
+                                   "make_timestamp(CAST(CAST(CAST($1 AS DECIMAL(30, 6)) * 1000000 "
+                                   "AS HUGEINT) // 1%.*s AS BIGINT))",
+                                   scale, "000000000"),
+                   type);
+}
+
+/* In any of the forms that it reads without a format. */
+static const char *from_text(fr_rule_call *call, const char *type) {
+    const char *constant = fr_operand_string(call, 1);
+    if (constant && strspn(constant, "0123456789") == 4 && constant[4] == '-' &&
+        !constant[strspn(constant, "0123456789-:. ")] && !strstr(constant, " -"))
+        return fr_arena_printf(call->arena, "%sCAST($1 AS %s)",
+                               fr_text_starts(call->name, "try_") ? "TRY_" : "", type);
+    fr_sql *sql = FR_SQL_NEW(call->arena, "CASE");
+    if (fr_operand_is(call, 1, "json"))
+        FR_SQL(sql, " WHEN json_type($1) IN ('BIGINT', 'UBIGINT', 'DOUBLE') THEN %V",
+               from_number(call, 0, type));
+    FR_SQL(sql, " WHEN regexp_full_match(TEXT($1), '-?[0-9]+') THEN %V",
+           as_type(call, FROM_DIGITS("TRY_CAST(TEXT($1) AS BIGINT)"), type));
+    FR_SQL(sql,
+           " ELSE coalesce(TRY_CAST(TEXT($1) AS %V), CAST(try_strptime(TEXT($1), %V) AS %V), "
+           "CAST(regexp_replace(TEXT($1), %V) AS %V)) END",
+           type, "['%m/%d/%Y', '%d-%b-%Y', '%m/%d/%Y %H:%M:%S']", type,
+           "' (Z|[+-][0-9:]+)$$', '\\1'", type);
+    return fr_sql_str(sql);
 }
 
 /* TO_DATE, TO_TIME and TO_TIMESTAMP in each of its kinds, their TRY_ forms, and casts. */
 static fr_code prepare_conversion(fr_rule_call *call) {
-    bool is_cast = strstr(call->name, "cast") != NULL;
-    const char *type = is_cast                        ? (fr_operand_is(call, 2, "date")      ? "DATE"
-                                                         : fr_operand_is(call, 2, "instant") ? "TIMESTAMPTZ"
-                                                                                             : fr_operand_type(call, 2))
-                       : strstr(call->name, "date")   ? "DATE"
-                       : !strstr(call->name, "stamp") ? "TIME"
-                       : strstr(call->name, "_tz") || strstr(call->name, "_ltz") ? "TIMESTAMPTZ"
-                                                                                 : "TIMESTAMP";
-    const char *format = call->count == 2 && !is_cast ? fr_operand_string(call, 2) : NULL, *sql;
-    fr_arena *arena = call->arena;
-    int64_t scale = 0;
-    bool attempts = fr_text_starts(call->name, "try_");
+    const char *type = converted_type(call), *sql;
+    bool has_second = call->count == 2 && !strstr(call->name, "cast");
+    const char *format = has_second ? fr_operand_string(call, 2) : NULL;
     bool formatted = format && !fr_name_equal(format, "auto");
-    if (fr_operand_is(call, 1, "time")) {
-        sql = fr_arena_printf(arena, "CAST($1 AS %s)", type);
-    } else if (!formatted && is_written_out(fr_operand_string(call, 1))) {
-        sql = fr_arena_printf(arena, "%sCAST($1 AS %s)", attempts ? "TRY_" : "", type);
-    } else if (formatted) {
-        sql = fr_arena_printf(arena, "CAST(strptime(TEXT($1), $a) AS %s)", type);
-    } else if (fr_operand_is(call, 1, "number")) {
-        if (call->count == 2 && !is_cast && !format &&
-            (!fr_operand_whole(call, 2, &scale) || scale < 0 || scale > 9))
-            return fr_fail(call->err, FR_E_INVALID,
-                           "Give 0 for seconds, 3 for milliseconds, up to 9.",
-                           "%s has no such scale", call->name);
-        sql = as_type(call,
-                      fr_arena_printf(arena,
-                                      "make_timestamp(CAST(CAST(CAST($1 AS DECIMAL(30, 6)) * "
-                                      "1000000 AS HUGEINT) // 1%.*s AS BIGINT))",
-                                      (int)scale, "000000000"),
-                      type);
-    } else {
-        const char *number =
-            fr_operand_is(call, 1, "json")
-                ? fr_arena_printf(arena,
-                                  "WHEN json_type($1) IN ('BIGINT', 'UBIGINT', 'DOUBLE') THEN %s",
-                                  as_type(call, FROM_SECONDS("CAST($1 AS DECIMAL(24, 6))"), type))
-                : "";
-        sql = fr_arena_printf(
-            arena,
-            "CASE %s WHEN regexp_full_match(TEXT($1), '-?[0-9]+') THEN %s ELSE CAST(TEXT($1) AS "
-            "%s) END",
-            number, as_type(call, FROM_DIGITS("TRY_CAST(TEXT($1) AS BIGINT)"), type), type);
-    }
-    call->sql = attempts ? fr_arena_printf(arena, "try(%s)", sql) : sql;
+    int64_t scale = 0;
+    if (has_second && !format && (!fr_operand_whole(call, 2, &scale) || scale < 0 || scale > 9))
+        return fr_fail(call->err, FR_E_INVALID, "Give 0 for seconds, 3 for milliseconds, up to 9.",
+                       "%s has no such scale", call->name);
+    if (fr_operand_is(call, 1, "time"))
+        sql = fr_arena_printf(call->arena, "CAST($1 AS %s)", type);
+    else if (formatted)
+        sql = fr_arena_printf(call->arena, "CAST(strptime(TEXT($1), $a) AS %s)", type);
+    else if (fr_operand_is(call, 1, "number") || (has_second && !format))
+        sql = from_number(call, (int)scale, type);
+    else
+        sql = from_text(call, type);
+    call->sql =
+        fr_text_starts(call->name, "try_") ? fr_arena_printf(call->arena, "try(%s)", sql) : sql;
     return formatted ? take_format(call, true) : fr_coerce(call);
 }
 

@@ -209,6 +209,7 @@ const fr_rule fr_vendor_number_rules[] = {
     {"div0", FR_EVERY_DIALECT, "any, any", "NUMBER($2) = 0", prepare_snowflake_division},
     {"div0null", FR_EVERY_DIALECT, "any, any", "coalesce(NUMBER($2), 0) = 0",
      prepare_snowflake_division},
+    {"*", SNOWFLAKE, "integer, integer", "CAST($1 AS BIGINT) * $2", .same_value = true},
     {"*", SNOWFLAKE, "decimal, decimal", FR_AS_WRITTEN, prepare_snowflake_product,
      .same_value = true},
     {"+ -", FR_VENDORS, "date, interval", FR_AS_WRITTEN, prepare_date_shift, .same_value = true},
