@@ -192,6 +192,16 @@ void fr_rel_visit(fr_rel *rel, void (*visit)(void *context, fr_rel *rel), void *
     fr_arena_free(v.scratch);
 }
 
+static void note_scan(void *found, fr_rel *rel) {
+    if (rel->kind == FR_REL_SCAN) *(bool *)found = true;
+}
+
+bool fr_rel_reads_table(const fr_rel *rel) {
+    bool found = false;
+    fr_rel_visit((fr_rel *)rel, note_scan, &found);
+    return found;
+}
+
 static bool lists_equal(const fr_exprs *a, const fr_exprs *b) {
     if (a->count != b->count) return false;
     for (size_t i = 0; i < a->count; i++)

@@ -205,7 +205,12 @@ struct fr_rel {
     const fr_timing *timing;  /* it waits for a watermark */
     fr_row_time times[2];     /* TIME_WINDOWS, and any node with `timing` */
     const fr_windows *windows;
-    fr_exprs partition; /* TIME_WINDOWS: the columns that sessions are kept apart by */
+    fr_exprs partition;              /* TIME_WINDOWS: the columns that sessions are kept apart by */
+    const fr_timing *closed_by;      /* sessions: a node above holds them until they end */
+    const fr_window_ends *only_ends; /* HOP and CUMULATE: the other windows may be left out */
+    bool slices_itself;              /* its step also runs the GROUP BY of slices under it */
+    bool drops_late;      /* FILTER: the rows for which it is false are counted as late */
+    bool closes, settled; /* for fr_settle_time: it was written where windows close; it is done */
 };
 
 /* Making things. */
@@ -243,6 +248,7 @@ void fr_expr_columns(fr_arena *arena, const fr_expr *expr, fr_cols *out);
 void fr_rel_outer_columns(fr_arena *arena, const fr_rel *rel, fr_cols *out);
 /* Calls `visit` on each node, inputs first, those in subqueries too. */
 void fr_rel_visit(fr_rel *rel, void (*visit)(void *context, fr_rel *rel), void *context);
+bool fr_rel_reads_table(const fr_rel *rel);
 /* PROCTIME() is the clock, but a row keeps the value that it first had, as with random(). */
 static inline bool fr_expr_is_proctime(const fr_expr *expr) {
     return expr->kind == FR_EXPR_CLOCK && expr->text;

@@ -6,16 +6,12 @@
 #include "binder/algebra.h"
 #include "language/dialect.h"
 #include "language/splice.h"
-
-typedef struct fr_pin {
-    const fr_table *table;
-    int64_t version;
-} fr_pin;
+#include "store/progress.h"
 
 /* A past state to read. The SQL made for it is right in any transaction that holds the versions. */
 typedef struct fr_moment {
-    FR_LIST(fr_pin) pins; /* other tables are read as they are */
-    fr_micros clock;      /* 0 leaves the clock running */
+    fr_cursors cursors; /* other tables are read as they are */
+    fr_micros clock;    /* 0 leaves the clock running */
 } fr_moment;
 
 typedef struct fr_bind_context {
@@ -30,6 +26,7 @@ typedef struct fr_bind_context {
     /* The SQL goes into the catalog, as a view, a macro or a column's expression: names get their
      * schemas, and what would go stale (AS OF, parameters) is refused. */
     bool stored;
+    bool in_batch;        /* the inputs count as whole, so the dialect closes no window */
     bool without_history; /* a trial on empty tables: any version that is asked for is the latest */
     const fr_moment *moment; /* for `verify`; followed through views and macros; may be NULL */
     fr_strings parameters;   /* vetted SQL for each ? or $n, in order */
@@ -49,7 +46,9 @@ typedef struct fr_vetted {
  * files, settings or the store's own tables. It does not look at columns: the engine does that
  * when the SQL runs or is described, and fr_vetted_explain makes its complaint the user's. */
 
-/* One SELECT, VALUES, FROM, WITH, DESCRIBE, SUMMARIZE, PIVOT or UNPIVOT. */
+/* One SELECT, VALUES, FROM, WITH, DESCRIBE, SUMMARIZE, PIVOT or UNPIVOT. If its meaning depends on
+ * watermarks or on when rows arrived, its SQL is printed from its algebra, unless it is `stored`.
+ */
 FR_NODISCARD fr_code fr_vet_query(const fr_bind_context *context, const char *text, fr_vetted *out,
                                   fr_error *err);
 /* One expression. Its SQL comes in brackets. */

@@ -1,16 +1,17 @@
 #include "binder/event_time.h"
 
+#include <inttypes.h>
+#include <string.h>
+
 #include "core/text.h"
 #include "store/watermark.h"
-
-#define NO_WATERMARK "-9223372036854775808"
 
 static fr_micros term_at(const fr_watermark_term *term, const fr_cursors *cursors,
                          fr_micros clock) {
     FR_EACH (cursor, *cursors) {
         if (cursor->input != term->table) continue;
         const fr_input_time *time = &cursor->time;
-        if (term->kind == FR_TIME_OF_EVENT) return FR_MAX(time->watermark, time->overtaken);
+        if (term->kind == FR_TIME_OF_EVENT) return time->watermark;
         if (time->settled == INT64_MAX) return INT64_MAX;
         /* A watermark speaks for the whole of the millisecond that it names. */
         return (term->kind == FR_TIME_OF_PASS ? clock + 1 : time->settled) - FR_MILLISECOND;
@@ -76,13 +77,13 @@ static bool yields(fr_arena *arena, const fr_rel *rel, const fr_col *col) {
 static bool of_scan(fr_arena *arena, const fr_rel *scan, const fr_col *col,
                     fr_time_attribute *out) {
     if (!scan->time) return false;
-    fr_watermark_term term = {FR_TIME_OF_EVENT, scan->table, scan->time->event_column};
+    fr_watermark_term term = {FR_TIME_OF_EVENT, scan->table};
     FR_EACH (name, scan->time->arrival_columns)
-        if (fr_name_equal(*name, col->name))
-            term = (fr_watermark_term){FR_TIME_OF_ARRIVAL, scan->table, *name};
-    if (!term.column || !fr_name_equal(term.column, col->name)) return false;
+        if (fr_name_equal(*name, col->name)) term.kind = FR_TIME_OF_ARRIVAL;
+    bool is_event = term.kind == FR_TIME_OF_EVENT;
+    if (is_event && !fr_name_equal(scan->time->event_column, col->name)) return false;
     *out = (fr_time_attribute){.updates = scan->time->updates,
-                               .may_be_late = term.kind == FR_TIME_OF_EVENT};
+                               .may_be_late = is_event && fr_table_get_spec(scan->table)->stamped};
     FR_PUSH(arena, out->watermark, term);
     return true;
 }
@@ -153,15 +154,18 @@ static bool of_timed(fr_arena *arena, const fr_rel *rel, const fr_col *col,
                      fr_time_attribute *out) {
     const fr_timing *timing = rel->timing;
     fr_micros delay = 0;
-    *out = (fr_time_attribute){0};
+    *out = (fr_time_attribute){.updates = timing->updates};
     if (timing->kind == FR_TIMING_REGION || timing->kind == FR_TIMING_WINDOWS) {
         if (!windows_of_time(arena, rel, col)) return false;
     } else {
-        bool is_left = rel->times[0].time->col == col;
-        if (!is_left && (!rel->times[1].time || rel->times[1].time->col != col)) return false;
+        size_t side = rel->times[0].time->col != col;
+        if (side && (!rel->times[1].time || rel->times[1].time->col != col)) return false;
         /* A row comes out later than it came in, by as long as it can wait for another. */
-        delay = FR_MAX(is_left ? timing->upper : -timing->lower, 0) + FR_MILLISECOND;
-        out->may_be_late = timing->kind == FR_TIMING_JOIN || timing->keeps_late;
+        if (timing->kind == FR_TIMING_JOIN) delay = FR_MAX(fr_timing_patience(timing, side), 0);
+        fr_time_attribute before;
+        out->may_be_late = (timing->kind == FR_TIMING_JOIN || timing->keeps_late) &&
+                           fr_time_attribute_of(arena, rel->inputs.items[side], col, &before) &&
+                           before.may_be_late;
     }
     out->watermark = fr_watermark_least(arena, &timing->watermark, NULL, delay);
     return true;
@@ -192,16 +196,10 @@ static const fr_col *passed_through(const fr_rel *rel, const fr_col *col) {
     }
 }
 
-static void note_scan(void *found, fr_rel *rel) {
-    if (rel->kind == FR_REL_SCAN) *(bool *)found = true;
-}
-
 /* A join to a constant, or to the row's own list, is as good as a projection. */
 static bool join_keeps_time(const fr_rel *join) {
-    bool reads_table = false;
-    fr_rel_visit(join->inputs.items[1], note_scan, &reads_table);
-    return join->keeps_time ||
-           (!reads_table && join->join != FR_JOIN_RIGHT && join->join != FR_JOIN_FULL);
+    return join->keeps_time || (!fr_rel_reads_table(join->inputs.items[1]) &&
+                                join->join != FR_JOIN_RIGHT && join->join != FR_JOIN_FULL);
 }
 
 bool fr_time_attribute_of(fr_arena *arena, const fr_rel *rel, const fr_col *col,
@@ -230,17 +228,23 @@ static fr_col *add_column(fr_algebra *algebra, fr_rel **rel, fr_expr *value) {
     return col;
 }
 
+fr_expr *fr_time_number(fr_algebra *algebra, int64_t number) {
+    fr_expr *digits =
+        fr_expr_constant(algebra, fr_arena_printf(algebra->arena, "%" PRId64, number));
+    fr_expr *cast = fr_expr_new(algebra, FR_EXPR_CAST, "BIGINT", digits, NULL);
+    cast->type = cast->text;
+    return cast;
+}
+
 static fr_expr *no_stamp(fr_algebra *algebra, fr_stamp stamp) {
-    return fr_expr_new(algebra, FR_EXPR_CAST, "BIGINT",
-                       fr_expr_constant(algebra, stamp == FR_STAMP_ORDER ? "0" : NO_WATERMARK),
-                       NULL);
+    return fr_time_number(algebra, stamp == FR_STAMP_ORDER ? 0 : FR_NO_TIME);
 }
 
 static fr_col *carry_from_scan(fr_algebra *algebra, fr_rel **rel, const fr_col *col,
                                fr_stamp stamp) {
     fr_rel *scan = *rel;
     bool is_order = stamp == FR_STAMP_ORDER;
-    if (!is_order && !(col && fr_text_equal(scan->time->event_column, col->name) &&
+    if (!is_order && !(col && fr_name_equal(scan->time->event_column, col->name) &&
                        fr_table_get_spec(scan->table)->stamped))
         return add_column(algebra, rel, no_stamp(algebra, stamp));
     fr_col *stored = fr_col_new(algebra, is_order ? FR_ROW_ID : FR_ROW_WATERMARK, "BIGINT");
@@ -289,32 +293,59 @@ fr_col *fr_time_carry(fr_algebra *algebra, fr_rel **rel, const fr_col *col, fr_s
     return carried;
 }
 
-void fr_time_read_stamps(fr_algebra *algebra, fr_rel *rel, size_t input, fr_col *col,
-                         bool with_order) {
-    fr_rel **rows = &rel->inputs.items[input];
-    fr_row_time *times = &rel->times[input];
-    times->time = fr_expr_column(algebra, col);
-    times->watermark =
-        fr_expr_column(algebra, fr_time_carry(algebra, rows, col, FR_STAMP_WATERMARK));
-    if (with_order)
-        times->order = fr_expr_column(algebra, fr_time_carry(algebra, rows, col, FR_STAMP_ORDER));
+bool fr_time_is_zoned(const fr_col *col) {
+    return strstr(col->type, "ZONE") != NULL;
 }
 
-static void note_reach(void *most, fr_rel *rel) {
-    if (rel->timing) *(fr_micros *)most = FR_MAX(*(fr_micros *)most, rel->timing->reach);
+fr_expr *fr_time_is_ahead(fr_algebra *algebra, fr_expr *time, fr_micros shift, fr_col *stamp) {
+    fr_expr *micros = fr_expr_new(algebra, FR_EXPR_CALL, "epoch_us", time, NULL);
+    if (shift)
+        micros = fr_expr_new(algebra, FR_EXPR_CALL, "+", micros, fr_time_number(algebra, shift));
+    return fr_expr_new(algebra, FR_EXPR_COMPARE, ">", micros, fr_expr_column(algebra, stamp));
 }
 
-fr_micros fr_time_reach(const fr_rel *rel, fr_micros more) {
-    fr_micros most = 0;
-    FR_EACH (input, rel->inputs) fr_rel_visit(*input, note_reach, &most);
-    return more == INT64_MAX ? more : fr_time_plus(most, more);
+/* One millisecond more, so that two rows with the very time of the watermark still meet. */
+fr_micros fr_timing_patience(const fr_timing *timing, size_t side) {
+    return (side ? -timing->lower : timing->upper) + FR_MILLISECOND;
+}
+
+bool fr_rel_waits(const fr_rel *rel) {
+    if (!rel->timing || rel->timing->kind == FR_TIMING_REGION) return false;
+    return rel->kind != FR_REL_JOIN || (rel->join != FR_JOIN_INNER && rel->join != FR_JOIN_SEMI);
 }
 
 fr_rel *fr_time_hold(fr_algebra *algebra, fr_rel *input, fr_col *col, fr_watermark watermark) {
     fr_rel *hold = fr_rel_new(algebra, FR_REL_WINDOW, input, NULL);
-    fr_time_read_stamps(algebra, hold, 0, col, false);
     fr_timing *timing = FR_ARENA_NEW(algebra->arena, fr_timing);
-    *timing = (fr_timing){FR_TIMING_OVER, watermark, fr_time_reach(hold, 0), .keeps_late = true};
+    *timing = (fr_timing){FR_TIMING_OVER, watermark, .keeps_late = true};
     hold->timing = timing;
+    hold->times[0].time = fr_expr_column(algebra, col);
+    hold->appends = FR_APPENDS_WITH_INPUTS;
+    hold->label = "rows that wait for the watermark";
     return hold;
+}
+
+static fr_col *find_key(const fr_rel *aggregate, const fr_col *col) {
+    FR_EACH (key, aggregate->keys)
+        if (key->expr->col == col) return key->col;
+    return NULL;
+}
+
+bool fr_groups_sessions(const fr_rel *rel) {
+    if (rel->kind != FR_REL_AGGREGATE || rel->sets.count > 0) return false;
+    const fr_rel *input = rel->inputs.items[0];
+    if (!input->windows || input->windows->kind != FR_WINDOWS_SESSION) return false;
+    FR_EACH (key, input->partition)
+        if (!find_key(rel, (*key)->col)) return false;
+    FR_EACH (def, rel->defs)
+        if (def->expr->kind == FR_EXPR_GROUPING) return false;
+    return find_key(rel, input->columns.items[0]) && find_key(rel, input->columns.items[1]);
+}
+
+fr_col *fr_key_for(fr_algebra *algebra, fr_rel *aggregate, fr_col *col) {
+    fr_col *key = find_key(aggregate, col);
+    if (key) return key;
+    key = fr_col_new(algebra, col->name, col->type);
+    FR_PUSH(algebra->arena, aggregate->keys, {key, fr_expr_column(algebra, col)});
+    return key;
 }

@@ -18,7 +18,6 @@ typedef enum fr_time_kind {
 typedef struct fr_watermark_term {
     fr_time_kind kind;
     fr_table *table;
-    const char *column; /* NULL for FR_TIME_OF_PASS */
     fr_micros delay;
 } fr_watermark_term;
 
@@ -52,6 +51,11 @@ typedef struct fr_time_attribute {
 
 bool fr_time_attribute_of(fr_arena *arena, const fr_rel *rel, const fr_col *col,
                           fr_time_attribute *out);
+/* Where rows are replaced, none is late: dropping the new one would lose the old one too. */
+static inline bool fr_time_has_late_rows(const fr_time_attribute *time) {
+    return time->may_be_late && !time->updates;
+}
+bool fr_time_is_zoned(const fr_col *col);
 
 typedef enum fr_stamp {
     FR_STAMP_WATERMARK, /* in force when the row arrived; FR_NO_TIME if it cannot be late */
@@ -62,40 +66,54 @@ typedef enum fr_stamp {
  * Whatever reads *rel must take its columns by name, and not by position. */
 fr_col *fr_time_carry(fr_algebra *algebra, fr_rel **rel, const fr_col *col, fr_stamp stamp);
 
-/* A node that has `timing` lets each of its rows out once, and never takes one back. It holds its
- * input's rows for as long as it needs them, and then drops them. It reads `times`. */
+/* A node that has `timing` yields only those of its rows that the watermark has passed, so what it
+ * yields is a function of its inputs and the watermark. It reads `times`. */
 typedef enum fr_timing_kind {
-    FR_TIMING_WINDOWS, /* FR_REL_TIME_WINDOWS: a window's rows, when the watermark passes it */
-    FR_TIMING_OVER,    /* FR_REL_WINDOW: each row, when the watermark passes it */
+    FR_TIMING_WINDOWS, /* FR_REL_TIME_WINDOWS: a window's rows, by its window_time */
+    FR_TIMING_OVER,    /* FR_REL_WINDOW: each row, by its time */
     FR_TIMING_JOIN,    /* FR_REL_JOIN: a pair at once, and a lone row when none can match it */
-    /* FR_REL_PROJECT: all from here down to FR_TIMING_WINDOWS works on one window at a time. */
+    /* FR_REL_PROJECT: it holds nothing back itself, but all from here down to FR_TIMING_WINDOWS
+     * works on one window at a time. Its `times[0].time` is that window's end. */
     FR_TIMING_REGION,
 } fr_timing_kind;
+
+/* The earlier rows of its key that a row's OVER needs. */
+typedef enum fr_lookback {
+    FR_LOOKBACK_RANGE,  /* those within `range` of it */
+    FR_LOOKBACK_ROWS,   /* the last `rows` */
+    FR_LOOKBACK_TOTALS, /* the last, whose values stand for all before it */
+    FR_LOOKBACK_ALL,
+} fr_lookback;
 
 struct fr_timing {
     fr_timing_kind kind;
     fr_watermark watermark;
-    /* A row's result needs no event that is further back than this; INT64_MAX if there is no such
-     * bound. It counts the timed nodes under this one. */
-    fr_micros reach;
+    bool updates; /* an input does */
 
-    /* OVER: what it remembers of the rows that it has let out, for each key. */
-    fr_micros range;   /* those this close to the watermark */
-    int64_t last_rows; /* the last so many */
-    bool totals;       /* one row that stands for all the earlier ones */
-    bool first_row;
-    bool keeps_late; /* a late row comes out at once, instead of being dropped */
+    fr_lookback lookback; /* OVER */
+    fr_micros range;
+    int64_t rows;
+    bool keeps_late; /* a late row, and one with no time, comes out at once */
 
     fr_micros lower, upper; /* JOIN: bounds of the right's time less the left's */
 };
 
+/* How long after its own time a row of one side of a timed join can still be matched. */
+fr_micros fr_timing_patience(const fr_timing *timing, size_t side);
+/* Whether the node holds back some of its rows. */
+bool fr_rel_waits(const fr_rel *rel);
+
 /* The rows of `input`, each once `watermark` has passed its time attribute `col`. A late row, and
- * one with no time, comes out at once. Expiry of the input takes nothing back. */
+ * one with no time, comes out at once. */
 fr_rel *fr_time_hold(fr_algebra *algebra, fr_rel *input, fr_col *col, fr_watermark watermark);
-/* Sets `times[input]` of a timed node from the time attribute `col` of that input. */
-void fr_time_read_stamps(fr_algebra *algebra, fr_rel *rel, size_t input, fr_col *col,
-                         bool with_order);
-/* The greatest `reach` under `rel`, and `more`. */
-fr_micros fr_time_reach(const fr_rel *rel, fr_micros more);
+
+/* Whether it is a GROUP BY straight over SESSION, with each group inside one session. */
+bool fr_groups_sessions(const fr_rel *rel);
+/* The key of such a GROUP BY that is this column of its input. It gains one if it has none. */
+fr_col *fr_key_for(fr_algebra *algebra, fr_rel *aggregate, fr_col *col);
+
+/* `epoch_us(time) + shift > stamp`: the watermark had not passed that when the row arrived. */
+fr_expr *fr_time_is_ahead(fr_algebra *algebra, fr_expr *time, fr_micros shift, fr_col *stamp);
+fr_expr *fr_time_number(fr_algebra *algebra, int64_t number); /* a BIGINT */
 
 #endif

@@ -99,6 +99,7 @@ static unsigned expr_facts(fr_arena *scratch, const fr_expr *expr) {
 
 static unsigned node_facts(const fr_rel *rel) {
     if (rel->kind == FR_REL_OPAQUE) return rel->opaque->facts;
+    if (rel->windows && is_zoned(rel->times[0].time->col->type)) return FR_FACT_ZONE;
     bool picks_rows = rel->kind == FR_REL_LIMIT || rel->on.count > 0 ||
                       (rel->asof && !rel->has_no_ties) || rel->looks_up_once;
     return picks_rows ? FR_FACT_ORDER : 0;
@@ -167,6 +168,7 @@ static unsigned trace_rel(const tracer *t, const fr_rel *rel) {
         t->by_id[def->col->id] = trace_expr(t, def->expr);
         if (rel->kind == FR_REL_UNNEST) rows |= t->by_id[def->col->id];
     }
+    if (rel->timing) rows |= trace_expr(t, rel->times[0].time);
     if (rel->keys.count > 0 || rel->defs.count > 0) return rows;
     fr_expr_slots exprs = fr_rel_exprs(t->scratch, rel);
     FR_EACH (expr, exprs) rows |= trace_expr(t, **expr);

@@ -9,6 +9,7 @@
 /* Each list is names with a space after each. A unit test holds them to DuckDB's own catalog. */
 
 static const char scalars[] =
+    "current_watermark "
     "!= !__postfix !~~ !~~* % & && * ** + - ->> / // < <-> << <= <=> <@ = > >= >> @ @> ^ ^@ abs "
     "acos acosh add age aggregate apply array_aggr array_aggregate array_append array_apply "
     "array_cat array_concat array_contains array_cosine_distance array_cosine_similarity "
@@ -233,6 +234,10 @@ unsigned fr_function_facts(const char *name) {
 
 bool fr_function_only_breaks_ties(const char *name) {
     return listed(tie_breaking_functions, name);
+}
+
+bool fr_function_is_among(const char *name, const char *list) {
+    return listed(list, name);
 }
 
 bool fr_function_is_operator(const char *name) {

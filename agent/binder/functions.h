@@ -25,6 +25,8 @@ unsigned fr_function_facts(const char *name);
 /* Whether the order of rows only settles its ties or its estimate, and is not what it reports. */
 bool fr_function_only_breaks_ties(const char *name);
 bool fr_function_is_volatile(const char *name); /* in either case */
+/* Each name in `list` is followed by a space. */
+bool fr_function_is_among(const char *name, const char *list);
 bool fr_function_is_operator(const char *name);
 bool fr_function_is_unnest(const char *name);
 bool fr_function_takes_lambda(const char *name);

@@ -17,6 +17,14 @@ typedef struct fr_vetter {
     bool for_dynamic_table;
     bool with_holes; /* each of out->tables becomes an input, and the clock FR_CLOCK_NAME */
     bool depends_on_order, has_order_by;
+    /* What bears on whether its text has its whole meaning. */
+    bool has_markers; /* calls that only the resolver gives a meaning */
+    bool has_windows, has_over, has_join, has_proctime;
+    bool may_close; /* some of it is written where windows close */
+    FR_LIST(struct fr_read_version {
+        const fr_table *table;
+        int64_t version; /* or -1 for the present */
+    }) versions;
     /* Running counts; a difference tells what a part holds. */
     size_t tables_replaced, clocks_replaced, aggregates, names;
     size_t depth, passages;
@@ -74,6 +82,15 @@ FR_NODISCARD fr_code fr_vet_name(fr_passage *passage, const fr_syntax *name);
 /* vet_table.c */
 FR_NODISCARD fr_code fr_vet_table(fr_passage *passage, const fr_from *from);
 FR_NODISCARD fr_code fr_vet_table_changes(fr_passage *passage, const fr_from *from);
+
+/* bind.c */
+/* Whether windows close in a query with this text, which is written in that dialect. */
+bool fr_closes_windows(const fr_bind_context *context, const char *dialect, const char *text);
+/* Whether what has been vetted would surely mean something else if it ran as it is. */
+bool fr_needs_resolving(const fr_vetter *vetter);
+/* Gives a vetted query the SQL of its algebra, if its own text would mean something else. */
+FR_NODISCARD fr_code fr_follow_time(fr_vetter *vetter, const char *text, const fr_query *tree,
+                                    const fr_splice *tree_text);
 
 /* vet.c. Vets a query as `vetter` asks. `tree` is the parse of `tree_text`, which is the query
  * before its edits. */

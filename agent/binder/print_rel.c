@@ -1,5 +1,7 @@
 #include "binder/print.h"
 
+#include "binder/print_time.h"
+
 #define FILLER FR_HIDDEN_PREFIX "filler"
 
 typedef struct printer {
@@ -251,12 +253,19 @@ static void put_source(printer *p, const fr_rel *rel) {
     if (rel->offset) fr_print_expr(p->sql, rel->offset, p->hooks);
 }
 
+static void put_windows(printer *p, const fr_rel *rel) {
+    fr_sql from = fr_sql_start(p->sql->arena);
+    put_from(&(printer){&from, p->hooks}, rel->inputs.items[0]);
+    fr_print_windows(p->sql, rel, &from);
+}
+
 static void put_select(printer *p, const fr_rel *rel) {
     FR_SQL(p->sql, "SELECT ");
     fr_cols passed = {0};
     switch (rel->kind) {
     case FR_REL_SCAN: put_scan(p, rel); return;
     case FR_REL_AGGREGATE: put_aggregate(p, rel); return;
+    case FR_REL_TIME_WINDOWS: put_windows(p, rel); return;
     case FR_REL_PROJECT: put_list(p, &passed, &rel->defs, ""); break;
     case FR_REL_UNNEST:
     case FR_REL_WINDOW:

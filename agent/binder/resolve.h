@@ -19,6 +19,13 @@ typedef struct fr_resolver {
     fr_cols lambda_parameters;
     size_t lambda_depth;
     bool in_recursion;
+    const fr_query *ordered; /* a query whose ORDER BY is kept, as an FR_REL_LIMIT; or NULL */
+
+    bool closes;        /* windows close in what is being resolved */
+    bool must_close;    /* the query says EMIT ON WINDOW CLOSE */
+    bool has_closed;    /* something waits for a watermark */
+    bool needs_algebra; /* the query's own text would mean something else */
+    fr_strings notices;
 } fr_resolver;
 
 /* A name that a FROM clause offers, or an alias in the select list. */
@@ -86,6 +93,8 @@ typedef struct fr_source_rows {
 int32_t fr_env_pos(const fr_env *env, int32_t pos);
 /* `pos` is in the user's text. Returns a NULL constant to carry on with. */
 fr_expr *fr_give_up(fr_resolver *r, int32_t pos, const char *construct);
+/* The same for a mistake of the user's, which no fallback hides. */
+fr_expr *fr_refuse_query(fr_resolver *r, int32_t pos, const char *message, const char *hint);
 fr_rel *fr_one_row(fr_resolver *r);
 fr_rel *fr_resolve_scan(fr_resolver *r, const fr_object *table, int32_t pos);
 /* Each gives up if the engine refuses. */
@@ -115,6 +124,15 @@ fr_source_rows fr_resolve_from(fr_resolver *r, const fr_env *env, const fr_from 
 fr_source_rows fr_resolve_join(fr_resolver *r, const fr_env *env, const fr_from *from);
 /* resolve_as_of.c. Gives the join in `rows` its meaning, if it had FOR SYSTEM_TIME AS OF. */
 void fr_resolve_as_of(fr_resolver *r, fr_source_rows *rows);
+
+/* resolve_windows.c */
+/* Whether the subquery is a window's table function. `shown` gets the column of each name. */
+bool fr_resolve_windows(fr_resolver *r, const fr_env *env, const fr_query *query, fr_result *out,
+                        fr_cols *shown);
+bool fr_is_group_window(const fr_expr *expr);
+/* If one of the keys is a window, puts it under the node, and adds a key for each of its bounds, as
+ * the select list writes them. Returns what keys must become once that list has found them. */
+fr_defs fr_resolve_group_window(fr_resolver *r, fr_rel *aggregate);
 
 /* resolve_list.c. The select list with its stars spread out; it adds the aliases to `scope`. */
 typedef struct fr_select_item {

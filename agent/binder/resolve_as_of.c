@@ -1,6 +1,6 @@
 /* JOIN … FOR SYSTEM_TIME AS OF a time of the other side's row. At a processing time it looks the
  * current row up, once. At an event time it is an ASOF JOIN to the rows that the key has had. */
-#include "binder/event_time.h"
+#include "binder/timing.h"
 #include "binder/versions.h"
 #include "core/text.h"
 #include "store/window_functions.h"
@@ -12,9 +12,7 @@ typedef struct as_of {
 } as_of;
 
 static void refuse(const as_of *a, const char *message, const char *hint) {
-    if (a->r->failure.code == FR_OK)
-        fr_error_set(&a->r->failure, FR_E_INVALID, a->time->pos, hint, "%s", message);
-    fr_give_up(a->r, a->time->pos, "FOR SYSTEM_TIME AS OF");
+    fr_refuse_query(a->r, a->time->pos, message, hint);
 }
 
 static fr_expr *take_time(void *context, fr_expr *expr) {
@@ -75,7 +73,7 @@ static fr_expr *rank(fr_algebra *algebra, fr_expr *time, fr_expr *place) {
     return fr_expr_new(algebra, FR_EXPR_CALL, "+", high, place);
 }
 
-/* In Flink's dialect a row waits until its version is known, and then stays as it is. */
+/* Where windows close, a row waits until its version is known, and then stays as it is. */
 static void wait_for_versions(const as_of *a, const fr_versions *versions) {
     fr_algebra *algebra = a->r->algebra;
     fr_rel **left = &a->join->inputs.items[0];
@@ -85,7 +83,7 @@ static void wait_for_versions(const as_of *a, const fr_versions *versions) {
         return;
     *left = fr_time_hold(algebra, *left, a->time->col,
                          fr_watermark_least(algebra->arena, &own.watermark, &other.watermark, 0));
-    a->join->looks_up_once = a->join->keeps_time = true;
+    a->join->looks_up_once = a->join->keeps_time = a->r->has_closed = true;
 }
 
 /* A version that does not count, or fails the other tests, is no match; the one before it is not
@@ -123,24 +121,26 @@ static void join_versions(const as_of *a, fr_source_rows *rows) {
     fr_exprs tests = {0};
     fr_expr_conjuncts(algebra->arena, join->condition, &tests);
     fr_expr *time = fr_expr_new(algebra, FR_EXPR_CAST, versions.time->type, a->time, NULL);
-    join->condition = fr_expr_new(
-        algebra, FR_EXPR_COMPARE, ">=",
-        rank(algebra, time, fr_expr_constant(algebra, "9223372036854775807")),
-        rank(algebra, fr_expr_column(algebra, versions.time),
-             fr_expr_column(algebra, versions.order)));
+    join->condition =
+        fr_expr_new(algebra, FR_EXPR_COMPARE,
+                    ">=", rank(algebra, time, fr_expr_constant(algebra, "9223372036854775807")),
+                    rank(algebra, fr_expr_column(algebra, versions.time),
+                         fr_expr_column(algebra, versions.order)));
     FR_EACH (key, versions.key) {
         fr_expr *equality = take_equality(a, &versions, *key, &tests);
         if (!equality)
             refuse(a,
-                   fr_arena_printf(algebra->arena, "a temporal join must match the whole key, and "
-                                                   "nothing in ON equals %s", (*key)->name),
+                   fr_arena_printf(algebra->arena,
+                                   "a temporal join must match the whole key, and "
+                                   "nothing in ON equals %s",
+                                   (*key)->name),
                    "Compare each column of the key with the other side, joined by AND.");
         join->condition = fr_expr_and(algebra, equality, join->condition);
     }
     join->inputs.items[1] = versions.rel;
     join->asof = join->has_no_ties = true;
     join->label = "a temporal join";
-    if (fr_text_equal(a->r->context->dialect, "flink")) wait_for_versions(a, &versions);
+    if (a->r->closes) wait_for_versions(a, &versions);
 
     fr_expr *matches = fr_expr_column(algebra, versions.counts);
     FR_EACH (test, tests) matches = fr_expr_and(algebra, matches, *test);
@@ -156,9 +156,12 @@ void fr_resolve_as_of(fr_resolver *r, fr_source_rows *rows) {
     fr_expr *rest = fr_expr_rewrite(r->algebra, join->condition, take_time, &a);
     if (!a.time) return;
     join->condition = rest;
+    r->needs_algebra = true;
     fr_rel *left = join->inputs.items[0];
+    fr_settle_time(r, left);
     fr_resolve_types(r, &(fr_exprs){.items = &a.time, .count = 1}, join->pos);
-    if (join->asof || join->lateral || (join->join != FR_JOIN_INNER && join->join != FR_JOIN_LEFT)) {
+    if (join->asof || join->lateral ||
+        (join->join != FR_JOIN_INNER && join->join != FR_JOIN_LEFT)) {
         refuse(&a, "this kind of join cannot take FOR SYSTEM_TIME AS OF",
                "Write JOIN or LEFT JOIN.");
     } else if (!is_over(r->arena, a.time, left) || !fr_text_starts(a.time->type, "TIMESTAMP")) {

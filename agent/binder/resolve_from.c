@@ -1,6 +1,7 @@
 /* Resolves what can stand in a FROM clause, joins apart. */
 #include "binder/functions.h"
 #include "binder/lookup.h"
+#include "binder/passage.h"
 #include "binder/resolve.h"
 #include "binder/typing.h"
 #include "core/text.h"
@@ -29,11 +30,10 @@ static const char *unused_name(fr_arena *arena, const fr_bindings *bindings, con
     return candidate;
 }
 
-static fr_source_rows offer(fr_resolver *r, const fr_from *from, fr_result result,
-                            const char *schema, const char *table) {
+static fr_source_rows offer_columns(fr_resolver *r, const fr_from *from, fr_result result,
+                                    fr_cols columns, const char *schema, const char *table) {
     fr_source_rows rows = {.rel = result.rel, .ordered = result.ordered};
     if (r->gave_up) return rows;
-    fr_cols columns = fr_rel_columns(r->arena, result.rel);
     for (size_t i = 0; i < columns.count && i < result.names.count; i++) {
         const char *name =
             i < from->column_aliases.count ? from->column_aliases.items[i] : result.names.items[i];
@@ -46,12 +46,20 @@ static fr_source_rows offer(fr_resolver *r, const fr_from *from, fr_result resul
     return rows;
 }
 
+static fr_source_rows offer(fr_resolver *r, const fr_from *from, fr_result result,
+                            const char *schema, const char *table) {
+    return offer_columns(r, from, result, fr_rel_columns(r->arena, result.rel), schema, table);
+}
+
 static fr_result resolve_view(fr_resolver *r, const fr_object *view, int32_t pos) {
     fr_env *env = FR_ARENA_NEW(r->arena, fr_env);
     *env = (fr_env){.schema = view->search_schema, .text = view->engine_sql, .pos = pos};
     const fr_query *query = fr_resolve_parse(r, view->engine_sql, pos);
     if (!query) return no_rows(r);
+    bool closes = r->closes;
+    r->closes |= fr_closes_windows(r->context, view->dialect, view->body);
     fr_result result = fr_resolve_part(r, env, query, view->engine_sql);
+    r->closes = closes;
     for (size_t i = 0; i < result.names.count && i < view->columns.count; i++)
         result.names.items[i] = fr_arena_strdup(r->arena, view->columns.items[i].name);
     return result;
@@ -185,6 +193,15 @@ static fr_source_rows resolve_function(fr_resolver *r, const fr_env *env, const 
     return rows;
 }
 
+static fr_source_rows resolve_subquery(fr_resolver *r, const fr_env *env, const fr_from *from) {
+    fr_result result;
+    fr_cols shown = {0};
+    if (fr_resolve_windows(r, env, from->query, &result, &shown))
+        return offer_columns(r, from, result, shown, NULL, NULL);
+    return offer(r, from, fr_resolve_part(r, env, from->query, subquery_text(r, env, from)), NULL,
+                 NULL);
+}
+
 fr_source_rows fr_resolve_from(fr_resolver *r, const fr_env *env, const fr_from *from) {
     if (from->construct) fr_give_up(r, fr_env_pos(env, from->pos), from->construct);
     if (r->gave_up) return (fr_source_rows){.rel = fr_one_row(r)};
@@ -193,9 +210,7 @@ fr_source_rows fr_resolve_from(fr_resolver *r, const fr_env *env, const fr_from 
     case FR_FROM_JOIN: return fr_resolve_join(r, env, from);
     case FR_FROM_FUNCTION: return resolve_function(r, env, from);
     case FR_FROM_VALUES: return offer(r, from, resolve_values(r, env, from), NULL, NULL);
-    case FR_FROM_SUBQUERY:
-        return offer(r, from, fr_resolve_part(r, env, from->query, subquery_text(r, env, from)),
-                     NULL, NULL);
+    case FR_FROM_SUBQUERY: return resolve_subquery(r, env, from);
     default: return (fr_source_rows){.rel = fr_one_row(r)};
     }
 }

@@ -83,6 +83,7 @@ fr_source_rows fr_resolve_join(fr_resolver *r, const fr_env *env, const fr_from 
     join->pos = from->pos >= 0 && from->condition ? fr_env_pos(env, from->pos) : right.rel->pos;
     join->join = from->join;
     join->asof = from->asof;
+    join->closes = r->closes;
     join->lateral = reads_any(r, right.rel, left.rel);
 
     fr_strings names = from->natural ? shared_names(r, &left, &right, join->pos) : from->using;

@@ -16,7 +16,7 @@ static fr_result no_result(fr_resolver *r) {
 
 fr_rel *fr_resolve_limit(fr_resolver *r, const fr_env *env, const fr_query *query, fr_rel *input,
                          fr_sort_keys order) {
-    if (!query->limit && !query->offset) return input;
+    if (!query->limit && !query->offset && query != r->ordered) return input;
     fr_rel *limit = fr_rel_new(r->algebra, FR_REL_LIMIT, input, NULL);
     limit->order = order;
     const fr_expr *written[] = {query->limit, query->offset};
@@ -156,7 +156,7 @@ static fr_result resolve_set(fr_resolver *r, const fr_env *env, const fr_query *
     if (operands.count < 2 || query->distinct) fr_give_up(r, -1, "this set operation");
     if (r->gave_up) return no_result(r);
     fr_result result = combine(r, query, &operands);
-    if (query->limit || query->offset) {
+    if (query->limit || query->offset || query == r->ordered) {
         if (result.ordered && query->order.count == 0)
             fr_give_up(r, result.rel->pos, "LIMIT over the order of a subquery");
         result.rel =

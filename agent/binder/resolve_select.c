@@ -184,9 +184,13 @@ static void add_aggregate(select_state *s) {
         return;
     fr_rel *aggregate = fr_rel_new(r->algebra, FR_REL_AGGREGATE, s->rel, NULL);
     add_keys(s, aggregate);
+    fr_defs window_keys = fr_resolve_group_window(r, aggregate);
     s->lifting = aggregate;
     s->having = fr_expr_rewrite(r->algebra, s->having, prefer_alias, s);
     lift_all(s, aggregate, lift_grouped);
+    FR_EACH (key, aggregate->keys)
+        FR_EACH (value, window_keys)
+            if (value->col == key->col) key->expr = value->expr;
     fr_expr_slots slots = late_exprs(s);
     FR_EACH (slot, slots)
         if (reads_from_clause(s, **slot))
@@ -210,6 +214,7 @@ static void add_windows(select_state *s) {
     lift_all(s, window, lift_window);
     if (window->defs.count > 0) {
         window->pos = window->defs.items[0].expr->pos;
+        window->closes = s->r->closes;
         fr_resolve_def_types(s->r, window);
         s->rel = window;
     }
@@ -267,7 +272,7 @@ static void resolve_order(select_state *s) {
 /* An ORDER BY that picks no rows is dropped, unless it changes which rows there are. */
 static void drop_idle_order(select_state *s) {
     const fr_query *query = s->query;
-    if (query->limit || query->offset || s->distinct_on.count > 0) return;
+    if (query->limit || query->offset || s->distinct_on.count > 0 || query == s->r->ordered) return;
     bool aggregates = any_holds(s, fr_is_aggregate);
     fr_sort_keys order = s->order;
     s->order = (fr_sort_keys){0};
@@ -331,6 +336,10 @@ fr_result fr_resolve_select(fr_resolver *r, const fr_env *env, const fr_query *q
     resolve_order(&s);
     drop_idle_order(&s);
     add_aggregate(&s);
+    if (any_holds(&s, fr_is_group_window))
+        fr_refuse_query(r, s.rel->pos, "this window is not the one in GROUP BY",
+                        "Repeat there the same time column and lengths, as in GROUP BY "
+                        "TUMBLE(event_time, INTERVAL '1' MINUTE).");
     add_windows(&s);
     add_unnest(&s);
     return add_projection(&s);

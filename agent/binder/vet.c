@@ -116,14 +116,21 @@ fr_code fr_vetter_query(fr_vetter *vetter, const char *text, fr_query **tree,
 
 fr_code fr_vet_query(const fr_bind_context *context, const char *text, fr_vetted *out,
                      fr_error *err) {
+    fr_vetter vetter = {.context = context, .out = out, .err = err};
     vetted_part part;
-    return vet_whole(&(fr_vetter){.context = context, .out = out, .err = err}, text, true, &part);
+    FR_TRY(vet_whole(&vetter, text, true, &part));
+    return context->stored ? FR_OK : fr_follow_time(&vetter, text, part.tree, part.source);
 }
 
 fr_code fr_vet_expression(const fr_bind_context *context, const char *text, fr_vetted *out,
                           fr_error *err) {
+    fr_vetter vetter = {.context = context, .out = out, .err = err};
     vetted_part part;
-    return vet_whole(&(fr_vetter){.context = context, .out = out, .err = err}, text, false, &part);
+    FR_TRY(vet_whole(&vetter, text, false, &part));
+    vetter.may_close |= fr_closes_windows(context, context->dialect, NULL);
+    if (!fr_needs_resolving(&vetter)) return FR_OK;
+    return fr_fail_at(err, FR_E_UNSUPPORTED, 0, "Put that part in a dynamic table, and read that.",
+                      "windows that close, and what else follows a watermark, need a whole query");
 }
 
 fr_code fr_vet_macro(const fr_bind_context *context, const char *text, fr_vetted *out,

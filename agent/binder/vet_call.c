@@ -175,6 +175,11 @@ static fr_code check_built_in(const fr_passage *passage, const char *name, const
         return fr_fail_at(vetter->err, FR_E_NOT_FOUND, pos, hint, "there is no %sfunction %s",
                           from ? "table " : "", name);
     }
+    vetter->has_windows |= fr_text_equal(name, FR_WINDOW_HAS_ONE);
+    vetter->has_proctime |= fr_text_equal(name, "proctime");
+    vetter->has_markers |= fr_text_equal(name, FR_WINDOW_GROUP) ||
+                           fr_text_equal(name, FR_WINDOW_AS_OF) ||
+                           fr_text_equal(name, "current_watermark");
     vetter->out->facts |= fr_function_facts(name) & FR_FACT_VOLATILE;
     if (fr_function_facts(name) & FR_FACT_ORDER) vetter->depends_on_order = true;
     if (!from && (class != FR_FUNCTION_SCALAR || fr_function_is_unnest(name))) vetter->aggregates++;

@@ -69,6 +69,7 @@ static fr_code vet_view(fr_passage *passage, const fr_from *from, const fr_objec
     if (rc == FR_E_LIMIT) return rc;
     if (rc != FR_OK) return fr_error_context(vetter->err, "in the view %s", view->name);
     vetter->aggregates = before.aggregates;
+    vetter->may_close |= fr_closes_windows(vetter->context, view->dialect, view->body);
     if (vetter->tables_replaced == before.tables_replaced &&
         vetter->clocks_replaced == before.clocks_replaced)
         return FR_OK;
@@ -185,8 +186,8 @@ static fr_code choose_version(fr_passage *passage, const fr_from *from, const fr
     }
     const fr_moment *moment = passage->vetter->context->moment;
     if (!moment) return FR_OK;
-    FR_EACH (pin, moment->pins)
-        if (pin->table == object->table) *version = pin->version;
+    FR_EACH (cursor, moment->cursors)
+        if (cursor->input == object->table) *version = cursor->point.version;
     return FR_OK;
 }
 
@@ -194,6 +195,7 @@ static fr_code vet_stored_table(fr_passage *passage, const fr_from *from, const 
                                 int64_t version) {
     fr_vetter *vetter = passage->vetter;
     size_t input = note_table(passage, table);
+    FR_PUSH(vetter->context->arena, vetter->versions, {table->table, version});
     if (version < 0 && !vetter->with_holes) return FR_OK;
     fr_sql *select = FR_SQL_NEW(vetter->context->arena, "(SELECT ");
     print_column_names(select, table);

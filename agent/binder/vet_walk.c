@@ -19,6 +19,10 @@ static fr_code check_alias(fr_passage *passage, const char *alias, int32_t pos) 
     if (!alias) return FR_OK;
     if (fr_function_of_keyword(alias)) FR_PUSH(arena_of(passage), passage->shadows, alias);
     if (strncasecmp(alias, FR_HIDDEN_PREFIX, strlen(FR_HIDDEN_PREFIX)) != 0) return FR_OK;
+    bool is_ours = fr_text_starts(alias, FR_WINDOW_PREFIX);
+    FR_EACH (token, passage->tokens)
+        is_ours &= token->kind != FR_TOKEN_STRING || !fr_text_equal(token->text, alias);
+    if (is_ours) return FR_OK;
     return fr_fail_at(passage->vetter->err, FR_E_DENIED, pos, "Choose another name.",
                       "names that start with " FR_HIDDEN_PREFIX " are freshet's own: %s", alias);
 }
@@ -41,6 +45,7 @@ fr_code fr_walk_expr(fr_passage *passage, const fr_expr *expr) {
     size_t lambda_parameters = passage->lambda_parameters.count;
     if (expr->kind == FR_EXPR_LAMBDA && syntax->form == FR_FORM_PLAIN)
         FR_EACH (name, syntax->path) FR_PUSH(arena_of(passage), passage->lambda_parameters, *name);
+    passage->vetter->has_over |= expr->window != NULL;
     if (syntax->form == FR_FORM_CALL) {
         FR_TRY(fr_vet_call(passage, syntax, NULL));
     } else {
@@ -58,6 +63,7 @@ fr_code fr_walk_expr(fr_passage *passage, const fr_expr *expr) {
 static fr_code walk_from(fr_passage *passage, const fr_from *from) {
     if (!from) return FR_OK;
     if (from->sampled) passage->vetter->out->facts |= FR_FACT_VOLATILE;
+    passage->vetter->has_join |= from->kind == FR_FROM_JOIN;
     FR_TRY(walk_from(passage, from->left));
     FR_TRY(walk_from(passage, from->right));
     if (from->kind == FR_FROM_TABLE) FR_TRY(fr_vet_table(passage, from));

@@ -251,6 +251,8 @@ static fr_rel *cut_holistic(fr_cutter *cutter, fr_rel *rel, const fr_cols *neede
 }
 
 fr_rel *fr_cut_aggregate(fr_cutter *cutter, fr_rel *rel, const fr_cols *needed) {
+    if (fr_groups_sessions(rel) && !(fr_node_facts(cutter->arena, rel) & FR_FACTS_SPECIAL))
+        return fr_cut_sessions(cutter, rel, needed);
     bool has_sets = rel->sets.count > 0;
     const fr_expr *holistic = NULL;
     FR_EACH (key, rel->keys)

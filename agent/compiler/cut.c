@@ -67,8 +67,9 @@ fr_rel *fr_store_linear(fr_cutter *cutter, fr_rel *rel, const fr_cols *needed) {
 static fr_step *open_step(const fr_cutter *cutter, const fr_rel *rel) {
     if (rel != cutter->newest) return NULL;
     fr_step *step = cutter->plan->steps.items[cutter->plan->steps.count - 1];
-    bool open =
-        step->kind == FR_STEP_KEYED || step->kind == FR_STEP_ROWWISE || step->kind == FR_STEP_WHOLE;
+    bool open = step->kind == FR_STEP_KEYED || step->kind == FR_STEP_ROWWISE ||
+                step->kind == FR_STEP_WHOLE || step->kind == FR_STEP_CLOSING ||
+                step->kind == FR_STEP_OVER;
     return open && !step->evaluates_once ? step : NULL;
 }
 
@@ -102,7 +103,8 @@ static fr_rel *cut_filter(fr_cutter *cutter, fr_rel *rel, const fr_cols *needed)
     fr_limit_numbering(cutter, rel);
     fr_cut_inputs(cutter, rel, needed);
     fr_step *step = open_step(cutter, rel->inputs.items[0]);
-    if (!step || step->contenders.count > 0 || (facts & FR_FACT_CLOCK)) return rel;
+    if (!step || step->contenders.count > 0 || (facts & FR_FACT_CLOCK) || rel->drops_late)
+        return rel;
     /* QUALIFY and the like: the step stores only the rows that pass. */
     cutter->plan->steps.count--;
     bool suffices = false;
@@ -154,6 +156,7 @@ static fr_rel *cut_join(fr_cutter *cutter, fr_rel *rel, const fr_cols *needed) {
 
 fr_rel *fr_cut(fr_cutter *cutter, fr_rel *rel, const fr_cols *needed) {
     fr_prune(cutter, rel, needed);
+    if (rel->timing) return fr_cut_timed(cutter, rel, needed);
     switch (rel->kind) {
     case FR_REL_SCAN: return rel;
     case FR_REL_VALUES:
@@ -179,6 +182,8 @@ fr_rel *fr_cut(fr_cutter *cutter, fr_rel *rel, const fr_cols *needed) {
         return fr_cut(cutter, fr_lower_set(cutter, rel), needed);
     case FR_REL_LIMIT: return fr_cut_limit(cutter, rel, needed);
     case FR_REL_TIME_WINDOWS:
+        return rel->windows->kind == FR_WINDOWS_SESSION ? fr_cut_sessions(cutter, rel, needed)
+                                                        : cut_linear(cutter, rel, needed);
     case FR_REL_OPAQUE: break;
     }
     if (rel->opaque->term) return fr_cut_recursion(cutter, rel, needed);
@@ -247,6 +252,7 @@ static void fold_renames(fr_algebra *algebra, fr_rel *rel) {
 void fr_cut_query(fr_cutter *cutter, fr_rel *root) {
     fr_plan *plan = cutter->plan;
     fr_cols columns = fr_rel_columns(cutter->arena, root);
+    fr_slice_windows(cutter, root);
     fr_find_shown_only(cutter, root);
     root = fr_cut_exactly(cutter, root, &columns);
     if (!merge_into_last_step(cutter, root))
@@ -254,9 +260,10 @@ void fr_cut_query(fr_cutter *cutter, fr_rel *root) {
                 fr_step_new(cutter, FR_STEP_LINEAR, root, "the result"));
     fr_step *last = plan->steps.items[plan->steps.count - 1];
     last->columns = columns;
-    last->fields = plan->facts.columns;
+    last->fields = fr_plan_result_fields(plan);
     FR_EACH (step, plan->steps) {
         if ((*step)->input) fold_renames(cutter->algebra, (*step)->input);
+        FR_EACH (feed, (*step)->feeds) fold_renames(cutter->algebra, feed->rel);
         FR_EACH (lookup, (*step)->lookups) fold_renames(cutter->algebra, lookup->rel);
     }
 }

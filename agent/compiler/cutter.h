@@ -84,6 +84,22 @@ void fr_limit_numbering(fr_cutter *cutter, fr_rel *filter);
 fr_expr *fr_find_first_rows(fr_cutter *cutter, const fr_step *step, fr_expr *condition,
                             bool *suffices);
 
+/* Makes columns of what the node's functions, which share it, are partitioned by. */
+fr_cols fr_hoist_partitions(fr_cutter *cutter, fr_rel *rel);
+
+/* timed.c */
+fr_rel *fr_cut_timed(fr_cutter *cutter, fr_rel *rel, const fr_cols *needed);
+/* SESSION, or a node for which fr_groups_sessions holds. */
+fr_rel *fr_cut_sessions(fr_cutter *cutter, fr_rel *rel, const fr_cols *needed);
+/* For a join that holds no row back, and so is like any other. */
+void fr_untime_join(fr_rel *join);
+/* Defines the sum and the count of an avg(), and returns their quotient. */
+fr_expr *fr_split_average(fr_cutter *cutter, fr_defs *defs, const fr_expr *call);
+
+/* slices.c */
+void fr_slice_windows(fr_cutter *cutter, fr_rel *root);
+bool fr_is_average(const fr_expr *call);
+
 /* rowwise.c */
 /* A node whose rows for one row of its first input do not depend on that input's other rows. */
 fr_rel *fr_cut_rowwise(fr_cutter *cutter, fr_rel *rel, const fr_cols *needed);

@@ -51,6 +51,7 @@ const fr_derivation *fr_find_derivation(const fr_plan *plan) {
         return NULL;
     fr_derivation *derivation = FR_ARENA_NEW(arena, fr_derivation);
     if (select.filter) derivation->filter = fr_render_named(arena, select.filter, true);
+    select.defs.count = plan->facts.columns.count; /* its stamps are its input's */
     FR_EACH (def, select.defs) {
         const char *text = fr_render_named(arena, def->expr, true);
         FR_PUSH(arena, derivation->expressions, text);

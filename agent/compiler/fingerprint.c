@@ -63,12 +63,21 @@ static const char *renumber(const fr_plan *plan, const char *text) {
     return result;
 }
 
+static void describe_timing(void *text, fr_rel *rel) {
+    if (!fr_rel_waits(rel)) return;
+    const fr_timing *timing = rel->timing;
+    FR_SQL(text, " waits %d %D %D for", (int)timing->keeps_late, timing->lower, timing->upper);
+    FR_EACH (term, timing->watermark)
+        FR_SQL(text, " %d %D %D", (int)term->kind, fr_table_id(term->table), term->delay);
+}
+
 static const char *describe(const fr_plan *plan, const fr_step *step) {
     fr_arena *arena = plan->arena;
     fr_sql *text = FR_SQL_NEW(arena, "%d %d ", (int)step->kind, (int)step->evaluates_once);
     fr_print_rel(text, step->rel, &(fr_print_hooks){.scan = print_source});
     FR_SQL(text, " stores %S by %S as", fr_render_list(arena, &step->columns),
            fr_render_list(arena, &step->key));
+    fr_rel_visit(step->rel, describe_timing, text);
     FR_EACH (name, step->contender_fields) FR_SQL(text, " %I", *name);
     FR_EACH (field, step->fields) FR_SQL(text, " %I %L", field->name, field->type);
     return renumber(plan, fr_sql_str(text));
@@ -110,6 +119,8 @@ const char *fr_fingerprint(const fr_plan *plan, const char *time_zone) {
             fr_plan_rows_frozen(plan, FR_SQL_NEW(plan->arena, "result"), 0, true);
         hash = fr_hash(hash, fr_sql_str(frozen), frozen->size);
     }
+    if (plan->facts.event_column)
+        hash = fr_hash(hash, &plan->facts.event_time_updates, sizeof(bool));
     if (!time_zone || !(facts & FR_FACT_ZONE)) time_zone = "UTC";
     hash = fr_hash(hash, time_zone, strlen(time_zone));
     return fr_arena_printf(plan->arena, "%d-%016" PRIx64, STATE_LAYOUT, hash);

@@ -51,9 +51,7 @@ static fr_expr *keep_as_it_is(void *context, fr_expr *expr) {
     return NULL;
 }
 
-fr_rel *fr_cut_window(fr_cutter *cutter, fr_rel *rel, const fr_cols *needed) {
-    if (rel->defs.count == 0) return fr_cut(cutter, rel->inputs.items[0], needed);
-    const fr_expr *first = separate_partitions(cutter, rel);
+fr_cols fr_hoist_partitions(fr_cutter *cutter, fr_rel *rel) {
     fr_cols key = {0};
     FR_EACH (def, rel->defs) {
         /* Functions may share a named window, which is about to be edited. */
@@ -66,6 +64,13 @@ fr_rel *fr_cut_window(fr_cutter *cutter, fr_rel *rel, const fr_cols *needed) {
         fr_expr_slots parts = fr_expr_parts(cutter->arena, def->expr);
         fr_hoist_special(cutter, rel, &parts);
     }
+    return key;
+}
+
+fr_rel *fr_cut_window(fr_cutter *cutter, fr_rel *rel, const fr_cols *needed) {
+    if (rel->defs.count == 0) return fr_cut(cutter, rel->inputs.items[0], needed);
+    const fr_expr *first = separate_partitions(cutter, rel);
+    fr_cols key = fr_hoist_partitions(cutter, rel);
     rel->pos = first->pos;
     const char *name = strcmp(first->text, "count_star") == 0 ? "count" : first->text;
     if (key.count > 0)
@@ -95,7 +100,7 @@ static int64_t numbering_bound(const fr_expr *conjunct, const fr_col *number) {
 
 void fr_limit_numbering(fr_cutter *cutter, fr_rel *filter) {
     fr_rel *window = filter->inputs.items[0];
-    if (window->kind != FR_REL_WINDOW || window->defs.count != 1) return;
+    if (window->kind != FR_REL_WINDOW || window->defs.count != 1 || window->timing) return;
     const fr_def *def = &window->defs.items[0];
     const fr_window *over = def->expr->window;
     if (strcmp(def->expr->text, "row_number") != 0 || over->partition.count > 0 ||

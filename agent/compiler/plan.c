@@ -79,7 +79,7 @@ static void plan_full(fr_cutter *cutter, fr_rel *root, const fr_step *cause) {
     fr_step *step = fr_step_new(cutter, FR_STEP_WHOLE, root, cause->construct);
     step->hint = cause->hint;
     step->columns = fr_rel_columns(plan->arena, root);
-    step->fields = plan->facts.columns;
+    step->fields = fr_plan_result_fields(plan);
 
     plan->steps.count = 0;
     FR_PUSH(plan->arena, plan->steps, step);
@@ -102,7 +102,17 @@ static const fr_step *find_full_cause(const fr_plan *plan) {
     return cause;
 }
 
+static void lay_out_memory(fr_plan *plan, fr_step *step) {
+    fr_fields fields = {0};
+    FR_EACH (col, step->remembered)
+        FR_PUSH(plan->arena, fields,
+                {fr_arena_printf(plan->arena, "m%zu", fields.count), (*col)->type});
+    step->memory = plan->hidden.count;
+    if (fields.count > 0) FR_PUSH(plan->arena, plan->hidden, fields);
+}
+
 static void lay_out_tables(fr_plan *plan) {
+    FR_EACH (step, plan->steps) lay_out_memory(plan, *step);
     for (size_t i = 0; i + 1 < plan->steps.count; i++) {
         fr_step *step = plan->steps.items[i];
         step->table = plan->hidden.count;
@@ -135,7 +145,7 @@ static void trace_comparability(fr_plan *plan, const fr_rel *query) {
     unsigned once = FR_FACT_VOLATILE | (shows_clock_once(plan) ? FR_FACT_CLOCK : 0);
     unsigned of_any = of_rows;
     fr_cols columns = fr_rel_columns(plan->arena, query);
-    for (size_t i = 0; i < columns.count; i++) {
+    for (size_t i = 0; i < facts->columns.count; i++) {
         unsigned of_column = by_column[columns.items[i]->id];
         if (of_column & once)
             FR_PUSH(plan->arena, facts->evaluated_once, facts->columns.items[i].name);
@@ -143,7 +153,7 @@ static void trace_comparability(fr_plan *plan, const fr_rel *query) {
             of_any |= of_column;
     }
     if (of_rows & FR_FACT_VOLATILE)
-        facts->not_comparable = "a random value decides which rows it has";
+        facts->not_comparable = "a random value or PROCTIME() decides which rows it has";
     if (of_any & FR_FACT_ORDER)
         facts->order_dependent = "its query depends on the order of rows, as ties and estimates do";
     FR_EACH (input, facts->inputs)
@@ -186,6 +196,7 @@ static fr_code compile(fr_plan *plan, const fr_bind_context *context, const fr_b
     number_inputs(plan, root);
     fr_find_updates(plan, context->catalog, root);
     fr_rel_visit(root, note_looked_up, plan);
+    fr_find_plan_time(plan, &root, definition->kind != FR_OBJECT_JOB && !plan->frozen);
     fr_cutter cutter = {plan, plan->algebra, plan->arena, context->conn, .err = err};
     const fr_step *cause = &(fr_step){
         .construct = "REFRESH_MODE = FULL", .hint = "Set REFRESH_MODE = AUTO.", .pos = -1};

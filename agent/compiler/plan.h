@@ -8,9 +8,9 @@
 typedef struct fr_plan fr_plan;
 
 typedef struct fr_plan_input {
-    int64_t object_id; /* a table or dynamic table; views are seen through */
-    fr_table *table;   /* its own, or its timeline */
-    bool is_looked_up; /* once for each row, so that it must have caught up before */
+    int64_t object_id;    /* a table or dynamic table; views are seen through */
+    fr_table *table;      /* its own, or its timeline */
+    bool is_looked_up;    /* once for each row, so that it must have caught up before */
     bool passes_removals; /* a row that goes from it can take a row of the result away */
 } fr_plan_input;
 
@@ -32,6 +32,10 @@ typedef struct fr_plan_facts {
     /* Equal for two plans only if the state that one wrote is right for the other, given the same
      * input tables: it covers the state's layout and the query's meaning, views and macros too. */
     const char *fingerprint;
+
+    const char *event_column; /* the column that the table's watermark speaks for, or NULL */
+    bool event_time_updates;  /* rows can change after they have shown it */
+    bool stamped;             /* each row keeps the watermark that its event arrived with */
 
     /* For comparing the table with its query run again. */
     fr_strings evaluated_once;   /* columns that keep the value they were written with */

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "compiler/step.h"
+#include "compiler/cutter.h"
 
 static fr_rel *push(fr_algebra *algebra, fr_rel *rel, fr_exprs conjuncts);
 
@@ -173,8 +173,14 @@ static fr_rel *push(fr_algebra *algebra, fr_rel *rel, fr_exprs conjuncts) {
     fr_expr_slots exprs = fr_rel_exprs(arena, rel);
     FR_EACH (slot, exprs) push_in_expr(algebra, **slot);
     fr_exprs below = {0};
-    switch (rel->kind) {
+    if (rel->kind == FR_REL_JOIN && !fr_rel_waits(rel)) fr_untime_join(rel);
+    /* What waits for a watermark takes no conditions, and a filter of late rows stays apart. */
+    switch (rel->timing && !rel->windows ? FR_REL_OPAQUE : rel->kind) {
     case FR_REL_FILTER: {
+        if (rel->drops_late) {
+            below = take_for(arena, &conjuncts, rel);
+            break;
+        }
         fr_exprs terms = terms_of(arena, rel->condition);
         below = take_for(arena, &conjuncts, rel);
         append(arena, &terms, &below);
@@ -196,6 +202,10 @@ static fr_rel *push(fr_algebra *algebra, fr_rel *rel, fr_exprs conjuncts) {
     case FR_REL_PROJECT: below = take_through(algebra, &conjuncts, &rel->defs); break;
     case FR_REL_AGGREGATE:
         if (rel->sets.count == 0) below = take_through(algebra, &conjuncts, &rel->keys);
+        break;
+    case FR_REL_TIME_WINDOWS:
+        if (rel->windows->kind != FR_WINDOWS_SESSION)
+            below = take_for(arena, &conjuncts, rel->inputs.items[0]);
         break;
     case FR_REL_UNNEST: below = take_for(arena, &conjuncts, rel->inputs.items[0]); break;
     default: break;

@@ -10,6 +10,13 @@ const char *fr_total_function(fr_total_kind kind) {
     return names[kind];
 }
 
+fr_fields fr_plan_result_fields(const fr_plan *plan) {
+    fr_fields fields = {0};
+    FR_EACH (field, plan->facts.columns) FR_PUSH(plan->arena, fields, *field);
+    if (plan->facts.stamped) FR_PUSH(plan->arena, fields, {FR_ROW_WATERMARK, "BIGINT"});
+    return fields;
+}
+
 const fr_step *fr_plan_source_step(const fr_plan *plan, size_t source) {
     size_t inputs = plan->facts.inputs.count;
     return source < inputs ? NULL : plan->steps.items[source - inputs];

@@ -7,7 +7,7 @@
 #define FR_COMPILER_STEP_H
 
 #include "binder/algebra.h"
-#include "compiler/plan.h"
+#include "compiler/plan_time.h"
 
 typedef enum fr_step_kind {
     FR_STEP_LINEAR,   /* stores a linear tree */
@@ -17,6 +17,9 @@ typedef enum fr_step_kind {
     FR_STEP_TOP,      /* holds the first rows in some order, and some to spare */
     FR_STEP_WHOLE,    /* runs its SQL again on everything */
     FR_STEP_CLOSURE,  /* holds all that a recursive UNION makes of its input */
+    FR_STEP_CLOSING,  /* runs its SQL on the times that the watermark has passed */
+    FR_STEP_OVER,     /* the same, after the last few rows of each key */
+    FR_STEP_SESSIONS, /* works out again the latest sessions of the touched keys */
 } fr_step_kind;
 
 /* A condition, `inner <compare> outer`, without which two rows have nothing to do with each other.
@@ -33,9 +36,20 @@ typedef struct fr_lookup {
     fr_rel *rel;
     fr_links links;       /* `inner` is over `rel`, and `outer` over the step's input */
     bool single_row;      /* so it is always read, whatever the links say */
-    bool frozen;     /* its changes concern no row that has been written */
+    bool frozen;          /* its changes concern no row that has been written */
     fr_expr *clock_tests; /* as the step's own, for the rows of `rel` */
 } fr_lookup;
+
+/* A linear tree that a step reads by time. For CLOSING, the rows that come out at a time t depend
+ * only on its rows from t - `back` to t + `ahead`. */
+typedef struct fr_feed {
+    fr_rel *rel;
+    const fr_rel *gate; /* the node above it that has the step's windows or timing */
+    fr_col *time;
+    fr_col *stamp; /* or NULL. A row bears on nothing that had come out by its stamp */
+    fr_micros back, ahead;
+    bool row_by_row; /* each row comes out by itself, even if it is late or has no time */
+} fr_feed;
 
 typedef enum fr_total_kind {
     FR_TOTAL_COUNT,
@@ -95,6 +109,13 @@ typedef struct fr_step {
     FR_LIST(fr_total) totals; /* ADDITIVE: `columns` is `key`, then these; the first counts rows */
     FR_LIST(fr_distinct) distincts;
     int64_t wanted, capacity; /* TOP: it holds at least the first, and at most the second */
+
+    /* CLOSING, whose `key` is the column that says when a row comes out; OVER and SESSIONS. */
+    const fr_watermark *watermark; /* NULL for sessions that never close */
+    FR_LIST(fr_feed) feeds;
+    fr_cols remembered; /* OVER: the columns of the hidden table `memory`, if it has one */
+    size_t memory;
+    fr_col *first, *last; /* SESSIONS: a session's least `first` is its start; its window_time */
 } fr_step;
 
 /* TOP: whether the table holds every row of the input. */
@@ -118,6 +139,7 @@ struct fr_plan {
     FR_LIST(fr_fields) hidden;       /* the columns of each hidden table */
     const fr_derivation *derivation; /* NULL if the result must be stored */
     const fr_frozen *frozen;         /* NULL without IMMUTABLE WHERE */
+    fr_plan_time time;
     bool prefers_derived;
     bool has_local_time; /* its time zone is not UTC */
 };
@@ -126,6 +148,8 @@ struct fr_plan {
 static inline size_t fr_scan_source(const fr_rel *scan) {
     return (size_t)scan->object_id;
 }
+/* What the last step writes: the result's columns, and its stamps if it has any. */
+fr_fields fr_plan_result_fields(const fr_plan *plan);
 /* The step that a source is, or NULL for an input. */
 const fr_step *fr_plan_source_step(const fr_plan *plan, size_t source);
 /* Every scan in `rel`, those of its subqueries too. */

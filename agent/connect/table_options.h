@@ -6,6 +6,9 @@
 #include "connect/registry.h"
 #include "connect/validation.h"
 
+#define FR_OPTION_IDLE_TIMEOUT "scan.watermark.idle-timeout"
+#define FR_OPTION_ALIGNMENT_GROUP "scan.watermark.alignment.group"
+
 typedef struct fr_format_choice {
     const fr_format *format; /* NULL if the table has none */
     const void *config;
@@ -19,6 +22,8 @@ typedef struct fr_table_options {
 
     int on_error; /* FR_ON_ERROR_… */
     fr_micros dead_letter_retention;
+    fr_micros idle_timeout, most_drift;
+    const char *alignment_group;
     fr_option_list key_fields;
     const char *key_prefix;
     int value_fields;           /* FR_VALUE_FIELDS_… */

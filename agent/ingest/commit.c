@@ -7,8 +7,7 @@
 #include "ingest/renewal.h"
 #include "ingest/sift.h"
 #include "ingest/unchanged.h"
-#include "store/progress.h"
-#include "store/upsert.h"
+#include "store/watermark.h"
 
 fr_code fr_conn_open_for(fr_store *store, const fr_object *object, fr_conn **out, fr_error *err) {
     FR_TRY(fr_conn_open(store, out, err));
@@ -19,22 +18,43 @@ fr_code fr_conn_open_for(fr_store *store, const fr_object *object, fr_conn **out
     return rc;
 }
 
-/* Outside the transaction, which an error in the expression would abort. */
-static fr_micros find_watermark(fr_conn *conn, const fr_load *load, const fr_sql *rows) {
-    const char *expression =
-        fr_settings_get(&load->plan->object->properties, FR_PROPERTY_WATERMARK_SQL);
-    if (!expression || load->rows->rows == 0) return FR_NO_TIME;
-    const fr_sql *sql = FR_SQL_NEW(load->arena,
-                                   "SELECT epoch_us(CAST(max(mark) AS TIMESTAMPTZ)) FROM (SELECT "
-                                   "%V AS mark FROM %S) WHERE isfinite(mark)",
-                                   expression, rows);
-    fr_rows found;
-    fr_error ignored;
-    if (fr_conn_query(conn, sql, load->arena, &found, &ignored) != FR_OK) return FR_NO_TIME;
-    return fr_rows_text(&found, 0, 0) ? fr_rows_int(&found, 0, 0) : FR_NO_TIME;
+/* One table's part of a transaction. */
+typedef struct part {
+    fr_filled_rows filled;
+    fr_sql rows;
+    fr_batch *stamps; /* one for each row, or NULL */
+    fr_batch_scan *stamp_scan;
+} part;
+
+static void offer_stamps(const fr_micros *stamps, size_t count, part *out) {
+    static const fr_data_type column = {FR_ROW_WATERMARK, FR_DATA_INT64};
+    out->stamps = fr_batch_new(&(fr_schema){&column, 1});
+    for (size_t row = 0; row < count; row++) {
+        fr_batch_add_row(out->stamps);
+        if (stamps[row] != FR_NO_TIME)
+            FR_VECTOR_SET(out->stamps->columns, int64_t, row, stamps[row]);
+    }
+    out->stamp_scan = fr_batch_scan_open(&(const fr_batch *){out->stamps}, 1);
 }
 
-static fr_code add_rows(fr_conn *conn, const fr_load *load, const fr_sql *rows, fr_error *err) {
+static fr_code move_watermark(fr_conn *conn, const fr_commit *commit, part *out, fr_error *err) {
+    const fr_load *load = commit->load;
+    const fr_object *object = load->plan->object;
+    size_t count = load->rows->rows;
+    fr_micros *marks = fr_alloc(count + 1, sizeof *marks);
+    fr_code rc = fr_watermarks_vouched(conn, object, &out->rows, marks, count, err);
+    if (rc == FR_OK) {
+        fr_source_time *after = commit->time_after;
+        *after = fr_source_time_after(commit->time_before, load, marks, commit->time_arena);
+        rc = fr_watermark_zone_offset(conn, object, after->watermark, &after->zone_offset, err);
+        /* A key's row is replaced and not added to, so none is late. */
+        if (object->primary_key.count == 0) offer_stamps(marks, count, out);
+    }
+    free(marks);
+    return rc;
+}
+
+static fr_code add_rows(fr_conn *conn, const fr_load *load, const part *given, fr_error *err) {
     const fr_source_plan *plan = load->plan;
     fr_table *table = plan->object->table;
     const fr_fields *columns = &fr_table_get_spec(table)->columns;
@@ -48,28 +68,27 @@ static fr_code add_rows(fr_conn *conn, const fr_load *load, const fr_sql *rows, 
         fr_source_plan_sql_goes(select, plan);
         FR_SQL(select, " END");
     }
-    FR_SQL(select, " FROM %S", rows);
+    FR_SQL(select, "%V FROM %S", given->stamps ? ", " FR_ROW_WATERMARK : "", &given->rows);
+    if (given->stamps) {
+        FR_SQL(select, " POSITIONAL JOIN ");
+        fr_batch_scan_sql(select, given->stamp_scan);
+    }
     if (plan->object->primary_key.count > 0) {
         fr_upsert upsert = {select, plan->object->primary_key, plan->has_changes};
         return fr_table_upsert(conn, table, &upsert, err);
     }
     int64_t first_id = fr_table_point_in(conn, table).added + 1;
-    FR_TRY(fr_table_add_in_order(conn, table, select, NULL, err));
+    FR_TRY((given->stamps ? fr_table_add_stamped : fr_table_add_in_order)(conn, table, select, NULL,
+                                                                          err));
     return fr_source_plan_tracks_origins(plan) ? fr_origins_add(conn, load, first_id, err) : FR_OK;
 }
-
-/* One table's part of a transaction. */
-typedef struct part {
-    fr_filled_rows filled;
-    fr_sql rows;
-} part;
 
 static fr_code use_settings(fr_conn *conn, const fr_load *load, fr_error *err) {
     const fr_object *object = load->plan->object;
     return fr_conn_use(conn, object->search_schema, object->time_zone, err);
 }
 
-static fr_code write_load(fr_conn *conn, fr_commit *commit, const fr_sql *rows, fr_error *err) {
+static fr_code write_load(fr_conn *conn, fr_commit *commit, const part *given, fr_error *err) {
     const fr_load *load = commit->load;
     const fr_object *object = load->plan->object;
     /* Asked with the turn held, since a change of columns takes that turn too. */
@@ -84,8 +103,8 @@ static fr_code write_load(fr_conn *conn, fr_commit *commit, const fr_sql *rows, 
                                FR_CAUSE_CHANGE, NULL, err));
     }
     int64_t last_id = fr_table_point_in(conn, object->table).added;
-    if (load->rows->rows > 0) FR_TRY(add_rows(conn, load, rows, err));
-    FR_TRY(fr_renewal_follow(conn, load, last_id, rows, err));
+    if (load->rows->rows > 0) FR_TRY(add_rows(conn, load, given, err));
+    FR_TRY(fr_renewal_follow(conn, load, last_id, &given->rows, err));
     return fr_dead_letters_add(conn, object->table, load->dead, err);
 }
 
@@ -97,8 +116,7 @@ static fr_code open_part(fr_conn *conn, fr_commit *commit, part *out, fr_error *
     fr_filled_rows_open(load, &out->filled);
     out->rows = fr_sql_start(load->arena);
     fr_source_plan_sql_over(&out->rows, load->plan, &out->filled.sql, load->plan->computed.count);
-    commit->watermark = find_watermark(conn, load, &out->rows);
-    return FR_OK;
+    return commit->time_before ? move_watermark(conn, commit, out, err) : FR_OK;
 }
 
 static fr_code attempt(fr_conn *conn, fr_commit *commits, size_t count, fr_error *err) {
@@ -112,9 +130,13 @@ static fr_code attempt(fr_conn *conn, fr_commit *commits, size_t count, fr_error
     if (rc == FR_OK)
         rc = fr_conn_begin_write(conn, tables.items, tables.count, commits->operation, err);
     for (size_t i = 0; rc == FR_OK && i < count; i++)
-        rc = write_load(conn, &commits[i], &parts[i].rows, err);
+        rc = write_load(conn, &commits[i], &parts[i], err);
     rc = fr_conn_finish(conn, rc, err);
-    for (size_t i = 0; i < count; i++) fr_filled_rows_close(&parts[i].filled);
+    for (size_t i = 0; i < count; i++) {
+        fr_filled_rows_close(&parts[i].filled);
+        fr_batch_scan_close(parts[i].stamp_scan);
+        fr_batch_free(parts[i].stamps);
+    }
     free(parts);
     return rc;
 }

@@ -2,7 +2,7 @@
 #ifndef FR_INGEST_COMMIT_H
 #define FR_INGEST_COMMIT_H
 
-#include "ingest/load.h"
+#include "ingest/source_time.h"
 
 typedef struct fr_commit {
     fr_load *load;
@@ -12,7 +12,11 @@ typedef struct fr_commit {
     fr_code (*also)(struct fr_commit *commit, fr_conn *conn, fr_error *err);
     void *context;
 
-    fr_micros watermark; /* set before `also`: the latest among the rows, or FR_NO_TIME */
+    /* For rows that move the table's watermark: the time before them, or NULL. *time_after is set,
+     * in `time_arena`, before `also`. Other rows are stamped with the watermark as it stands. */
+    const fr_source_time *time_before;
+    fr_source_time *time_after;
+    fr_arena *time_arena;
 } fr_commit;
 
 /* Each is for another table, and all have one `operation`. FR_E_CONFLICT if a table's definition

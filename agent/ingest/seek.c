@@ -60,7 +60,10 @@ static fr_code write_position(seeking *s, const fr_source_record *record, fr_err
     fr_source_record_put(s->conn, object, record);
     fr_notes_put(s->conn, s->lane.load);
     fr_progress progress = fr_table_progress(object->table);
-    if (progress.ended || s->removed > 0) progress.watermark = FR_NO_TIME;
+    if (progress.ended || s->removed > 0) {
+        progress.watermark = FR_NO_TIME;
+        fr_source_time_put(s->conn, object, NULL);
+    }
     progress.ended = false;
     fr_table_set_progress(s->conn, object->table, progress);
     return FR_OK;

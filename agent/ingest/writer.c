@@ -5,6 +5,7 @@
 
 #include "core/log.h"
 #include "ingest/commit.h"
+#include "store/watermark.h"
 
 #define ROOM_WAIT (100 * FR_MILLISECOND)
 #define STOP_PATIENCE (2 * FR_SECOND)
@@ -16,6 +17,8 @@ typedef struct target {
     const fr_source_plan *plan;
     fr_report *report;
     fr_source_record record, next; /* as stored, and as it will be after the load */
+    bool has_watermark;
+    fr_source_time time, next_time; /* likewise */
     fr_arena *arena, *next_arena;
     fr_micros troubled_at;
     fr_micros quiet_until; /* about dead letters */
@@ -47,10 +50,11 @@ static bool pause_for(fr_writer *writer, fr_micros duration) {
     return goes_on;
 }
 
-static fr_progress progress_after(const fr_load *load, fr_micros watermark) {
+static fr_progress progress_after(const fr_load *load, const fr_source_time *time) {
     fr_progress progress = fr_table_progress(load->plan->object->table);
-    if (progress.ended && !load->ended) progress.watermark = FR_NO_TIME;
-    progress.watermark = load->ended ? INT64_MAX : FR_MAX(progress.watermark, watermark);
+    progress.watermark = load->ended ? INT64_MAX : time->watermark;
+    progress.zone_offset = time->zone_offset;
+    progress.idle = time->idle;
     fr_micros complete_at = load->ended && !progress.ended ? fr_now() : load->complete_at;
     progress.data_timestamp = FR_MAX(progress.data_timestamp, complete_at);
     progress.ended = load->ended;
@@ -67,13 +71,19 @@ static fr_code add_position(fr_commit *commit, fr_conn *conn, fr_error *err) {
     const fr_object *object = to->plan->object;
     fr_source_record_put(conn, object, &to->next);
     fr_notes_put(conn, commit->load);
-    fr_table_set_progress(conn, object->table, progress_after(commit->load, commit->watermark));
+    fr_table_set_progress(conn, object->table, progress_after(commit->load, &to->next_time));
+    fr_source_time_put(conn, object, &to->next_time);
     return FR_OK;
 }
 
 static bool needs_commit(const target *to, const fr_load *load) {
     fr_bytes before = to->record.position, after = to->next.position;
     fr_progress progress = fr_table_progress(to->plan->object->table);
+    /* Readers act on a watermark, so it must not go back in a crash. */
+    if (to->has_watermark && !progress.ended &&
+        (to->next_time.watermark != progress.watermark ||
+         fr_source_time_differs(&to->time, &to->next_time)))
+        return true;
     return fr_load_count(load) > 0 || load->truncates || load->begins_snapshot ||
            load->notes.count > 0 || load->ended != progress.ended ||
            load->snapshotting != progress.snapshotting || !before.data != !after.data ||
@@ -81,7 +91,13 @@ static bool needs_commit(const target *to, const fr_load *load) {
            (before.data && after.data && memcmp(before.data, after.data, after.size) != 0);
 }
 
-static bool wait_for_room(const fr_writer *writer, fr_load *const *loads) {
+static bool wait_for_room(fr_writer *writer, fr_load *const *loads) {
+    /* Tables that share a source cannot wait for each other. */
+    if (writer->count == 1 && loads[0]->rows->rows > 0 &&
+        fr_source_is_ahead(fr_conn_store(writer->conn), loads[0]->plan)) {
+        pause_for(writer, ROOM_WAIT);
+        return false;
+    }
     for (size_t i = 0; i < writer->count; i++) {
         fr_table *table = loads[i]->plan->object->table;
         if (loads[i]->rows->rows > 0 && !fr_table_wait_for_room(table, ROOM_WAIT)) return false;
@@ -136,10 +152,11 @@ static void note_stored(fr_conn *conn, target *to, fr_load *load) {
         log_dead_letters(to, load);
         fr_report_count(to->report, load->rows->rows, load->dead->rows);
     } else if (load->complete_at != FR_UNKNOWN) {
-        fr_table_set_progress(conn, to->plan->object->table, progress_after(load, FR_NO_TIME));
+        fr_table_set_progress(conn, to->plan->object->table, progress_after(load, &to->next_time));
     }
     fr_arena *spent = to->arena;
     to->record = to->next;
+    to->time = to->next_time;
     to->arena = to->next_arena;
     to->next_arena = spent;
     fr_report_record(to->report, &to->record);
@@ -152,13 +169,19 @@ static fr_code store_loads(fr_writer *writer, fr_load *const *loads, fr_error *e
         target *to = &writer->targets[i];
         fr_arena_reset(to->next_arena);
         to->next = fr_source_record_after(&to->record, loads[i], to->next_arena);
+        bool has_marks = to->has_watermark && loads[i]->rows->rows > 0;
+        if (to->has_watermark && !has_marks)
+            to->next_time = fr_source_time_after(&to->time, loads[i], NULL, to->next_arena);
         if (!needs_commit(to, loads[i])) continue;
         writer->commits[commits++] =
             (fr_commit){.load = loads[i],
                         .operation = "INGEST",
                         .stop_at_bad_rows = to->plan->options.on_error == FR_ON_ERROR_FAIL,
                         .also = add_position,
-                        .context = to};
+                        .context = to,
+                        .time_before = has_marks ? &to->time : NULL,
+                        .time_after = &to->next_time,
+                        .time_arena = to->next_arena};
     }
     if (commits > 0) FR_TRY(commit_when_able(writer, loads, commits, err));
     for (size_t i = 0; i < commits; i++) writer->commits[i].load->written = true;
@@ -187,6 +210,20 @@ static void *write_loads(void *argument) {
     return NULL;
 }
 
+static void start_time(fr_conn *conn, target *to) {
+    const fr_object *object = to->plan->object;
+    to->has_watermark = fr_settings_get(&object->properties, FR_PROPERTY_WATERMARK_SQL) != NULL;
+    to->time = (fr_source_time){.watermark = FR_NO_TIME};
+    if (to->has_watermark) to->time = fr_source_time_get(fr_conn_store(conn), object, to->arena);
+    /* Only the metric needs it, and the next rows set it again. */
+    fr_error ignored;
+    if (fr_conn_use(conn, object->search_schema, object->time_zone, &ignored) != FR_OK ||
+        fr_watermark_zone_offset(conn, object, fr_table_progress(object->table).watermark,
+                                 &to->time.zone_offset, &ignored) != FR_OK)
+        to->time.zone_offset = 0;
+    to->next_time = to->time;
+}
+
 fr_code fr_writer_start(fr_store *store, const fr_writer_table *tables, size_t count,
                         fr_writer **out, fr_error *err) {
     fr_conn *conn = NULL;
@@ -203,6 +240,7 @@ fr_code fr_writer_start(fr_store *store, const fr_writer_table *tables, size_t c
                                       .arena = fr_arena_new(),
                                       .next_arena = fr_arena_new(),
                                       .troubled_at = fr_monotonic()};
+        start_time(conn, &writer->targets[i]);
     }
     pthread_mutex_init(&writer->lock, NULL);
     pthread_cond_init(&writer->changed, NULL);

@@ -77,7 +77,7 @@ static bool read_fields(const char *text, int first, int last, fr_micros *out) {
     return first <= last && text[strspn(text, " ")] == '\0';
 }
 
-fr_micros fr_parse_period(fr_parser *parser) {
+fr_micros fr_parse_length(fr_parser *parser) {
     if (fr_peek(parser, "INTERVAL")) parser->at++;
     const fr_token *start = parser->at;
     const char *value = fr_parse_value(parser, "a length of time, such as 1 MINUTE");
@@ -92,13 +92,18 @@ fr_micros fr_parse_period(fr_parser *parser) {
         period = 0;
         valid = last >= 0 && read_fields(value, first, last, &period);
     }
-    const char *written = fr_parsed_since(parser, start).text;
     if (!valid)
         fr_parse_fail(parser, FR_E_INVALID, start->pos, period_hint, "%s is not a length of time",
-                      written);
-    else if (period < FR_SHORTEST_PERIOD)
+                      fr_parsed_since(parser, start).text);
+    return period;
+}
+
+fr_micros fr_parse_period(fr_parser *parser) {
+    const fr_token *start = parser->at + fr_peek(parser, "INTERVAL");
+    fr_micros period = fr_parse_length(parser);
+    if (!parser->failed && period < FR_SHORTEST_PERIOD)
         fr_parse_fail(parser, FR_E_INVALID, start->pos, "Give 100 milliseconds or more.",
-                      "%s is too short", written);
+                      "%s is too short", fr_parsed_since(parser, start).text);
     return period;
 }
 

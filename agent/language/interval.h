@@ -14,6 +14,9 @@ bool fr_interval_from_text(const char *text, fr_micros *out);
  * "60 SECOND" or '1 23:59' DAY TO MINUTE. Refuses less than FR_SHORTEST_PERIOD. */
 fr_micros fr_parse_period(fr_parser *parser);
 
+/* The same, of any length. */
+fr_micros fr_parse_length(fr_parser *parser);
+
 /* Exact, and readable by fr_interval_from_text: "90 seconds". */
 const char *fr_interval_text(fr_arena *arena, fr_micros length);
 

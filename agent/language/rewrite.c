@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "language/type_name.h"
 #include "language/vendor/syntax.h"
+#include "language/window_syntax.h"
 #include "store/store.h"
 #include "store/window_functions.h"
 
@@ -242,6 +243,11 @@ static fr_code rewrite_all(const char *text, fr_tokens tokens, fr_dialect dialec
     return FR_OK;
 }
 
+/* Each may put a text in the place of the one before it. */
+typedef fr_code earlier_pass(const char *text, const fr_tokens *tokens, fr_dialect dialect,
+                             fr_arena *arena, const fr_splice **out, fr_error *err);
+static earlier_pass *const earlier_passes[] = {fr_rewrite_windows, fr_vendor_rewrite};
+
 fr_code fr_rewrite(const char *text, fr_dialect dialect, const fr_strings *parameters,
                    fr_arena *arena, fr_rewritten *out, fr_error *err) {
     fr_tokens tokens;
@@ -252,15 +258,22 @@ fr_code fr_rewrite(const char *text, fr_dialect dialect, const fr_strings *param
             return fr_fail_at(err, FR_E_DENIED, token->pos, "Choose another name.",
                               "names that start with " FR_HIDDEN_PREFIX " are freshet's own: %s",
                               token->text);
-    const fr_splice *plain = NULL;
-    FR_TRY(fr_vendor_rewrite(text, &tokens, dialect, arena, &plain, err));
-    if (!plain) return rewrite_all(text, tokens, dialect, parameters, arena, out, err);
-    text = fr_sql_str(&plain->text);
-    fr_code rc = fr_lex(text, arena, &tokens, err);
+    const fr_position_map *map = NULL;
+    fr_code rc = FR_OK;
+    for (size_t i = 0; i < FR_COUNT(earlier_passes) && rc == FR_OK; i++) {
+        const fr_splice *plain = NULL;
+        rc = earlier_passes[i](text, &tokens, dialect, arena, &plain, err);
+        if (rc != FR_OK || !plain) continue;
+        fr_position_map *later = fr_arena_copy(arena, &plain->map, sizeof *later);
+        later->earlier = map;
+        map = later;
+        text = fr_sql_str(&plain->text);
+        rc = fr_lex(text, arena, &tokens, err);
+    }
     if (rc == FR_OK) rc = rewrite_all(text, tokens, dialect, parameters, arena, out, err);
     if (rc == FR_OK)
-        out->map.earlier = &plain->map;
+        out->map.earlier = map;
     else
-        err->sql_pos = fr_position_in_source(&plain->map, err->sql_pos);
+        err->sql_pos = fr_position_in_source(map, err->sql_pos);
     return rc;
 }

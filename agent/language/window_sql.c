@@ -11,9 +11,7 @@
 #define OPENS FR_WINDOW_PREFIX "opens"
 #define SESSION FR_WINDOW_PREFIX "session"
 
-const fr_window_names fr_shown_window_names = {"window_start", "window_end", "window_time"};
-const fr_window_names fr_hidden_window_names = {
-    FR_WINDOW_PREFIX "opened", FR_WINDOW_PREFIX "closed", FR_WINDOW_PREFIX "stamp"};
+const char *const fr_shown_window_names[3] = {"window_start", "window_end", "window_time"};
 
 const char *fr_windows_name(const fr_windows *windows) {
     static const char *const names[] = {"TUMBLE", "HOP", "CUMULATE", "SESSION"};
@@ -24,7 +22,8 @@ fr_micros fr_windows_period(const fr_windows *windows) {
     return windows->kind == FR_WINDOWS_CUMULATE ? windows->size : windows->step;
 }
 
-static void add_fixed(fr_sql *sql, const fr_windows *windows, const fr_window_names names) {
+static void add_fixed(fr_sql *sql, const fr_windows *windows) {
+    const char *const *names = fr_shown_window_names;
     fr_arena *arena = sql->arena;
     fr_micros period = fr_windows_period(windows);
     const fr_sql *start =
@@ -44,7 +43,8 @@ static void add_fixed(fr_sql *sql, const fr_windows *windows, const fr_window_na
 }
 
 /* An event opens a session if the one before it is more than the gap away. */
-static void add_sessions(fr_sql *sql, fr_micros gap, size_t keys, const fr_window_names names) {
+static void add_sessions(fr_sql *sql, fr_micros gap, size_t keys) {
+    const char *const *names = fr_shown_window_names;
     fr_sql *by_key = FR_SQL_NEW(sql->arena, "");
     for (size_t i = 0; i < keys; i++)
         FR_SQL(by_key, "%V" FR_WINDOW_KEY "%z", i ? ", " : "PARTITION BY ", i);
@@ -61,14 +61,12 @@ static void add_sessions(fr_sql *sql, fr_micros gap, size_t keys, const fr_windo
            in_order, gap);
 }
 
-void fr_windows_sql_head(fr_sql *sql, const fr_windows *windows, size_t keys,
-                         const fr_window_names names) {
-    FR_SQL(sql, "(SELECT COLUMNS(lambda c: " FR_WINDOW_KEEPS "(c, %V)), ",
-           names == fr_shown_window_names ? "true" : "false");
+void fr_windows_sql_head(fr_sql *sql, const fr_windows *windows, size_t keys) {
+    FR_SQL(sql, "(SELECT COLUMNS(lambda c: " FR_WINDOW_KEEPS "(c)), ");
     if (windows->kind == FR_WINDOWS_SESSION)
-        add_sessions(sql, windows->size, keys, names);
+        add_sessions(sql, windows->size, keys);
     else
-        add_fixed(sql, windows, names);
+        add_fixed(sql, windows);
 }
 
 void fr_windows_sql_tail(fr_sql *sql, const fr_windows *windows) {

@@ -16,6 +16,11 @@ const char *fr_windows_name(const fr_windows *windows); /* "TUMBLE" */
 /* From one window's start to the next's. */
 fr_micros fr_windows_period(const fr_windows *windows);
 
+/* The first and the last end of some windows, in microseconds of local time. */
+typedef struct fr_window_ends {
+    fr_micros first, last;
+} fr_window_ends;
+
 /* Columns of the events: their time, and a session's keys, each followed by its number. */
 #define FR_WINDOW_AT FR_WINDOW_PREFIX "at"
 #define FR_WINDOW_KEY FR_WINDOW_PREFIX "key"
@@ -23,13 +28,11 @@ fr_micros fr_windows_period(const fr_windows *windows);
 #define FR_WINDOW_LAYER FR_WINDOW_PREFIX "layer"
 
 /* What the start, the end and the time of a window are called. */
-typedef const char *fr_window_names[3];
-extern const fr_window_names fr_shown_window_names, fr_hidden_window_names;
+extern const char *const fr_shown_window_names[3];
 
 /* Around a SELECT of events, these make a bracketed SELECT of each event in each of its windows.
  * The three new columns come last, in place of any that have their names. */
-void fr_windows_sql_head(fr_sql *sql, const fr_windows *windows, size_t keys,
-                         const fr_window_names names);
+void fr_windows_sql_head(fr_sql *sql, const fr_windows *windows, size_t keys);
 void fr_windows_sql_tail(fr_sql *sql, const fr_windows *windows);
 
 /* Whether this is the alias of such events, and for which windows. */

@@ -128,6 +128,20 @@ static findings look_at_step(fr_arena *arena, const fr_step *step) {
                                  " rows that it holds are left: its input is read again",
                                  step->wanted, step->capacity));
         break;
+    case FR_STEP_CLOSING:
+        add_once(arena, &found.costs,
+                 "a row goes that the watermark had passed: the rows near its time are read again");
+        break;
+    case FR_STEP_OVER:
+        add_once(arena, &found.costs,
+                 step->remembered.count > 0
+                     ? "a row goes that the watermark had passed: all the rows of its key are read"
+                     : "a touched key has many rows: all of them are read");
+        break;
+    case FR_STEP_SESSIONS:
+        add_once(arena, &found.costs,
+                 "a session is long, or an event is old or goes: its key is read from there on");
+        break;
     case FR_STEP_CLOSURE:
         add_once(arena, &found.costs, "many rows follow from a changed one: all of them are read");
         break;
@@ -149,8 +163,8 @@ static findings look_at_step(fr_arena *arena, const fr_step *step) {
 }
 
 static const char *kind_of(const fr_step *step, const fr_table *table) {
-    static const char *const names[] = {"linear", "additive",   "keyed", "keyed",
-                                        "top",    "recomputed", "keyed"};
+    static const char *const names[] = {"linear",     "additive", "keyed", "keyed", "top",
+                                        "recomputed", "keyed",    "timed", "timed", "sessions"};
     if (table && fr_table_get_spec(table)->input) return "derived";
     return step->kind == FR_STEP_WHOLE && !step->hint ? "bounded" : names[step->kind];
 }
@@ -172,6 +186,8 @@ static void add_step(explainer *self, size_t index, const fr_step_report *last) 
         int64_t rows = fr_table_get_spec(table)->input ? 0 : fr_point_rows(fr_table_point(table));
         FR_EACH (distinct, step->distincts)
             rows += fr_point_rows(fr_table_point(state->steps.items[distinct->table]));
+        if (step->remembered.count > 0)
+            rows += fr_point_rows(fr_table_point(state->steps.items[step->memory]));
         add_number(self, rows);
     } else {
         add_cell(self, NULL);

@@ -52,8 +52,10 @@ fr_code fr_pass_on_unfrozen(fr_conn *conn, const fr_maintain_job *job, int64_t w
         fr_table_sql_added(&plus, conn, whole, whole_from, to);
         fr_table_sql_removed(&minus, conn, whole, whole_from, to);
         const fr_sql *late = fr_plan_rows_frozen(job->plan, &plus, job->frozen_at, true);
-        FR_TRY(fr_conn_query_int(conn, FR_SQL_NEW(arena, "SELECT count(*) FROM %S", late),
-                                 &report->late_rows, err));
+        int64_t ignored = 0;
+        FR_TRY(fr_conn_query_int(conn, FR_SQL_NEW(arena, "SELECT count(*) FROM %S", late), &ignored,
+                                 err));
+        report->late_rows += ignored;
         FR_TRY(fr_table_apply(conn, shown, unfrozen(job, &minus), unfrozen(job, &plus), arena,
                               &written, err));
         if (!written.diverged) return FR_OK;

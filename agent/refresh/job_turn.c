@@ -28,9 +28,12 @@ static fr_code step_to(const fr_refresh *refresh, fr_table *input, fr_point poin
     part.clock = now.clock;
     part.expiring = expiring;
     part.idle = (fr_idle_run){0};
-    FR_EACH (cursor, now.cursors)
+    FR_EACH (cursor, now.cursors) {
+        now.progress.watermark = cursor->time.watermark;
+        now.progress.settled = cursor->time.settled;
         FR_PUSH(refresh->arena, part.reached,
                 {cursor->input, cursor->input == input ? point : cursor->point, now.progress});
+    }
     return fr_refresh_run(&part, err);
 }
 

@@ -5,7 +5,7 @@
 
 #include "core/text.h"
 #include "refresh/freeze.h"
-#include "refresh/steps/run.h"
+#include "refresh/steps/timed.h"
 #include "store/activity.h"
 
 /* From this size on, a change of more than half the input is cheaper to join from scratch. */
@@ -22,6 +22,7 @@ static bool same_fields(const fr_fields *a, const fr_fields *b) {
 
 static fr_table_spec result_spec(const fr_plan *plan, bool derived) {
     fr_table_spec spec = {.columns = plan->facts.columns};
+    spec.stamped = spec.stamps_given = plan->facts.stamped;
     if (derived) {
         spec.input = plan->facts.inputs.items[0].table;
         spec.expressions = plan->derivation->expressions;
@@ -32,7 +33,8 @@ static fr_table_spec result_spec(const fr_plan *plan, bool derived) {
 
 static bool can_hold_result(const fr_plan *plan, const fr_table *table) {
     const fr_table_spec *has = fr_table_get_spec(table);
-    if (!same_fields(&has->columns, &plan->facts.columns)) return false;
+    if (!same_fields(&has->columns, &plan->facts.columns) || has->stamped != plan->facts.stamped)
+        return false;
     if (!has->input) return true;
     if (!plan->prefers_derived) return false;
     fr_table_spec wants = result_spec(plan, true);
@@ -81,6 +83,7 @@ static void count_inputs(const fr_maintain_job *job, int64_t *changed, int64_t *
 /* Filtering and merging cost what the delta has, however large. Following keys costs several times
  * that, and stages it. */
 static bool cheaper_from_scratch(const fr_maintain_job *job, int64_t changed, int64_t rows) {
+    if (job->plan->time.awaited.count > 0) return false;
     if (changed < LARGE_CHANGE || changed < rows / 2) return false;
     bool follows_keys = false;
     FR_EACH (step, job->plan->steps) {
@@ -96,11 +99,16 @@ static void run_step(fr_run *run, bool from_scratch) {
         fr_run_derived(run);
         return;
     }
-    if (from_scratch) {
+    fr_step_kind kind = run->step->kind;
+    if (from_scratch && run->job->last_clock == 0) fr_run_count_all_late(run);
+    if (from_scratch && kind != FR_STEP_OVER && kind != FR_STEP_SESSIONS) {
         fr_run_recompute(run);
         return;
     }
-    switch (run->step->kind) {
+    switch (kind) {
+    case FR_STEP_CLOSING: fr_run_closing(run); break;
+    case FR_STEP_OVER: fr_run_over(run, from_scratch); break;
+    case FR_STEP_SESSIONS: fr_run_sessions(run, from_scratch); break;
     case FR_STEP_LINEAR: fr_run_linear(run); break;
     case FR_STEP_ADDITIVE: fr_run_additive(run); break;
     case FR_STEP_KEYED: fr_run_keyed(run); break;
@@ -126,7 +134,7 @@ static fr_code run_steps(fr_conn *conn, const fr_maintain_job *job, fr_arena *ar
                          fr_maintain_report *report, fr_error *err) {
     const fr_plan *plan = job->plan;
     size_t inputs = plan->facts.inputs.count;
-    *report = (fr_maintain_report){0};
+    *report = (fr_maintain_report){.needed_from = INT64_MAX};
     if (job->state.steps.count != plan->hidden.count ||
         (fr_table_get_spec(job->state.result)->input && !plan->derivation))
         return fr_fail(err, FR_E_INTERNAL, "Make the table again with CREATE OR REPLACE.",

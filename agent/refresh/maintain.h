@@ -3,6 +3,7 @@
 #define FR_REFRESH_MAINTAIN_H
 
 #include "compiler/plan.h"
+#include "store/progress.h"
 
 /* Where a plan keeps its rows. */
 typedef struct fr_plan_state {
@@ -32,6 +33,7 @@ typedef struct fr_maintain_job {
      * them, if this rebuild may be into a new one. */
     fr_micros frozen_at;
     const fr_table *replaced;
+    fr_cursors last_cursors, cursors; /* for their times, if the plan waits for watermarks */
 } fr_maintain_job;
 
 typedef struct fr_step_report {
@@ -43,8 +45,9 @@ typedef struct fr_step_report {
 typedef struct fr_maintain_report {
     /* Why this refresh counts as FULL though the plan is incremental, or NULL. */
     const char *recomputed;
-    int64_t rows_read; /* changed rows, and stored rows that were read because of them */
-    int64_t late_rows; /* new rows and values that were ignored, being frozen */
+    int64_t rows_read;     /* changed rows, and stored rows that were read because of them */
+    int64_t late_rows;     /* new rows and values that were ignored, being late or frozen */
+    fr_micros needed_from; /* the time of the earliest event in a session that is still open */
     FR_LIST(fr_step_report) steps;
 } fr_maintain_report;
 

@@ -1,12 +1,14 @@
 /* Decides what one table needs (nothing, its delta or a rebuild) and commits it. */
 #include "refresh/refresh.h"
 
+#include "compiler/plan_time.h"
 #include "core/log.h"
 #include "core/text.h"
 #include "store/activity.h"
 #include "store/expiry.h"
 #include "store/job.h"
 #include "store/marks.h"
+#include "store/watermark.h"
 
 #include <string.h>
 
@@ -79,7 +81,8 @@ static bool aim_at_pass(task *t) {
             if (read->input == input->table && read->point.version > input->point.version)
                 return false;
         t->ranges[i].to = input->point;
-        FR_PUSH(refresh->arena, t->cursors, (fr_cursor){input->table, input->point});
+        FR_PUSH(refresh->arena, t->cursors,
+                (fr_cursor){input->table, input->point, fr_input_time_of(&input->progress)});
         fr_progress *own = &t->progress;
         own->data_timestamp = FR_MIN(own->data_timestamp, input->progress.data_timestamp);
         /* A row that looked into half a table would keep its wrong answer for ever. */
@@ -89,7 +92,11 @@ static bool aim_at_pass(task *t) {
         fr_micros watermark = input->progress.watermark;
         if (watermark != FR_NO_TIME && (own->watermark == FR_NO_TIME || watermark < own->watermark))
             own->watermark = watermark;
+        if (input->progress.zone_offset) own->zone_offset = input->progress.zone_offset;
     }
+    fr_plan_mark_cursors(refresh->plan, &t->before.cursors, &t->cursors, refresh->clock);
+    t->progress.watermark = fr_plan_watermark(refresh->plan, &t->cursors, t->progress.watermark);
+    t->progress.settled = refresh->clock;
     return true;
 }
 
@@ -124,7 +131,8 @@ static const char *find_starts(task *t) {
 static bool has_work(const task *t) {
     for (size_t i = 0; i < t->cursors.count; i++)
         if (t->ranges[i].from.version != t->ranges[i].to.version) return true;
-    return t->facts->uses_clock || t->refresh->full_reason;
+    return t->facts->uses_clock || t->refresh->full_reason ||
+           fr_plan_time_moves(t->refresh->plan, &t->before.cursors, &t->cursors);
 }
 
 static fr_code write_changes(task *t, fr_error *err) {
@@ -137,6 +145,8 @@ static fr_code write_changes(task *t, fr_error *err) {
                            .ranges = t->ranges,
                            .last_clock = t->before.clock,
                            .clock = refresh->clock,
+                           .last_cursors = t->before.cursors,
+                           .cursors = t->cursors,
                            .rebuild = refresh->full_reason != NULL,
                            .frozen_at = fr_refresh_frozen_at(fr_conn_store(conn), refresh->object,
                                                              &t->before, refresh->arena),
@@ -149,6 +159,8 @@ static fr_code write_changes(task *t, fr_error *err) {
     refresh->result = (fr_reached){result, fr_table_point_in(conn, result), t->progress};
     refresh->inserted = refresh->result.point.added - before.added;
     refresh->deleted = refresh->result.point.removed - before.removed;
+    FR_EACH (cursor, t->cursors)
+        cursor->time.needed_from = FR_MIN(cursor->time.needed_from, refresh->report.needed_from);
     fr_table_set_cursors(conn, result, &t->cursors, refresh->clock);
     fr_table_set_progress(conn, result, t->progress);
     if (job.rebuild) {
@@ -208,6 +220,10 @@ static fr_code put_in_catalog(const task *t, fr_error *err) {
                     t->facts->partial_reason);
     if (object.kind == FR_OBJECT_JOB)
         fr_settings_set(arena, &object.properties, FR_JOB_UPDATES, t->facts->updates);
+    fr_settings_set(arena, &object.properties, FR_PROPERTY_WATERMARK_COLUMN,
+                    t->facts->event_column);
+    fr_settings_set(arena, &object.properties, FR_PROPERTY_TIME_UPDATES,
+                    t->facts->event_time_updates ? "true" : NULL);
     return fr_catalog_put(t->refresh->conn, &object, err);
 }
 

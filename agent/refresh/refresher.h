@@ -74,7 +74,6 @@ typedef struct fr_dynamic_status {
     fr_micros target_lag;     /* the effective one for DOWNSTREAM; 0 if nothing schedules it */
     fr_micros data_timestamp; /* or FR_NO_TIME, while its sources have had none */
     fr_micros lag;            /* from the data timestamp, or without one from its creation */
-    fr_micros watermark;      /* or FR_NO_TIME */
     int64_t data_version, row_count;
     int64_t pending_rows; /* input changes that it has yet to read */
     bool refreshing;

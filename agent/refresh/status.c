@@ -32,7 +32,6 @@ static fr_dynamic_status status_of(const fr_node *node, const fr_capture *captur
         .target_lag = node->target_lag,
         .data_timestamp = stamp,
         .lag = now - (stamp == FR_NO_TIME ? object->created_at : stamp),
-        .watermark = captures->progress.watermark,
         .data_version = captures->point.version,
         .row_count = fr_point_rows(captures->point),
         .pending_rows = fr_node_pending(node, captures),

@@ -4,7 +4,6 @@
 static void read_source(fr_table_report *table, const fr_source_status *source, fr_micros now) {
     const fr_progress *progress = &source->progress;
     table->source = source;
-    table->watermark = progress->watermark;
     table->data_timestamp = progress->ended ? now : progress->data_timestamp;
     /* A source that has never caught up has been stale since it was made. */
     fr_micros since =
@@ -15,7 +14,6 @@ static void read_source(fr_table_report *table, const fr_source_status *source, 
 static void read_dynamic(fr_table_report *table, const fr_dynamic_status *dynamic) {
     table->dynamic = dynamic;
     table->rows = dynamic->row_count;
-    table->watermark = dynamic->watermark;
     table->data_timestamp = dynamic->data_timestamp;
     table->lag = dynamic->lag;
 }
@@ -41,7 +39,9 @@ fr_report fr_report_take(fr_agent *agent, fr_arena *arena) {
             if (source->id == object->id) read_source(&table, source, report.now);
         FR_EACH (dynamic, dynamics)
             if (dynamic->id == object->id) read_dynamic(&table, dynamic);
-        if (table.watermark == INT64_MAX) table.watermark = FR_NO_TIME;
+        fr_progress progress = fr_table_progress(object->table);
+        if (progress.watermark != INT64_MAX)
+            table.watermark = fr_time_plus(progress.watermark, -progress.zone_offset);
         bool is_plain = object->kind == FR_OBJECT_TABLE && !fr_object_is_raw(object);
         if (is_plain || table.source || table.dynamic) FR_PUSH(arena, report.tables, table);
     }

@@ -152,6 +152,7 @@ fr_bind_context fr_run_bind_context(const fr_run *run, bool stored) {
                              .row_columns = run->row_columns,
                              .row_source = run->row_source,
                              .stored = stored,
+                             .in_batch = fr_text_equal(settings->runtime_mode, "batch"),
                              .without_history = run->agent->original != NULL};
 }
 

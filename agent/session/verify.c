@@ -40,13 +40,12 @@ static bool is_listed(const fr_strings *names, const char *name) {
 static fr_code recompute_and_compare(check *c) {
     fr_run *run = c->run;
     fr_arena *arena = run->arena;
-    fr_moment moment = {.clock = c->capture.clock};
-    FR_EACH (cursor, c->capture.cursors)
-        FR_PUSH(arena, moment.pins, {cursor->input, cursor->point.version});
+    fr_moment moment = {c->capture.cursors, c->capture.clock};
     fr_bind_context context = fr_run_bind_context(run, false);
     context.schema = c->table->search_schema;
     context.dialect = c->table->dialect;
     context.moment = &moment;
+    context.in_batch = false;
     fr_vetted vetted;
     FR_TRY(fr_vet_query(&context, c->table->body, &vetted, run->err));
 

@@ -4,13 +4,16 @@
 
 #include <stdlib.h>
 
-/* Cursors are a list of numbers, eight for each: input, its point and its time. */
+/* Cursors are a list of numbers. Each has its input and its point, and then a slash and its time.
+ */
 static const char *cursors_text(fr_arena *arena, const fr_cursors *cursors) {
     fr_sql text = fr_sql_start(arena);
-    FR_EACH (cursor, *cursors)
-        FR_SQL(&text, "%D %D %D %D %D %D %D %D ", cursor->input->id, cursor->point.version,
-               cursor->point.added, cursor->point.removed, cursor->time.watermark,
-               cursor->time.overtaken, cursor->time.settled, cursor->time.gone);
+    FR_EACH (cursor, *cursors) {
+        const fr_input_time *time = &cursor->time;
+        FR_SQL(&text, "%D %D %D %D/%D %D %D %d %D ", cursor->input->id, cursor->point.version,
+               cursor->point.added, cursor->point.removed, time->watermark, time->settled,
+               time->changed_at, (int)time->use, time->needed_from);
+    }
     return fr_sql_str(&text);
 }
 
@@ -23,10 +26,13 @@ static fr_cursors parse_cursors(fr_store *store, fr_arena *arena, const char *te
         cursor.point.version = strtoll(end, &end, 10);
         cursor.point.added = strtoll(end, &end, 10);
         cursor.point.removed = strtoll(end, &end, 10);
-        cursor.time.watermark = strtoll(end, &end, 10);
-        cursor.time.overtaken = strtoll(end, &end, 10);
-        cursor.time.settled = strtoll(end, &end, 10);
-        cursor.time.gone = strtoll(end, &end, 10);
+        if (*end == '/') {
+            cursor.time.watermark = strtoll(end + 1, &end, 10);
+            cursor.time.settled = strtoll(end, &end, 10);
+            cursor.time.changed_at = strtoll(end, &end, 10);
+            cursor.time.use = (int)strtol(end, &end, 10);
+            cursor.time.needed_from = strtoll(end, &end, 10);
+        }
         if (cursor.input) FR_PUSH(arena, cursors, cursor);
     }
 }
@@ -119,6 +125,22 @@ fr_code fr_table_version_at(fr_conn *conn, const fr_table *table, fr_micros inst
                    "Ask for a later time. The table option 'time-travel' sets how much is kept.",
                    "the table's history does not reach back to %s",
                    fr_format_instant(instant).text);
+}
+
+fr_code fr_table_time_at(fr_conn *conn, const fr_table *table, int64_t version, fr_input_time *out,
+                         fr_error *err) {
+    fr_arena *arena = fr_arena_new();
+    const fr_sql *sql = FR_SQL_NEW(arena,
+                                   "SELECT watermark, committed_at FROM " FR_INTERNAL_SCHEMA
+                                   ".commits WHERE table_id = %D AND version = %D AND changed",
+                                   table->id, version);
+    fr_rows found = {0};
+    fr_code rc = fr_conn_query(conn, sql, arena, &found, err);
+    *out = (fr_input_time){FR_NO_TIME, FR_NO_TIME};
+    if (rc == FR_OK && found.count > 0)
+        *out = (fr_input_time){fr_rows_int(&found, 0, 0), fr_rows_int(&found, 0, 1)};
+    fr_arena_free(arena);
+    return rc;
 }
 
 void fr_table_sql_history(fr_sql *sql, const fr_table *table) {

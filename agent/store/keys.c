@@ -119,11 +119,11 @@ static fr_code find_gaps(fr_conn *conn, fr_arena *arena, const fr_sql *source, f
 
 /* Not infinite, nor so far off that arithmetic could overflow. */
 static bool is_ordinary(const char *instant) {
-    return strspn(instant, "0123456789") == 4 && !strstr(instant, "BC");
+    return instant && strspn(instant, "0123456789") == 4 && !strstr(instant, "BC");
 }
 
 static bool has_ordinary_range(const fr_key_part *part) {
-    return part->low && is_ordinary(part->low) && is_ordinary(part->high);
+    return is_ordinary(part->low) && is_ordinary(part->high);
 }
 
 static bool find_held_gaps(fr_arena *arena, const fr_keys *keys, fr_key_part *part) {
@@ -177,6 +177,10 @@ void fr_key_sql_ranges(fr_sql *sql, const fr_key_part *part, const fr_key_column
     if (has_ordinary_range(part))
         FR_SQL(sql, " AND (%S AND %S%S)", bound(arena, part, column, part->low, false),
                bound(arena, part, column, part->high, true), &or_null);
+    else if (is_ordinary(part->low) && !part->high)
+        FR_SQL(sql, " AND %S", bound(arena, part, column, part->low, false));
+    else if (is_ordinary(part->high) && !part->low)
+        FR_SQL(sql, " AND %S", bound(arena, part, column, part->high, true));
     FR_EACH (gap, part->gaps)
         FR_SQL(sql, " AND (%S OR %S%S)", bound(arena, part, column, gap->after, true),
                bound(arena, part, column, gap->before, false), &or_null);

@@ -15,6 +15,11 @@ fr_micros fr_time_plus(fr_micros time, fr_micros length) {
     return length > 0 ? INT64_MAX : FR_NO_TIME;
 }
 
+fr_input_time fr_input_time_of(const fr_progress *progress) {
+    return (fr_input_time){progress->watermark, progress->ended ? INT64_MAX : progress->settled,
+                           .needed_from = INT64_MAX};
+}
+
 static fr_table_state state_of(const fr_table *table) {
     pthread_mutex_lock(&table->store->lock);
     fr_table_state state = table->state;
@@ -84,7 +89,8 @@ fr_micros fr_store_capture(fr_store *store, fr_capture *captures, size_t count, 
         capture->point = state->point;
         capture->progress = state->progress;
         capture->clock = state->clock;
-        capture->settled = capture->table->being_written ? capture->table->turn_taken_at : now;
+        capture->progress.settled =
+            capture->table->being_written ? capture->table->turn_taken_at : now;
         capture->cursors = copy_cursors(arena, &state->cursors);
     }
     pthread_mutex_unlock(&store->lock);

@@ -153,7 +153,8 @@ static fr_code store_if_left_behind(const purge *p, const candidate *each, fr_er
     int64_t version = fr_table_point(each->table).version;
     if (!input || !each->object || version == 0 || version >= input->hold_version) return FR_OK;
     fr_object *object = fr_object_copy(p->arena, each->object);
-    fr_table_spec stored = {each->table->spec->columns, .stamped = each->table->spec->stamped};
+    fr_table_spec stored = {each->table->spec->columns, .stamped = each->table->spec->stamped,
+                            .stamps_given = each->table->spec->stamps_given};
     FR_TRY(fr_table_create(p->conn, &stored, &object->table, err));
     fr_code rc = copy_rows(p->conn, each->table, object->table, err);
     if (rc == FR_OK) rc = fr_catalog_put(p->conn, object, err);

@@ -98,6 +98,14 @@ static fr_code remove_rows(fr_conn *conn, fr_table *table, const fr_sql *old, fr
                                  old, err);
 }
 
+static const fr_fields *written_fields(fr_arena *arena, const fr_table *table) {
+    if (!table->spec->stamps_given) return &table->spec->columns;
+    fr_fields *fields = FR_ARENA_NEW(arena, fr_fields);
+    FR_EACH (column, table->spec->columns) FR_PUSH(arena, *fields, *column);
+    FR_PUSH(arena, *fields, {FR_ROW_WATERMARK, "BIGINT"});
+    return fields;
+}
+
 static bool is_held_as_stored(const fr_table *table, const fr_sql *rows) {
     FR_EACH (column, table->spec->columns)
         if (!fr_text_equal(fr_held_type_of(rows, column->name), column->type)) return false;
@@ -105,7 +113,7 @@ static bool is_held_as_stored(const fr_table *table, const fr_sql *rows) {
 }
 
 static const fr_sql *column_names(fr_arena *arena, const fr_table *table) {
-    const fr_fields *columns = &fr_table_get_spec(table)->columns;
+    const fr_fields *columns = written_fields(arena, table);
     fr_sql *sql = FR_SQL_NEW(arena, "");
     for (size_t i = 0; i < columns->count; i++) {
         fr_sql_comma(sql, i);
@@ -131,7 +139,8 @@ fr_code fr_table_swap(fr_conn *conn, fr_table *table, const fr_staged *old, cons
     }
     const fr_sql *select =
         FR_SQL_NEW(arena, "SELECT %S FROM %S", column_names(arena, table), fresh);
-    return fr_table_add(conn, table, select, &out->added, err);
+    return (table->spec->stamps_given ? fr_table_add_stamped : fr_table_add)(conn, table, select,
+                                                                             &out->added, err);
 }
 
 /* How many more, or fewer, of each row there must be. */
@@ -151,7 +160,7 @@ static void add_weighted(fr_sql *sql, const fr_fields *columns, const fr_sql *ro
 static fr_code find_difference(fr_conn *conn, const fr_table *table, const fr_sql *minus,
                                const fr_sql *plus, fr_arena *arena, difference *out,
                                fr_error *err) {
-    const fr_fields *columns = &fr_table_get_spec(table)->columns;
+    const fr_fields *columns = written_fields(arena, table);
     const fr_sql *names = column_names(arena, table);
     fr_sql *net =
         FR_SQL_NEW(arena, "SELECT %S, sum(__fr_weight)::BIGINT AS __fr_more FROM (", names);
@@ -183,7 +192,7 @@ static fr_code find_difference(fr_conn *conn, const fr_table *table, const fr_sq
 /* As many of each of `candidates` as must go. */
 static const fr_sql *rows_that_go(fr_arena *arena, const fr_table *table, const fr_sql *candidates,
                                   const difference *change) {
-    const fr_fields *columns = &fr_table_get_spec(table)->columns;
+    const fr_fields *columns = written_fields(arena, table);
     fr_sql *sql =
         FR_SQL_NEW(arena,
                    "SELECT held.* FROM %S AS held JOIN (SELECT *, row_number() OVER () AS "
@@ -246,7 +255,7 @@ static fr_code hold_as_stored(fr_conn *conn, const fr_table *table, const fr_sql
     FR_TRY(hold_whole(conn, rows, arena, err));
     if (!(*rows)->held || is_held_as_stored(table, *rows)) return FR_OK;
     fr_sql *typed = FR_SQL_NEW(arena, "(");
-    add_weighted(typed, &table->spec->columns, *rows, 0);
+    add_weighted(typed, written_fields(arena, table), *rows, 0);
     FR_SQL(typed, ")");
     *rows = typed;
     return hold_whole(conn, rows, arena, err);
@@ -256,6 +265,7 @@ static fr_code hold_as_stored(fr_conn *conn, const fr_table *table, const fr_sql
 static bool compare(const fr_table *table, const fr_sql *first, const fr_sql *second,
                     fr_arena *arena, fr_held_comparison *out) {
     fr_strings names = fr_table_column_names(table, arena);
+    if (table->spec->stamps_given) FR_PUSH(arena, names, FR_ROW_WATERMARK);
     *out = (fr_held_comparison){first};
     return second ? fr_held_compare(first, second, &names, out) : first->held != NULL;
 }

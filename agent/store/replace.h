@@ -25,7 +25,7 @@ typedef struct fr_key_part {
 
     /* Set by fr_keys_measure. */
     bool has_null;          /* that must be matched */
-    const char *low, *high; /* as text, for a date or a timestamp; otherwise NULL */
+    const char *low, *high; /* as text, for a date or a timestamp; otherwise, or if open, NULL */
 
     /* Set by fr_keys_find_gaps. */
     bool gaps_sought;

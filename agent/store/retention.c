@@ -40,6 +40,10 @@ static fr_code expire(fr_conn *conn, const fr_objects *readers, const fr_object 
         arena, "SELECT " FR_ROW_ID " FROM " FR_LIVE " WHERE " FR_ROW_VERSION " <= %D AND %S",
         object->table->id, read_by_all,
         is_old(arena, object, now - fr_object_duration(object, "retention", 0)));
+    const char *time = fr_settings_get(&object->properties, FR_PROPERTY_WATERMARK_COLUMN);
+    fr_micros needed_from = fr_table_needed_from(object->table);
+    if (time && needed_from != INT64_MAX) /* windows that are still open read their events later */
+        ids = FR_SQL_NEW(arena, "%S AND coalesce(epoch_us(%I) < %D, true)", ids, time, needed_from);
     int64_t removed = 0;
     FR_TRY(fr_conn_use(conn, NULL, object->time_zone, err));
     FR_TRY(fr_conn_query_int(conn, FR_SQL_NEW(arena, "SELECT EXISTS (%S)", ids), &removed, err));

@@ -46,6 +46,7 @@ void fr_table_set_spec(fr_table *table, const fr_table_spec *spec) {
     fr_table_spec *copy = FR_ARENA_NEW(arena, fr_table_spec);
     *copy = (fr_table_spec){.forgets = spec->forgets,
                             .stamped = spec->stamped,
+                            .stamps_given = spec->stamps_given,
                             .input = spec->input,
                             .timeline = spec->timeline,
                             .filter = fr_arena_strdup(arena, spec->filter)};
@@ -95,6 +96,7 @@ static fr_code save_spec(fr_conn *conn, int64_t id, const fr_table_spec *spec, f
     json_t *json = json_pack(
         "{so sb sb sI ss*}", "columns", columns, "forgets", spec->forgets, "stamped", spec->stamped,
         "input", (json_int_t)(spec->input ? spec->input->id : 0), "filter", spec->filter);
+    if (spec->stamps_given) json_object_set_new(json, "stamps_given", json_true());
     if (spec->timeline) json_object_set_new(json, "timeline", json_integer(spec->timeline->id));
     char *text = whole ? json_dumps(json, JSON_COMPACT) : NULL;
     json_decref(json);
@@ -117,6 +119,7 @@ static void load_table(fr_store *store, int64_t id, const json_t *json, fr_arena
 #define TEXT(object, key) json_string_value(json_object_get(object, key))
     fr_table_spec spec = {
         .stamped = json_is_true(json_object_get(json, "stamped")),
+        .stamps_given = json_is_true(json_object_get(json, "stamps_given")),
         .forgets = json_is_true(json_object_get(json, "forgets")),
         .input = fr_store_table(store, json_integer_value(json_object_get(json, "input"))),
         .timeline = fr_store_table(store, json_integer_value(json_object_get(json, "timeline"))),

@@ -17,7 +17,8 @@ typedef struct fr_table_spec {
     fr_fields columns;
     /* Removed rows are not kept, so only the present can be read: for a step's private state. */
     bool forgets;
-    bool stamped; /* reading it also gives FR_ROW_WATERMARK */
+    bool stamped;      /* reading it also gives FR_ROW_WATERMARK */
+    bool stamps_given; /* to store/replace.h that is one more column, as for a dynamic table */
     /* A derived table stores nothing. It is `SELECT expressions FROM input WHERE filter` at the
      * input version that it has reached, and shares the input's row ids and version numbers. The
      * SQL names the input's columns bare, and must not depend on the clock or the time zone. */

@@ -17,6 +17,14 @@ bool fr_column_is_arrival_time(const fr_column *column);
  * scale of its time column, or NULL where it has none. NULL if the table has no WATERMARK. */
 const char *fr_watermark_sql(fr_arena *arena, const fr_object *table);
 
+/* Runs that on each of `count` rows, which have FR_BATCH_ROW; a row with none gets FR_NO_TIME. */
+FR_NODISCARD fr_code fr_watermarks_vouched(fr_conn *conn, const fr_object *table,
+                                           const fr_sql *rows, fr_micros *marks, size_t count,
+                                           fr_error *err);
+/* For fr_progress, on a connection in the table's time zone. */
+FR_NODISCARD fr_code fr_watermark_zone_offset(fr_conn *conn, const fr_object *table,
+                                              fr_micros watermark, fr_micros *out, fr_error *err);
+
 /* Inside fr_conn_begin_write: upserts or merges `rows` if they have a key, and else adds them. They
  * move the watermark of a table that has no connector, one after the other. */
 FR_NODISCARD fr_code fr_object_put_rows(fr_conn *conn, const fr_object *table, fr_upsert *rows,

@@ -5,25 +5,32 @@
 
 #include "store/engine.h"
 
-#define MACRO "CREATE OR REPLACE MACRO " FR_DEFAULT_SCHEMA "."
+#define LIKE_TIME(value) "cast_to_type(" value ", t + to_milliseconds(0))"
 
 /* Adding an interval turns each kind of timestamp into one of two, and refuses what is none. */
-static const char macros[] = MACRO FR_WINDOW_LATER
-    "(t, n) AS t + to_microseconds(n);" MACRO FR_WINDOW_EARLIER
-    "(t, n) AS t - to_microseconds(n);" MACRO FR_WINDOW_LOCAL
-    "(t) AS CAST(t AS TIMESTAMP);" MACRO FR_WINDOW_START
-    "(t, period, shift) AS time_bucket(to_microseconds(period), CAST(t AS TIMESTAMP),"
-    " make_timestamp(shift));" MACRO FR_WINDOW_ENDS
-    "(t, period, shift, step, size) AS range(" FR_WINDOW_START
-    "(t, period, shift) + to_microseconds(size), CAST(t AS TIMESTAMP), "
-    "to_microseconds(-step));" MACRO FR_WINDOW_TIME
-    "(e, t) AS cast_to_type(e - to_milliseconds(1), t + to_milliseconds(0));" MACRO FR_WINDOW_APART
-    "(a, b, gap) AS nullif(epoch_us(b) - epoch_us(a) > gap, false);" MACRO FR_WINDOW_HAS_ONE
-    "(t) AS isfinite(t);" MACRO FR_WINDOW_KEEPS
-    "(c, shown) AS NOT starts_with(c, '" FR_WINDOW_PREFIX
-    "') AND NOT (shown AND lower(c) IN ('window_start', 'window_end', 'window_time'));" MACRO
-    FR_WINDOW_AS_OF "(t) AS true;" MACRO "proctime() AS now();" MACRO "current_watermark(t) AS cast_to_type(error("
-    "'CURRENT_WATERMARK has no value here'), t + to_milliseconds(0))";
+static const char *const macros[] = {
+    FR_WINDOW_LATER "(t, n) AS t + to_microseconds(n)",
+    FR_WINDOW_EARLIER "(t, n) AS t - to_microseconds(n)",
+    FR_WINDOW_LOCAL "(t) AS CAST(t AS TIMESTAMP)",
+    FR_WINDOW_START "(t, period, shift) AS time_bucket(to_microseconds(period), "
+                    "CAST(t AS TIMESTAMP), make_timestamp(shift))",
+    FR_WINDOW_ENDS "(t, period, shift, step, size) AS range(" FR_WINDOW_START
+                   "(t, period, shift) + to_microseconds(size), CAST(t AS TIMESTAMP), "
+                   "to_microseconds(-step))",
+    FR_WINDOW_TIME "(e, t) AS " LIKE_TIME("e - to_milliseconds(1)"),
+    FR_WINDOW_APART "(a, b, gap) AS nullif(epoch_us(b) - epoch_us(a) > gap, false)",
+    FR_WINDOW_HAS_ONE "(t) AS isfinite(t)",
+    FR_WINDOW_KEEPS "(c) AS NOT starts_with(c, '" FR_WINDOW_PREFIX
+                    "') AND lower(c) NOT IN ('window_start', 'window_end', 'window_time')",
+    FR_WINDOW_AS_OF "(t) AS true",
+    FR_WINDOW_GROUP "(t, kind, step, size, shift) AS " LIKE_TIME(
+        "error('a window can be called only in FROM or GROUP BY')"),
+    FR_WINDOW_GROUP_START "(t) AS CAST(t AS TIMESTAMP)",
+    FR_WINDOW_GROUP_END "(t) AS CAST(t AS TIMESTAMP)",
+    FR_WINDOW_GROUP_TIME "(t) AS t",
+    "proctime() AS now()",
+    "current_watermark(t) AS " LIKE_TIME("error('CURRENT_WATERMARK has no value here')"),
+};
 
 typedef struct event {
     int64_t time, watermark, order;
@@ -41,7 +48,8 @@ typedef struct session {
 static int by_arrival(const void *first, const void *second) {
     const event *a = first, *b = second;
     if (a->watermark != b->watermark) return a->watermark < b->watermark ? -1 : 1;
-    return (a->order > b->order) - (a->order < b->order);
+    if (a->order != b->order) return a->order < b->order ? -1 : 1;
+    return (a->time > b->time) - (a->time < b->time);
 }
 
 typedef struct merger {
@@ -95,7 +103,7 @@ static const int64_t *items_of(duckdb_data_chunk input, idx_t column, idx_t row)
     duckdb_vector list = duckdb_data_chunk_get_vector(input, column);
     const duckdb_list_entry *entries = duckdb_vector_get_data(list);
     const int64_t *items = duckdb_vector_get_data(duckdb_list_vector_get_child(list));
-    return items + entries[row].offset;
+    return items ? items + entries[row].offset : NULL;
 }
 
 static void find_sessions_of_row(duckdb_data_chunk input, idx_t row, duckdb_list_entry entry,
@@ -107,8 +115,15 @@ static void find_sessions_of_row(duckdb_data_chunk input, idx_t row, duckdb_list
     event *events = fr_alloc(count + 1, sizeof *events);
     merger m = {fr_alloc(count + 1, sizeof(session)), fr_alloc(count + 1, sizeof(size_t)),
                 .gap = gaps[row]};
-    for (size_t i = 0; i < count; i++) events[i] = (event){times[i], watermarks[i], orders[i], i};
-    qsort(events, count, sizeof *events, by_arrival);
+    const duckdb_list_entry *arrivals =
+        duckdb_vector_get_data(duckdb_data_chunk_get_vector(input, 1));
+    bool stamped = arrivals[row].length == count, in_order = true;
+    for (size_t i = 0; i < count; i++) {
+        events[i] =
+            (event){times[i], stamped ? watermarks[i] : INT64_MIN, stamped ? orders[i] : 0, i};
+        in_order = in_order && (i == 0 || by_arrival(&events[i - 1], &events[i]) <= 0);
+    }
+    if (!in_order) qsort(events, count, sizeof *events, by_arrival);
     for (size_t i = 0; i < count; i++) take(&m, &events[i]);
     for (idx_t field = 0; field < 2; field++) {
         duckdb_vector bound = duckdb_struct_vector_get_child(bounds, field);
@@ -169,5 +184,10 @@ static bool register_sessions(fr_conn *conn) {
 fr_code fr_window_functions_register(fr_conn *conn, fr_error *err) {
     if (!register_sessions(conn))
         return fr_fail(err, FR_E_INTERNAL, NULL, "cannot register " FR_WINDOW_SESSIONS);
-    return fr_conn_control(conn, macros, err);
+    fr_sql sql = fr_sql_start(fr_arena_new());
+    for (size_t i = 0; i < FR_COUNT(macros); i++)
+        FR_SQL(&sql, "CREATE OR REPLACE MACRO " FR_DEFAULT_SCHEMA ".%V;", macros[i]);
+    fr_code rc = fr_conn_control(conn, fr_sql_str(&sql), err);
+    fr_arena_free(sql.arena);
+    return rc;
 }

@@ -286,6 +286,8 @@ static fr_code kafka_poll(void *state, fr_poll *poll, fr_error *err) {
     if (rc != FR_OK) return rc;
     if (source->position.bound) stop_finished(source);
     poll->complete_at = pass_goals(source);
+    /* In the same poll, or whoever waits for it to catch up would miss its last windows. */
+    poll->ended = has_ended(source);
     poll->trouble = source->trouble.code ? &source->trouble : NULL;
     return FR_OK;
 }

@@ -136,7 +136,7 @@ static void a_moment_reaches_through_views_and_macros(void **state) {
     fr_moment moment = {0};
     FR_EACH (object, f->context.catalog->objects) {
         if (!(*object)->table) continue;
-        FR_PUSH(f->store->arena, moment.pins, {(*object)->table, 1});
+        FR_PUSH(f->store->arena, moment.cursors, {(*object)->table, {1}});
         store_write(f->store, (*object)->table, "a = 1 OR a = 3", NULL);
     }
     for (size_t i = 0; i < FR_COUNT(queries); i++) {

@@ -1,5 +1,5 @@
 /* The rows that a linear tree gains and loses. Every row that it loses, it really had. */
-#include "refresh/steps/run.h"
+#include "refresh/steps/timed.h"
 
 static const fr_sql *changed_rows(const fr_run *run, const fr_rel *scan, fr_row_fate fate) {
     const fr_run_source *source = &run->sources[fr_scan_source(scan)];
@@ -41,6 +41,7 @@ static void note_chain(fr_run *run, const fr_rel *rel, fr_run_delta from, fr_run
 static fr_run_delta row_by_row_delta(fr_run *run, const fr_rel *rel) {
     const fr_rel *input = rel->inputs.items[0];
     fr_run_delta delta = fr_run_take_delta(run, input);
+    if (rel->drops_late && delta.plus) fr_run_count_late(run, rel, delta.plus);
     int64_t flips = 0;
     const fr_sql *flipped = fr_run_flipped_rows(run, rel, &flips);
     if (flipped) {

@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "core/text.h"
-#include "refresh/steps/run.h"
+#include "refresh/steps/timed.h"
 
 /* Takes `prefix` and `suffix` off the text, if it has both. */
 static const char *between(fr_arena *arena, const char *text, const char *prefix,
@@ -88,9 +88,10 @@ static void add_ranges(fr_run *run, fr_sql *where, const fr_table *table,
     const fr_expr *value = narrowing->values.items[index];
     const fr_key_part *part = &narrowing->keys->parts.items[index];
     if (!value || !part->type) return;
-    fr_sql *slack = FR_SQL_NEW(run->arena, "");
-    fr_key_column column = {
-        stored_column(run->arena, table, fr_render_named(run->arena, value, true), slack), ""};
+    const char *undo = NULL;
+    const char *text = fr_render_named(run->arena, fr_run_unshifted(run, value, &undo), true);
+    fr_sql *slack = FR_SQL_NEW(run->arena, "%V", undo);
+    fr_key_column column = {stored_column(run->arena, table, text, slack), undo};
     if (!column.field) return;
     const char *type = column.field->type;
     if (fr_type_is_instant(type) ? !fr_type_is_instant(part->type) : strcmp(type, part->type) != 0)
@@ -99,7 +100,7 @@ static void add_ranges(fr_run *run, fr_sql *where, const fr_table *table,
         strstr(type, "ZONE") || strstr(part->type, "ZONE") || (fr_expr_facts(value) & FR_FACT_ZONE);
     if (zoned && run->plan->has_local_time) {
         /* When clocks go back, an hour of local time happens twice. */
-        column.below = " - INTERVAL 3 HOUR";
+        column.below = fr_arena_printf(run->arena, "%s - INTERVAL 3 HOUR", undo);
         FR_SQL(slack, " + INTERVAL 3 HOUR");
     }
     column.above = fr_sql_str(slack);

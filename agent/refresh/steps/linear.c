@@ -1,6 +1,6 @@
 /* The steps without keys: one that stores a linear tree, one that only vouches for it, and one that
  * starts again. */
-#include "refresh/steps/run.h"
+#include "refresh/steps/timed.h"
 
 void fr_run_recompute(fr_run *run) {
     const fr_step *step = run->step;
@@ -40,7 +40,7 @@ void fr_run_whole(fr_run *run) {
         changed |=
             source->to.added != source->from.added || source->to.removed != source->from.removed;
     }
-    if (!changed) return;
+    if (!changed && !fr_run_watermark_moves(run, step->rel)) return;
     if (step->hint) fr_run_announce(run, step->rel, step->construct);
     fr_run_recompute(run);
 }

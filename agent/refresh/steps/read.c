@@ -1,6 +1,6 @@
 /* Reads the rows of a linear tree that have given keys, taking the keys down to its tables. */
 #include "core/text.h"
-#include "refresh/steps/run.h"
+#include "refresh/steps/timed.h"
 
 static fr_keys *new_keys(fr_run *run, const fr_sql *source) {
     fr_keys *keys = FR_ARENA_NEW(run->arena, fr_keys);
@@ -26,6 +26,7 @@ fr_narrowing fr_run_linked_keys(fr_run *run, const fr_links *links, const fr_sql
         FR_PUSH(run->arena, narrowing.values, link->inner);
     }
     if (run->rc == FR_OK) run->rc = fr_keys_measure(run->conn, run->arena, keys, run->err);
+    fr_run_measure_times(run, links, keys);
     return narrowing;
 }
 
@@ -113,6 +114,7 @@ const fr_sql *fr_run_from_scratch(fr_run *run, const fr_rel *rel) {
                 (fr_stand_in){*scan, scan_rows(run, *scan, FR_PHASE_NEW, NULL)});
         run->step_report->rows_read += rows_of(run, *scan);
     }
+    fr_run_release_all(run, rel, &stand_ins);
     return fr_render_rel(run->arena, rel, &stand_ins, run->job->clock);
 }
 
@@ -204,6 +206,7 @@ static const fr_sql *candidates(fr_run *run, const fr_rel *rel, fr_phase phase,
     FR_EACH (input, rel->inputs) {
         fr_narrowings below = for_input(run, rel, *input, narrowings);
         found->loose |= count_values(&below) < count_values(narrowings);
+        if (rel->windows) fr_run_narrow_events(run, rel, narrowings, &below);
         const fr_sql *rows = candidates(run, *input, phase, &below, found);
         if (!rows && (rel->kind == FR_REL_FILTER || rel->kind == FR_REL_PROJECT)) return NULL;
         if (!rows) rows = no_rows(run, *input);
