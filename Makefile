@@ -16,7 +16,7 @@ configure = if [ ! -f $(1)/build.ninja ] || [ -n '$(CMAKE_FLAGS)' ]; then \
 	cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) $(CMAKE_FLAGS); fi
 
 .NOTPARALLEL:
-.PHONY: oracle-spark all program configured test-tools demo test test-plain test-sanitized test-acceptance \
+.PHONY: oracle-expressions oracle-spark all program configured test-tools demo test test-plain test-sanitized test-acceptance \
 	lint format bench fuzz-parsers fuzz-queries fuzz-mutants oracle-formats oracle-streams clean help
 
 all: configured ## Build everything into build/
@@ -74,6 +74,9 @@ fuzz-mutants: configured test-tools ## Break six delta rules in turn, and see th
 
 oracle-formats: test-tools ## Record what Flink writes in each format
 	PYTHONPATH=tests:tests/integration $(PYTHON) -m oracle.formats
+
+oracle-expressions: test-tools ## Record Flink's answers to the expressions that are new
+	PYTHONPATH=tests:tests/integration $(PYTHON) -m oracle.expressions $(ARGS)
 
 oracle-streams: test-tools ## Record Flink's answers to the streaming scripts that have changed
 	PYTHONPATH=tests:tests/integration $(PYTHON) -m oracle.streams $(ARGS)

@@ -2,7 +2,7 @@ pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET GLOBAL libmicrohttpd)
 pkg_check_modules(OPENSSL REQUIRED IMPORTED_TARGET GLOBAL openssl)
 pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET GLOBAL libedit)
 
-freshet_layer(store freshet_core freshet_duckdb PkgConfig::JANSSON)
+freshet_layer(store freshet_core freshet_duckdb PkgConfig::JANSSON PkgConfig::CRYPTO)
 freshet_layer(language freshet_store)
 freshet_layer(binder freshet_language)
 freshet_layer(compiler freshet_binder)

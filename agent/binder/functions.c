@@ -2,6 +2,7 @@
 
 #include "binder/binder.h"
 #include "core/text.h"
+#include "store/java_functions.h"
 
 #include <string.h>
 #include <strings.h>
@@ -190,7 +191,7 @@ fr_function_class fr_function_classify(const char *name) {
     if (listed(aggregates, name)) return FR_FUNCTION_AGGREGATE;
     if (listed(window_functions, name)) return FR_FUNCTION_WINDOW;
     if (listed(scalars, name) || listed(volatile_functions, name) || find_definition(name) ||
-        fr_text_starts(name, FR_WINDOW_PREFIX))
+        fr_text_starts(name, FR_WINDOW_PREFIX) || fr_text_starts(name, FR_JAVA_PREFIX))
         return FR_FUNCTION_SCALAR;
     bool known = listed(refused, name) || has_listed_prefix(refused_prefixes, name);
     return known ? FR_FUNCTION_REFUSED : FR_FUNCTION_UNKNOWN;

@@ -8,6 +8,7 @@
 #include "store/directory.h"
 #include "store/engine.h"
 #include "store/held/columns.h"
+#include "store/java_functions.h"
 #include "store/marks.h"
 #include "store/window_functions.h"
 
@@ -112,6 +113,7 @@ static fr_code load(fr_conn *conn, fr_arena *arena, fr_error *err) {
     FR_TRY(fr_count_distinct_register(conn, err));
     FR_TRY(fr_window_functions_register(conn, err));
     FR_TRY(fr_held_register(conn->handle, err));
+    FR_TRY(fr_java_functions_register(conn, err));
     FR_TRY(fr_providers_register(conn, err));
     FR_TRY(fr_batch_scan_register(conn->handle, err));
     FR_TRY(fr_conn_begin_write(conn, NULL, 0, "OPEN", err));

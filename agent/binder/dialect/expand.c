@@ -102,7 +102,7 @@ static const char *print_mark(expansion *e, const char *at, size_t current) {
     else if (*at >= 'a' && *at <= 'f')
         FR_SQL(insert(e), "%V", e->site->call.values[*at - 'a']);
     else
-        FR_SQL(insert(e), "$");
+        FR_SQL(insert(e), "%V", *at == '@' ? "@" : "$");
     return at + (*at != '\'');
 }
 
@@ -112,7 +112,8 @@ static void print_template(expansion *e, const char *at, const char *end, size_t
         while (mark < end && *mark != '$' && !fr_text_starts(mark, "@(")) mark++;
         if (mark > at) FR_SQL(insert(e), "%V", fr_arena_copy(e->t->arena, at, (size_t)(mark - at)));
         if (mark == end) return;
-        at = *mark == '$' ? print_mark(e, mark + 1, current) : print_aggregate(e, mark + 1, current);
+        at =
+            *mark == '$' ? print_mark(e, mark + 1, current) : print_aggregate(e, mark + 1, current);
     }
 }
 
@@ -177,6 +178,18 @@ static bool name_repeated_operands(expansion *e) {
     for (size_t i = 0; i < count && any; i++)
         e->named[i] |= e->uses[i] > 0 && facts_of(e, i).has_query;
     return any;
+}
+
+const char *fr_template_fill(fr_arena *arena, const char *text, char mark, const char *by) {
+    fr_sql filled = fr_sql_start(arena);
+    for (const char *at; (at = strchr(text, mark)); text = at + 1)
+        FR_SQL(&filled, "%V%V", fr_arena_copy(arena, text, (size_t)(at - text)), by);
+    FR_SQL(&filled, "%V", text);
+    return fr_sql_str(&filled);
+}
+
+const char *fr_template_verbatim(fr_arena *arena, const char *sql) {
+    return fr_template_fill(arena, fr_template_fill(arena, sql, '$', "$$"), '@', "$@");
 }
 
 void fr_expand(fr_site *site) {

@@ -1,6 +1,5 @@
 #include "binder/dialect/java_time.h"
 
-#include "core/buffer.h"
 #include "core/text.h"
 
 #include <ctype.h>
@@ -134,25 +133,6 @@ static fr_code read_pattern(fr_rule_call *call, size_t operand, fr_java_patterns
     return FR_OK;
 }
 
-/* Adds `text` with each `mark` in it replaced. */
-static void add_replacing(fr_buffer *buffer, const char *text, char mark, const char *by) {
-    for (; *text; text++) fr_buffer_add(buffer, *text == mark ? by : text, *text == mark ? strlen(by) : 1);
-}
-
-static const char *replacing(fr_arena *arena, const char *text, char mark, const char *by) {
-    fr_buffer buffer = {0};
-    add_replacing(&buffer, text, mark, by);
-    const char *result = fr_arena_strdup(arena, fr_buffer_str(&buffer));
-    fr_buffer_free(&buffer);
-    return result;
-}
-
-/* A string literal that a template leaves alone. */
-static const char *template_literal(fr_arena *arena, const char *text) {
-    const char *literal = replacing(arena, fr_sql_str(FR_SQL_NEW(arena, "%L", text)), '$', "$$");
-    return replacing(arena, literal, '@', "@' || '");
-}
-
 fr_code fr_java_time_format(fr_rule_call *call, size_t pattern_operand, fr_java_patterns kind,
                             const char *value) {
     fr_arena *arena = call->arena;
@@ -165,15 +145,15 @@ fr_code fr_java_time_format(fr_rule_call *call, size_t pattern_operand, fr_java_
         const struct field *field = &each->field;
         if (field->format || each->text)
             format = fr_arena_printf(arena, "%s%s", format,
-                                     each->text ? replacing(arena, each->text, '%', "%%")
+                                     each->text ? fr_template_fill(arena, each->text, '%', "%%")
                                                 : field->format);
         if (!field->sql) continue;
         if (*format)
             FR_SQL(&sql, "%Vstrftime(%V, %V)", sql.size ? " || " : "", value,
-                   template_literal(arena, format));
+                   fr_template_verbatim(arena, fr_sql_str(FR_SQL_NEW(arena, "%L", format))));
         format = "";
         if (!*field->sql) break;
-        const char *part = replacing(arena, field->sql, '#', value);
+        const char *part = fr_template_fill(arena, field->sql, '#', value);
         FR_SQL(&sql, "%V", sql.size ? " || " : "");
         if (field->is_number)
             FR_SQL(&sql, "printf('%%0%dd', %V)", each->width, part);
@@ -199,7 +179,7 @@ static fr_code parse_format(fr_rule_call *call, const pieces *all, unsigned omit
         if (each->bracket == ']' && depth-- == skipping_at) skipping_at = 0;
         if (each->bracket || skipping_at) continue;
         const char *format = each->field.format ? each->field.format : each->field.parse;
-        if (each->text) format = replacing(call->arena, each->text, '%', "%%");
+        if (each->text) format = fr_template_fill(call->arena, each->text, '%', "%%");
         if (!format)
             return fr_fail(call->err, FR_E_UNSUPPORTED,
                            "Read dates with yyyy, MM, dd, HH, mm, ss and SSS.",

@@ -59,16 +59,27 @@ const char *fr_operand_type(fr_rule_call *call, size_t operand) {
 }
 
 const char *fr_operand_declared_type(fr_rule_call *call, size_t operand) {
+    if (operand > call->count) return NULL;
     if (is_type_operand(call, operand)) return fr_operand_sql(call, operand);
-    const char *declared = operand > call->count ? NULL
-                                                 : fr_declared_type_of(site_of(call)->translator,
-                                                                       span_of(call, operand));
-    return declared ? declared : fr_operand_type(call, operand);
+    return fr_declared_type_of(site_of(call)->translator, span_of(call, operand));
 }
 
 const char *fr_operand_sql(const fr_rule_call *call, size_t operand) {
     if (operand > call->count) return "NULL";
     return fr_span_text(site_of(call)->translator, span_of(call, operand));
+}
+
+bool fr_operand_calls(const fr_rule_call *call, size_t operand, const char *names) {
+    fr_span span = fr_span_unbracketed(span_of(call, operand));
+    return fr_token_in(span.from, names) && fr_token_is(span.from + 1, "(") &&
+           fr_token_past(span.from + 1) == span.to;
+}
+
+bool fr_call_has_window(const fr_rule_call *call) {
+    fr_span tail = site_of(call)->tail;
+    while (tail.from < tail.to && !fr_token_is(tail.from, "OVER"))
+        tail.from = fr_token_past(tail.from);
+    return tail.from < tail.to;
 }
 
 /* The operand's only token, or NULL. */
@@ -103,6 +114,17 @@ static bool type_is(const char *type, const char *class) {
         if (strcmp(classes[i].name, class) != 0) continue;
         for (const char *at = classes[i].types; *at; at = strchr(at, '|') + 1)
             if (strncmp(at, type, size) == 0 && at[size] == '|') return true;
+    }
+    return false;
+}
+
+bool fr_type_is(const char *type, const char *wanted) {
+    for (const char *at = wanted; *at; at += *at == '|') {
+        char class[16];
+        size_t size = strcspn(at, "|");
+        fr_text_copy(class, FR_MIN(size + 1, sizeof class), at);
+        if (strcmp(class, "any") == 0 || type_is(type, class)) return true;
+        at += size;
     }
     return false;
 }

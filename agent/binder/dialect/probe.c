@@ -266,8 +266,7 @@ const char *fr_type_named(fr_translator *t, fr_span type) {
 static const char *number_type(fr_arena *arena, const char *digits, bool negative) {
     int64_t value;
     if (strpbrk(digits, "eE")) return "DOUBLE";
-    if (fr_parse_int(digits, &value))
-        return value - negative <= INT32_MAX ? "INTEGER" : "BIGINT";
+    if (fr_parse_int(digits, &value)) return value - negative <= INT32_MAX ? "INTEGER" : "BIGINT";
     const char *point = strchr(digits, '.');
     size_t width = strlen(digits) - 1;
     if (!point || strchr(digits, '_') || width > WIDEST_DECIMAL) return NULL;
@@ -315,6 +314,11 @@ const char *fr_type_of(fr_translator *t, fr_span expression) {
 const char *fr_declared_type_of(fr_translator *t, fr_span expression) {
     fr_span span = fr_span_unbracketed(expression), type = cast_type(span);
     if (type.from) return fr_span_text(t, type);
+    if (span.from + 2 == span.to && fr_token_is(span.from, "TIMESTAMP") &&
+        span.from[1].kind == FR_TOKEN_STRING) {
+        const char *point = strchr(span.from[1].text, '.');
+        return fr_arena_printf(t->arena, "TIMESTAMP(%zu)", point ? strlen(point + 1) : 0);
+    }
     const fr_column *column = fr_find_column(t, span);
     return column ? column->declared_type : NULL;
 }

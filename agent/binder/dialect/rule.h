@@ -15,7 +15,8 @@ typedef struct fr_rule {
      * operator such as / or ||; like, ilike and similar_to (with the ESCAPE third); [] for a
      * subscript; cast (also for ::) and try_cast, whose second operand is the type; [in] and
      * [between], with the value first; [subject], which replaces that of a simple CASE or of IN
-     * with a subquery, and also sees what it is compared with; and [order], for a sort key. */
+     * with a subquery, and also sees what it is compared with; [order], for a sort key;
+     * [symmetric], for BETWEEN SYMMETRIC; and [is_json], which may have its kind second. */
     const char *names;
     unsigned dialects; /* FR_EVERY_DIALECT for what clashes with nothing */
     /* What is between the brackets, such as "text, int" or "DOW FROM time"; NULL for a bare word.
@@ -38,7 +39,7 @@ typedef struct fr_rule {
      *                    between. With $+, the operand after $_, they go in pairs
      *   $a to $f         what `prepare` has worked out
      *   sum@($1)         an aggregate, which takes the call's DISTINCT, ORDER BY, FILTER and OVER
-     *   $$               a dollar sign */
+     *   $$  $@           a dollar sign; an at sign */
     const char *sql;
     /* May fill in `values`, choose other `sql`, or fail. */
     fr_code (*prepare)(fr_rule_call *call);
@@ -63,7 +64,7 @@ struct fr_rule_call {
 
 /* As DuckDB writes it. If it cannot be told it is "", and the statement fails. */
 const char *fr_operand_type(fr_rule_call *call, size_t operand);
-/* As its column or cast declares it, such as TIMESTAMP(3); otherwise the same as its type. */
+/* As its column, cast or literal declares it, such as TIMESTAMP(3); or NULL. */
 const char *fr_operand_declared_type(fr_rule_call *call, size_t operand);
 /* Whether it is one of `choices`, such as "int|decimal". */
 bool fr_operand_is(fr_rule_call *call, size_t operand, const char *choices);
@@ -71,5 +72,15 @@ bool fr_operand_is(fr_rule_call *call, size_t operand, const char *choices);
 const char *fr_operand_string(const fr_rule_call *call, size_t operand);
 bool fr_operand_whole(const fr_rule_call *call, size_t operand, int64_t *out);
 const char *fr_operand_sql(const fr_rule_call *call, size_t operand);
+/* Whether it was written as a call of one of `names`, which are separated by spaces. */
+bool fr_operand_calls(const fr_rule_call *call, size_t operand, const char *names);
+bool fr_call_has_window(const fr_rule_call *call);
+
+/* Whether a type is of one of the `wanted` classes, such as "int|decimal". */
+bool fr_type_is(const char *type, const char *wanted);
+/* SQL as a part of a template, which leaves it as it is. */
+const char *fr_template_verbatim(fr_arena *arena, const char *sql);
+/* `text` with `by` in place of each `mark`. */
+const char *fr_template_fill(fr_arena *arena, const char *text, char mark, const char *by);
 
 #endif

@@ -12,13 +12,32 @@ static void apply(fr_translator *t, const char *name, fr_span whole, fr_spans op
                               .negated = negated});
 }
 
+/* IS [NOT] JSON, and perhaps its kind. */
+static const fr_token *scan_is_json(fr_translator *t, fr_span value) {
+    bool negated = fr_token_is(value.to + 1, "NOT");
+    const fr_token *end = value.to + 1 + negated;
+    if (!fr_token_is(end++, "JSON")) return value.to;
+    fr_spans operands = {0};
+    FR_PUSH(t->arena, operands, value);
+    if (fr_token_in(end, "VALUE OBJECT ARRAY SCALAR")) {
+        FR_PUSH(t->arena, operands, {end, end + 1});
+        end++;
+    }
+    apply(t, "[is_json]", (fr_span){value.from, end}, operands, negated);
+    return end;
+}
+
 const fr_token *fr_scan_membership(fr_translator *t, fr_span value) {
+    if (fr_token_is(value.to, "IS")) return scan_is_json(t, value);
     bool negated = fr_token_is(value.to, "NOT");
     const fr_token *word = value.to + negated, *end;
     bool is_pivot = value.from > t->tokens.items && fr_token_is(value.from - 1, "FOR");
     fr_spans operands = {0};
     FR_PUSH(t->arena, operands, value);
+    const char *name = "[in]";
     if (fr_token_is(word, "BETWEEN")) {
+        name = fr_token_is(word + 1, "SYMMETRIC") ? "[symmetric]" : "[between]";
+        word += fr_token_in(word + 1, "SYMMETRIC ASYMMETRIC");
         end = fr_scan_term(t, word + 1);
         if (end == word + 1 || !fr_token_is(end, "AND")) return end; /* a window's frame */
         FR_PUSH(t->arena, operands, {word + 1, end});
@@ -39,8 +58,7 @@ const fr_token *fr_scan_membership(fr_translator *t, fr_span value) {
     }
     FR_EACH (operand, operands)
         if (operand->from == operand->to) return end;
-    apply(t, fr_token_is(word, "IN") ? "[in]" : "[between]", (fr_span){value.from, end}, operands,
-          negated);
+    apply(t, name, (fr_span){value.from, end}, operands, negated);
     return end;
 }
 
@@ -48,6 +66,23 @@ static fr_span up_to(const char *word, fr_span rest) {
     const fr_token *at = rest.from;
     while (at < rest.to && !fr_token_is(at, word)) at = fr_token_past(at);
     return (fr_span){rest.from, at < rest.to ? at : rest.from};
+}
+
+/* WHEN 1, 2 THEN x becomes one WHEN for each value. */
+static void spread_choices(fr_translator *t, fr_span branch) {
+    fr_span choices = up_to("THEN", (fr_span){branch.from + 1, branch.to});
+    if (up_to(",", choices).to == choices.from) return;
+    fr_splice text = fr_splice_start(t->arena, t->text, NULL);
+    for (const fr_token *at = choices.from; at < choices.to;) {
+        const fr_token *end = up_to(",", (fr_span){at, choices.to}).to;
+        if (end == at) end = choices.to;
+        FR_SQL(fr_splice_insert(&text, at->pos), " WHEN ");
+        fr_span_render(t, (fr_span){at, end}, &text);
+        FR_SQL(fr_splice_insert(&text, at->pos), " ");
+        fr_span_render(t, (fr_span){choices.to, branch.to}, &text);
+        at = end + 1;
+    }
+    fr_span_replace(t, branch, &text, NULL);
 }
 
 void fr_apply_case_rules(fr_translator *t, fr_span inside) {
@@ -58,7 +93,14 @@ void fr_apply_case_rules(fr_translator *t, fr_span inside) {
     fr_spans operands = {0};
     FR_PUSH(t->arena, operands, subject);
     FR_PUSH(t->arena, operands, first);
-    apply(t, "[subject]", subject, operands, false);
+    if (up_to(",", first).to == first.from) apply(t, "[subject]", subject, operands, false);
+    for (fr_span branch = {.to = subject.to}; fr_token_is(branch.to, "WHEN");) {
+        branch.from = branch.to++;
+        while (branch.to < inside.to &&
+               (!fr_token_in(branch.to, "WHEN ELSE END") || fr_token_is(branch.to - 1, ".")))
+            branch.to = fr_token_past(branch.to);
+        spread_choices(t, branch);
+    }
 }
 
 /* The item of the select list that a key of the query's own ORDER BY numbers or names. */

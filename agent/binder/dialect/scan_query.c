@@ -77,6 +77,7 @@ static void scan_table(fr_translator *t, fr_span span) {
             if (inside.to + 1 == span.to) return;
         } else {
             fr_scan_group(t, at);
+            if (is_named && fr_token_is(at - 1, "UNNEST")) fr_spread_unnest(t, at - 1, span);
         }
         for (at = fr_token_past(at); at < span.to && fr_token_is(at, ",");) { /* more VALUES */
             fr_scan_group(t, at + 1);

@@ -9,6 +9,13 @@
 /* Each table ends in an empty row. Beside it are the dialects that search it first. */
 #define EACH_TABLE(TABLE)                                                                          \
     TABLE(fr_flink_arithmetic_rules, FR_DIALECT_FLINK)                                             \
+    TABLE(fr_flink_cast_rules, FR_DIALECT_FLINK)                                                   \
+    TABLE(fr_flink_text_rules, FR_DIALECT_FLINK)                                                   \
+    TABLE(fr_flink_pattern_rules, FR_DIALECT_FLINK)                                                \
+    TABLE(fr_flink_time_rules, FR_DIALECT_FLINK)                                                   \
+    TABLE(fr_flink_collection_rules, FR_DIALECT_FLINK)                                             \
+    TABLE(fr_flink_json_rules, FR_DIALECT_FLINK)                                                   \
+    TABLE(fr_flink_aggregate_rules, FR_DIALECT_FLINK)                                              \
     EACH_VENDOR_TABLE(TABLE)
 
 #define EACH_VENDOR_TABLE(TABLE)                                                                   \

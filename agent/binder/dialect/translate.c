@@ -80,12 +80,20 @@ bool fr_translator_enter(fr_translator *t, const fr_token *at) {
     return !t->failed;
 }
 
+static bool is_foreign_syntax(const fr_token *at) {
+    if (fr_token_is(at, "IS")) return fr_token_is(at + 1 + fr_token_is(at + 1, "NOT"), "JSON");
+    if (!fr_token_is(at, "WHEN")) return fr_token_is(at, "SYMMETRIC");
+    while (at->kind != FR_TOKEN_END && !fr_token_in(at, "THEN ,")) at = fr_token_past(at);
+    return fr_token_is(at, ",");
+}
+
 /* Most queries in the default dialect call only DuckDB's functions, and need no scanning. */
 static bool may_change(const fr_translator *t) {
     if (t->dialect->dialect != FR_DIALECT_DEFAULT) return true;
     FR_EACH (token, t->tokens) {
+        if (is_foreign_syntax(token)) return true;
         if (!fr_token_is_name(token) || !fr_token_is(token + 1, "(")) continue;
-        if (fr_token_is(token, "duckdb")) return true;
+        if (fr_token_in(token, "duckdb unnest")) return true;
         fr_named_rules rules = fr_rules_named(token->text);
         FR_EACH (each, rules)
             if (each->rule->dialects & FR_DIALECT_DEFAULT) return true;

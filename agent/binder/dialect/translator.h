@@ -113,7 +113,7 @@ void fr_scan_group(fr_translator *t, const fr_token *open);
 const fr_token *fr_scan_term(fr_translator *t, const fr_token *start);
 
 /* scan_compare.c */
-/* Reads an IN list or a BETWEEN after `value`. Returns the token after it, or else `value.to`. */
+/* Reads IN (…), BETWEEN or IS JSON after `value`. Returns the token after it, or `value.to`. */
 const fr_token *fr_scan_membership(fr_translator *t, fr_span value);
 /* Each is for text that has been scanned. */
 void fr_apply_case_rules(fr_translator *t, fr_span inside);
@@ -122,6 +122,10 @@ void fr_apply_sort_rules(fr_translator *t, const fr_token *by, fr_span key);
 /* scan_query.c */
 void fr_scan_query(fr_translator *t, fr_span span);
 bool fr_starts_query(const fr_token *at);
+
+/* scan_unnest.c. `name` is the UNNEST of `item`, in a FROM clause, and its list has been scanned.
+ */
+void fr_spread_unnest(fr_translator *t, const fr_token *name, fr_span item);
 
 /* probe.c. A type that cannot be told is "", and fails the translation. */
 const char *fr_type_of(fr_translator *t, fr_span expression);
