@@ -119,6 +119,28 @@ fetch_postgres() {
     ln -sr "$folder"/package/usr/lib/postgresql/*/bin "$folder/bin"
 }
 
+fetch_minio() {
+    rm -rf "$folder"
+    if have minio; then
+        mkdir -p "$folder/bin" && ln -s "$(command -v minio)" "$folder/bin"
+    elif have micromamba; then
+        micromamba create --quiet --yes --prefix "$folder" --override-channels --channel conda-forge \
+            --file "${pins[0]}"
+    else
+        echo "Put minio or micromamba on the PATH, then run this again" && exit 1
+    fi
+}
+
+fetch_iceberg() {
+    rm -rf "$folder"
+    copy_jars "${pins[0]}"
+}
+
+fetch_iceberg-spark() {
+    fetch_python
+    copy_jars "${pins[1]}"
+}
+
 tool=${1:-}
 case $tool in
 python) folder=$cache/venv pins=("tests/requirements.txt") ;;
@@ -129,7 +151,10 @@ flink) folder=$cache/flink pins=(tests/tools/flink/{pom.xml,requirements.txt}) ;
 mariadb) folder=$cache/mariadb pins=(/dev/null) ;;
 mysql) folder=$cache/mysql pins=("tests/tools/mysql/packages.txt") ;;
 postgres) folder=$cache/postgres pins=(/dev/null) ;;
-*) echo "usage: $0 python|kafka|prometheus|flink|spark|mariadb|mysql|postgres" >&2 && exit 2 ;;
+minio) folder=$cache/minio pins=("tests/tools/minio/packages.txt") ;;
+iceberg) folder=$cache/iceberg pins=("tests/tools/iceberg/pom.xml") ;;
+iceberg-spark) folder=$cache/iceberg-spark pins=(tests/tools/iceberg-spark/{requirements.txt,pom.xml}) ;;
+*) echo "usage: $0 python|kafka|prometheus|flink|spark|mariadb|mysql|postgres|minio|iceberg|iceberg-spark" >&2 && exit 2 ;;
 esac
 
 mkdir -p "$cache"

@@ -4,6 +4,7 @@
 #include "core/file_writer.h"
 #include "core/text.h"
 #include "server/json.h"
+#include "storage/storage.h"
 #include "store/directory.h"
 
 #include <dirent.h>
@@ -11,16 +12,47 @@
 #include <fcntl.h>
 #include <openssl/evp.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define MANIFEST "backup.json"
-enum { MOST_MANIFEST_BYTES = 1 << 20 };
 
 static const char use_another[] = "Restore another backup.";
 
+static bool is_interrupted(void *context) {
+    (void)context;
+    return fr_signal_received();
+}
+
+static fr_storage *new_storage(void) {
+    return fr_storage_new(NULL, (fr_stop_signal){is_interrupted});
+}
+
+static const char *inside(const char *folder, const char *name, fr_arena *arena) {
+    bool has_slash = *folder && folder[strlen(folder) - 1] == '/';
+    return fr_arena_printf(arena, "%s%s%s", folder, has_slash ? "" : "/", name);
+}
+
+static fr_code fail_not_empty(const char *folder, fr_error *err) {
+    return fr_fail(err, FR_E_EXISTS, "Give each backup a folder of its own, named by its date.",
+                   "%s is not empty", folder);
+}
+
+static fr_code prepare_remote(const char *folder, fr_error *err) {
+    fr_storage *storage = new_storage();
+    fr_arena *arena = fr_arena_new();
+    fr_stored_files files;
+    fr_code rc = fr_storage_list(storage, inside(folder, "", arena), arena, &files, err);
+    fr_arena_free(arena);
+    fr_storage_free(storage);
+    return rc == FR_OK && files.count > 0 ? fail_not_empty(folder, err) : rc;
+}
+
 fr_code fr_backup_prepare(const char *folder, fr_error *err) {
+    FR_TRY(fr_location_check(folder, err));
+    if (fr_location_is_remote(folder)) return prepare_remote(folder, err);
     FR_TRY(fr_make_private_folder(folder, err));
     DIR *listing = opendir(folder);
     if (!listing) return fr_fail_file(err, "open", folder);
@@ -29,9 +61,7 @@ fr_code fr_backup_prepare(const char *folder, fr_error *err) {
         is_empty = fr_text_equal(entry->d_name, ".") || fr_text_equal(entry->d_name, "..") ||
                    fr_text_equal(entry->d_name, "lost+found");
     closedir(listing);
-    if (is_empty) return FR_OK;
-    return fr_fail(err, FR_E_EXISTS, "Give each backup a folder of its own, named by its date.",
-                   "%s is not empty", folder);
+    return is_empty ? FR_OK : fail_not_empty(folder, err);
 }
 
 static fr_code copy_pieces(fr_piece_reader *read, void *context, int64_t size, fr_file_writer *file,
@@ -84,8 +114,8 @@ static fr_code write_manifest(const char *path, const fr_backup *backup, fr_erro
     return rc;
 }
 
-fr_code fr_backup_write(const char *folder, const fr_image *image, fr_piece_reader *read,
-                        void *context, fr_arena *arena, fr_error *err) {
+static fr_code write_here(const char *folder, const fr_image *image, fr_piece_reader *read,
+                          void *context, fr_arena *arena, fr_error *err) {
     const char *database = fr_arena_printf(arena, "%s/" FR_DATABASE_FILE, folder);
     const char *manifest = fr_arena_printf(arena, "%s/" MANIFEST, folder);
     fr_backup backup = {*image};
@@ -94,6 +124,23 @@ fr_code fr_backup_write(const char *folder, const fr_image *image, fr_piece_read
     unlink(manifest);
     unlink(database);
     return err->code;
+}
+
+fr_code fr_backup_write(const char *folder, const fr_image *image, fr_piece_reader *read,
+                        void *context, fr_arena *arena, fr_error *err) {
+    if (!fr_location_is_remote(folder)) return write_here(folder, image, read, context, arena, err);
+    static const char *const names[] = {FR_DATABASE_FILE, MANIFEST};
+    const char *temporary = getenv("TMPDIR");
+    char *draft = fr_arena_printf(arena, "%s/freshet-XXXXXX", temporary ? temporary : "/tmp");
+    if (!mkdtemp(draft)) return fr_fail_file(err, "make", draft);
+    fr_storage *storage = new_storage();
+    fr_code rc = write_here(draft, image, read, context, arena, err);
+    for (size_t i = 0; rc == FR_OK && i < FR_COUNT(names); i++)
+        rc = fr_storage_put_file(storage, inside(draft, names[i], arena),
+                                 inside(folder, names[i], arena), err);
+    fr_storage_free(storage);
+    fr_remove_tree(draft);
+    return rc;
 }
 
 static fr_code read_manifest(const json_t *manifest, const char *path, fr_arena *arena,
@@ -114,14 +161,16 @@ static fr_code read_manifest(const json_t *manifest, const char *path, fr_arena 
 }
 
 fr_code fr_backup_describe(const char *folder, fr_arena *arena, fr_backup *out, fr_error *err) {
-    const char *path = fr_arena_printf(arena, "%s/" MANIFEST, folder);
+    const char *path = inside(folder, MANIFEST, arena);
     fr_buffer text = {0};
-    fr_code rc = fr_buffer_read_file(&text, path, MOST_MANIFEST_BYTES, err);
+    fr_storage *storage = new_storage();
+    fr_code rc = fr_storage_read(storage, path, &text, NULL, err);
+    fr_storage_free(storage);
     if (rc == FR_OK) {
         json_t *manifest = json_loadb(fr_buffer_str(&text), text.size, 0, NULL);
         rc = read_manifest(manifest, path, arena, out, err);
         json_decref(manifest);
-    } else {
+    } else if (rc == FR_E_NOT_FOUND || rc == FR_E_IO) {
         fr_error_hint(err, "Name a folder that `freshet backup` has finished writing.");
     }
     fr_buffer_free(&text);
@@ -143,11 +192,26 @@ static fr_code read_from_file(void *context, int64_t offset, fr_buffer *piece, f
     return FR_OK;
 }
 
+/* An object is read from a copy beside `path`, whose name goes as soon as it is open. */
+static fr_code open_database(open_file *file, const char *path, fr_arena *arena, fr_error *err) {
+    const char *copy = NULL;
+    if (fr_location_is_remote(file->path)) {
+        fr_storage *storage = new_storage();
+        copy = fr_arena_printf(arena, "%s.download", path);
+        fr_code rc = fr_storage_get_file(storage, file->path, copy, err);
+        fr_storage_free(storage);
+        FR_TRY(rc);
+    }
+    file->descriptor = open(copy ? copy : file->path, O_RDONLY | O_CLOEXEC);
+    fr_code rc = file->descriptor < 0 ? fr_fail_file(err, "open", file->path) : FR_OK;
+    if (copy) unlink(copy);
+    return rc;
+}
+
 fr_code fr_backup_extract(const char *folder, const fr_backup *backup, const char *path,
                           fr_arena *arena, fr_error *err) {
-    open_file from = {fr_arena_printf(arena, "%s/" FR_DATABASE_FILE, folder)};
-    from.descriptor = open(from.path, O_RDONLY | O_CLOEXEC);
-    if (from.descriptor < 0) return fr_fail_file(err, "open", from.path);
+    open_file from = {inside(folder, FR_DATABASE_FILE, arena)};
+    FR_TRY(open_database(&from, path, arena, err));
     fr_backup copy = *backup;
     fr_code rc = copy_to(path, read_from_file, &from, &copy, err);
     close(from.descriptor);

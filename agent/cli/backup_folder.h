@@ -1,4 +1,5 @@
-/* A backup as it lies in a folder: the database file, and backup.json, which is written last. */
+/* A backup as it lies in a folder, here or in S3: the database file, and backup.json, which is
+ * written last. */
 #ifndef FR_CLI_BACKUP_FOLDER_H
 #define FR_CLI_BACKUP_FOLDER_H
 
@@ -15,7 +16,7 @@ typedef fr_code fr_piece_reader(void *context, int64_t offset, fr_buffer *piece,
 
 /* Makes the folder. One that holds anything is refused, so that no backup is ever overwritten. */
 FR_NODISCARD fr_code fr_backup_prepare(const char *folder, fr_error *err);
-/* All of it is durable when this returns; after a failure the folder is empty again. */
+/* All of it is durable when this returns; after a failure the folder holds no backup.json. */
 FR_NODISCARD fr_code fr_backup_write(const char *folder, const fr_image *image,
                                      fr_piece_reader *read, void *context, fr_arena *arena,
                                      fr_error *err);

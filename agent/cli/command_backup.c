@@ -72,8 +72,9 @@ const fr_command fr_command_backup = {
     .name = "backup",
     .operands = "DIR",
     .summary = "Copy all rows, definitions, state and positions as of one moment",
-    .details = "Ingest and refresh go on meanwhile. DIR must be new or empty, and is on this\n"
-               "machine even if the agent is not. Secrets are left out.\n",
+    .details =
+        "Ingest and refresh go on meanwhile. DIR must be new or empty, and is on this\n"
+        "machine even if the agent is not, or at s3://BUCKET/FOLDER. Secrets are left out.\n",
     .examples = "freshet backup /backups/$(date +%F)\n"
                 "freshet backup today --url https://freshet:8470 --token SECRET",
     .common = "data url token tls-ca",

@@ -5,6 +5,7 @@
 #include "cli/service.h"
 #include "cli/signals.h"
 #include "cli/verdict.h"
+#include "core/file_writer.h"
 #include "core/log.h"
 #include "core/text.h"
 #include "kafka/producer.h"
@@ -12,7 +13,6 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <ftw.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -106,11 +106,6 @@ static fr_code choose_directory(demo *self, fr_error *err) {
     return FR_OK;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
-    (void)status, (void)kind, (void)walk;
-    return remove(path);
-}
-
 static fr_code open_kafka(demo *self, fr_error *err) {
     self->view.brokers = fr_args_text(self->args, "brokers");
     if (!self->view.brokers) {
@@ -191,7 +186,6 @@ static fr_code perform(demo *self, fr_failure *failure) {
 }
 
 static fr_code run(fr_args *args, fr_failure *failure) {
-    enum { OPEN_FOLDERS = 8 };
     if (fr_args_number(args, "traffic-only")) return send_traffic_only(args, &failure->error);
     demo self = {.args = args, .view.duration = fr_args_number(args, "duration")};
     fr_code rc = perform(&self, failure);
@@ -199,7 +193,7 @@ static fr_code run(fr_args *args, fr_failure *failure) {
     fr_link_close(self.view.link);
     fr_service_close(&self.service);
     fr_embedded_broker_stop(self.broker);
-    if (self.scratch) nftw(self.scratch, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+    if (self.scratch) fr_remove_tree(self.scratch);
     return rc;
 }
 

@@ -126,7 +126,9 @@ fr_sink_setup fr_sink_plan_setup(const fr_sink_plan *plan) {
     return (fr_sink_setup){.table = &plan->table,
                            .input = plan->input,
                            .schema = plan->schema,
-                           .metadata_columns = plan->metadata_columns};
+                           .metadata_columns = plan->metadata_columns,
+                           .schema_name = plan->object->schema,
+                           .table_name = plan->object->name};
 }
 
 const char *fr_sink_plan_mend(const fr_sink_plan *plan) {

@@ -3,9 +3,12 @@
 #include <assert.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "core/file_writer.h"
 #include "core/text.h"
+
+#define SCRATCH_FOLDER "sinks"
 
 typedef struct encoder {
     const fr_format *format; /* NULL unless it is open */
@@ -15,6 +18,8 @@ typedef struct encoder {
 struct fr_sink_host {
     const fr_sink_plan *plan;
     const atomic_bool *stopping;
+    const char *data_directory;
+    fr_buffer scratch; /* empty until it is asked for */
     fr_sink_setup setup;
     fr_sink_range range;
     void *sink;
@@ -50,6 +55,25 @@ void fr_sink_completed(fr_sink_host *host, const char *cursor) {
 
 bool fr_sink_is_stopping(const fr_sink_host *host) {
     return host->stopping && atomic_load(host->stopping);
+}
+
+fr_code fr_sink_scratch(fr_sink_host *host, const char **path, fr_error *err) {
+    fr_buffer *folder = &host->scratch;
+    if (folder->size == 0) {
+        const char *temporary = getenv("TMPDIR");
+        if (host->data_directory)
+            fr_buffer_printf(folder, "%s/" SCRATCH_FOLDER "/", host->data_directory);
+        else
+            fr_buffer_printf(folder, "%s/freshet-", temporary ? temporary : "/tmp");
+        fr_buffer_text(folder, fr_random_name().text);
+        fr_code rc = fr_make_parent_folders(folder->data, err);
+        if (rc == FR_OK && mkdir(folder->data, S_IRWXU) != 0)
+            rc = fr_fail_file(err, "create the folder", folder->data);
+        if (rc != FR_OK) fr_buffer_clear(folder);
+        FR_TRY(rc);
+    }
+    *path = folder->data;
+    return FR_OK;
 }
 
 const char *fr_sink_format_name(const fr_sink_host *host) {
@@ -129,6 +153,7 @@ fr_code fr_sink_writer_open(const fr_sink_opening *opening, fr_sink_writer **out
     fr_sink_writer *writer = FR_NEW(fr_sink_writer);
     writer->plan = plan;
     writer->stopping = opening->stopping;
+    writer->data_directory = opening->data_directory;
     fr_text_copy(writer->name, sizeof writer->name, opening->writer);
     if (opening->completed) fr_text_copy(writer->known, sizeof writer->known, opening->completed);
     fr_sink_completed(writer, writer->known);
@@ -148,7 +173,21 @@ void fr_sink_writer_close(fr_sink_writer *writer) {
     if (writer->is_open) writer->plan->sink->close(writer->sink);
     close_encoder(&writer->key);
     close_encoder(&writer->value);
+    if (writer->scratch.size > 0) fr_remove_tree(writer->scratch.data);
+    fr_buffer_free(&writer->scratch);
     free(writer);
+}
+
+void fr_sink_writer_forget(fr_sink_writer *writer) {
+    if (writer->plan->sink->forget) writer->plan->sink->forget(writer->sink);
+}
+
+void fr_sink_scratch_clear(const char *data_directory) {
+    if (!data_directory) return;
+    fr_buffer folder = {0};
+    fr_buffer_printf(&folder, "%s/" SCRATCH_FOLDER, data_directory);
+    fr_remove_tree(folder.data);
+    fr_buffer_free(&folder);
 }
 
 const char *fr_sink_writer_completed(const fr_sink_writer *writer) {

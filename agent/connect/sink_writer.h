@@ -13,14 +13,19 @@ typedef struct fr_sink_opening {
     const fr_sink_plan *plan;       /* borrowed until the writer is closed */
     const char *writer, *completed; /* as in fr_sink_setup; copied */
     bool once;
+    const char *data_directory;  /* borrowed; NULL if there is none */
     const atomic_bool *stopping; /* borrowed; makes a call that waits fail. May be NULL */
 } fr_sink_opening;
 
 /* May wait for the network. On failure *out is NULL. */
 FR_NODISCARD fr_code fr_sink_writer_open(const fr_sink_opening *opening, fr_sink_writer **out,
                                          fr_error *err);
-void fr_sink_writer_close(
-    fr_sink_writer *writer); /* abandons what is not completed; accepts NULL */
+/* Abandons what is not completed. Accepts NULL. */
+void fr_sink_writer_close(fr_sink_writer *writer);
+/* Its job is gone for good, with all of its ranges completed. Only closing may follow. */
+void fr_sink_writer_forget(fr_sink_writer *writer);
+/* While no sink is open: removes the working files that a crash left. */
+void fr_sink_scratch_clear(const char *data_directory);
 
 /* How far the other system has the changes, or NULL if it has none. After opening, the next range
  * starts here: it may be later than the opening's, or of another history. Until the next call. */

@@ -21,9 +21,18 @@ void fr_check_blame(fr_check_host *host, const char *option) {
     host->validation->option = fr_arena_strdup(host->arena, option);
 }
 
-static bool is_allowed(const char *path, const fr_strings *folders) {
+/* For such as s3://bucket/folder, which only an --allow-path of the same kind allows. */
+static bool is_address_under(const char *address, const char *start) {
+    size_t size = strlen(start);
+    return strstr(start, "://") && fr_text_starts(address, start) && !strstr(address, "..") &&
+           (start[size - 1] == '/' || address[size] == '/' || !address[size]);
+}
+
+static bool is_allowed(const char *given, const fr_strings *folders) {
+    const char *path = fr_path_without_scheme(given);
     FR_EACH (folder, *folders) {
-        if (fr_path_is_under(fr_path_without_scheme(path), *folder)) return true;
+        if (strstr(path, "://") ? is_address_under(path, *folder) : fr_path_is_under(path, *folder))
+            return true;
     }
     return false;
 }

@@ -53,6 +53,7 @@ static fr_code serve(fr_courier *courier, fr_outlet *outlet, fr_arena *arena, bo
         pthread_mutex_unlock(&deliverer->lock);
         FR_TRY(fr_outlet_send(outlet, flush || once, err));
         if (once) FR_TRY(drop_finished(courier, err));
+        if (once) fr_outlet_forget(outlet);
         note_success(courier, flushes, arena);
         *delivered = true;
         if (once) return FR_OK;

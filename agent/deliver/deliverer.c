@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "connect/sink_writer.h"
 #include "core/log.h"
 #include "deliver/courier.h"
 #include "deliver/cursor.h"
@@ -162,6 +163,7 @@ fr_deliverer *fr_deliverer_open(fr_store *store, const fr_deliverer_config *conf
     fr_deliverer *deliverer = FR_NEW(fr_deliverer);
     deliverer->store = store;
     deliverer->config = *config;
+    fr_sink_scratch_clear(fr_store_directory(store));
     pthread_mutex_init(&deliverer->lock, NULL);
     pthread_cond_init(&deliverer->changed, NULL);
     if (!config->offline && pthread_create(&deliverer->supervisor, NULL, supervise, deliverer) != 0)

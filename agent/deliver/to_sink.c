@@ -102,6 +102,8 @@ static fr_code open_writer(fr_outlet *outlet, const atomic_bool *stopping, fr_er
     fr_sink_opening opening = {.plan = &outlet->plan,
                                .writer = fr_settings_get(&job->properties, FR_JOB_WRITER),
                                .completed = known,
+                               .once = fr_object_has(job, FR_JOB_ONCE),
+                               .data_directory = fr_store_directory(store),
                                .stopping = stopping};
     FR_TRY(fr_sink_writer_open(&opening, &outlet->writer, err));
     FR_TRY(note_completed(outlet, err));
@@ -236,6 +238,10 @@ fr_code fr_outlet_open(fr_conn *conn, const fr_object *job, const fr_object *sin
     if (rc != FR_OK) fr_outlet_close(outlet);
     *out = rc == FR_OK ? outlet : NULL;
     return rc;
+}
+
+void fr_outlet_forget(fr_outlet *outlet) {
+    fr_sink_writer_forget(outlet->writer);
 }
 
 void fr_outlet_close(fr_outlet *outlet) {

@@ -17,6 +17,8 @@ FR_NODISCARD fr_code fr_outlet_open(fr_conn *conn, const fr_object *job, const f
 FR_NODISCARD fr_code fr_outlet_send(fr_outlet *outlet, bool flush, fr_error *err);
 /* Has the sink complete what it has been sent. */
 FR_NODISCARD fr_code fr_outlet_flush(fr_outlet *outlet, fr_error *err);
+/* Tells the sink that the job, having delivered all, has been dropped. */
+void fr_outlet_forget(fr_outlet *outlet);
 void fr_outlet_close(fr_outlet *outlet); /* accepts NULL */
 
 #endif

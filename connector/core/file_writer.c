@@ -2,10 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
+#include <inttypes.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -81,14 +84,48 @@ fr_code fr_replace_file(const char *path, fr_bytes bytes, fr_error *err) {
 
 fr_code fr_make_private_folder(const char *path, fr_error *err) {
     char *parent = fr_strdup(path);
-    size_t size = strlen(parent);
-    while (size > 1 && parent[size - 1] == '/') parent[--size] = '\0';
-    for (size_t i = 1; i < size; i++) {
-        if (parent[i] != '/') continue;
-        parent[i] = '\0';
-        mkdir(parent, 0777);
-        parent[i] = '/';
-    }
+    for (size_t size = strlen(parent); size > 1 && parent[size - 1] == '/';) parent[--size] = '\0';
+    fr_code rc = fr_make_parent_folders(parent, err);
     free(parent);
+    FR_TRY(rc);
     return mkdir(path, 0700) == 0 || errno == EEXIST ? FR_OK : fr_fail_file(err, "make", path);
+}
+
+fr_code fr_make_parent_folders(const char *path, fr_error *err) {
+    char *part = fr_strdup(path);
+    fr_buffer parent = {0};
+    fr_code rc = FR_OK;
+    for (char *slash = part; rc == FR_OK && *slash && (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        if (mkdir(part, 0777) == 0) {
+            fr_buffer_clear(&parent);
+            fr_buffer_printf(&parent, "%s/..", part);
+            rc = fr_sync_path(parent.data, err);
+        } else if (errno != EEXIST) {
+            rc = fr_fail_file(err, "create the folder", part);
+        }
+        *slash = '/';
+    }
+    fr_buffer_free(&parent);
+    free(part);
+    return rc;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
+    (void)status, (void)kind, (void)place;
+    remove(path);
+    return 0;
+}
+
+void fr_remove_tree(const char *path) {
+    enum { OPEN_FOLDERS = 16 };
+    nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+}
+
+fr_random_text fr_random_name(void) {
+    uint64_t number = 0;
+    if (getentropy(&number, sizeof number) != 0) abort();
+    fr_random_text name;
+    snprintf(name.text, sizeof name.text, "%016" PRIx64, number);
+    return name;
 }

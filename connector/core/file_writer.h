@@ -28,6 +28,17 @@ FR_NODISCARD fr_code fr_replace_file(const char *path, fr_bytes bytes, fr_error 
 FR_NODISCARD fr_code fr_make_private_folder(const char *path, fr_error *err);
 /* Flushes a file, or a folder's list of names, to the disk. */
 FR_NODISCARD fr_code fr_sync_path(const char *path, fr_error *err);
+/* Makes the folders up to the last slash of `path`, and flushes their names. */
+FR_NODISCARD fr_code fr_make_parent_folders(const char *path, fr_error *err);
+/* Removes a folder with all that it holds, as far as it can. Links are not followed. */
+void fr_remove_tree(const char *path);
+
+/* Random hex digits, for the name of a file that no other has. */
+typedef struct fr_random_text {
+    char text[17];
+} fr_random_text;
+fr_random_text fr_random_name(void);
+
 /* Says that `action`, such as "rename", failed on `path` for the reason in errno. */
 fr_code fr_fail_file(fr_error *err, const char *action, const char *path);
 

@@ -5,6 +5,7 @@
 #include <curl/curl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 struct fr_http_client {
     CURL *curl;
@@ -65,6 +66,19 @@ static size_t take_data(char *data, size_t one, size_t size, void *context) {
     self->too_long = call->most_bytes > 0 && self->answer->body.size + size > call->most_bytes;
     if (self->too_long) return 0;
     fr_buffer_add(&self->answer->body, data, size);
+    return size;
+}
+
+static size_t take_header(char *line, size_t one, size_t size, void *context) {
+    (void)one;
+    static const char name[] = "etag:";
+    fr_http_answer *answer = ((transfer *)context)->answer;
+    if (size < sizeof name || strncasecmp(line, name, sizeof name - 1) != 0) return size;
+    size_t length = 0;
+    for (size_t at = sizeof name - 1; at < size && length + 1 < sizeof answer->etag; at++) {
+        if (line[at] > ' ') answer->etag[length++] = line[at];
+    }
+    answer->etag[length] = '\0';
     return size;
 }
 
@@ -133,6 +147,10 @@ static void apply_call(transfer *self) {
     curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)(call->timeout / FR_MILLISECOND));
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_data);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, self);
+    curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, take_header);
+    curl_easy_setopt(curl, CURLOPT_HEADERDATA, self);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, (long)(call->longest_silence > 0));
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, (long)(call->longest_silence / FR_SECOND));
     if (call->read_body) {
         curl_easy_setopt(curl, CURLOPT_POST, 1L);
         curl_easy_setopt(curl, CURLOPT_READFUNCTION, give_data);
@@ -171,6 +189,7 @@ fr_code fr_http_send(fr_http_client *client, const fr_http_call *call, fr_http_a
     if (token && strpbrk(token, "\r\n"))
         return fr_fail(err, FR_E_INVALID, NULL, "the token holds a line break");
     fr_buffer_clear(&answer->body);
+    *answer->etag = '\0';
     transfer self = {.curl = curl, .call = call, .answer = answer};
     struct curl_slist *headers = NULL;
     for (const char *const *line = call->headers; line && *line; line++)
@@ -193,6 +212,9 @@ fr_code fr_http_send(fr_http_client *client, const fr_http_call *call, fr_http_a
     if (self.too_long)
         return fr_fail(err, FR_E_LIMIT, NULL, "the reply is longer than %zu bytes",
                        call->most_bytes);
+    /* "after 3 ms" differs at every try, and would make one error look new. */
+    char *timing = result == CURLE_COULDNT_CONNECT ? strstr(detail, " after ") : NULL;
+    if (timing) *timing = '\0';
     return fr_fail(err, code_of(result), NULL, "%s", *detail ? detail : curl_easy_strerror(result));
 }
 

@@ -30,8 +30,9 @@ typedef struct fr_http_call {
     const char *url;
     const char *const *headers; /* each "Name: value", then NULL; may be NULL */
     fr_bytes body;
-    fr_micros timeout; /* for the whole call, or 0 */
-    size_t most_bytes; /* of the reply's body: FR_E_LIMIT past it. 0 for no limit */
+    fr_micros timeout;         /* for the whole call, or 0 */
+    fr_micros longest_silence; /* for a transfer of any length: how long it may stall, or 0 */
+    size_t most_bytes;         /* of the reply's body: FR_E_LIMIT past it. 0 for no limit */
 
     /* Each may be NULL, and is passed `context`. */
     void *context;
@@ -48,6 +49,7 @@ typedef struct fr_http_answer {
     int status;
     fr_buffer body;        /* emptied by each call; the caller frees it, whatever happened */
     fr_micros retry_after; /* or 0 */
+    char etag[128];        /* or "" */
 } fr_http_answer;
 
 /* FR_OK for a reply of any status. FR_E_UNAVAILABLE, which is retryable, if none came;

@@ -1,10 +1,7 @@
 #include "filesystem/config.h"
 
-#include <string.h>
-
 #include "core/clock.h"
 #include "core/error.h"
-#include "core/path.h"
 
 #define AT(field) .offset = offsetof(fr_files_config, field)
 static const char *const marker_choices[] = {"fail", "continue", NULL};
@@ -14,7 +11,8 @@ const fr_option fr_files_options[] = {
     {.name = "path",
      .flags = FR_OPT_REQUIRED | FR_OPT_PATH,
      AT(path),
-     .help = "A folder to write to, or to read with all its folders; or a file to read."},
+     .help = "A folder to write to, or to read with all its folders; or a file to read. It may be "
+             "s3://BUCKET/FOLDER."},
     {.name = "source.monitor-interval",
      .type = FR_OPT_DURATION,
      .min = 10 * FR_MILLISECOND,
@@ -119,13 +117,13 @@ const fr_option fr_files_options[] = {
      .flags = FR_OPT_IGNORED,
      .help = "For larger files, raise 'sink.rolling-policy.rollover-interval'."},
     {.name = "compaction.*", .flags = FR_OPT_IGNORED, .help = "Files are not merged."},
+    FR_S3_OPTIONS(offsetof(fr_files_config, s3)),
     {0},
 };
 
 fr_code fr_files_check(const fr_connector_table *table, fr_check_host *host, fr_error *err) {
-    const char *path = fr_path_without_scheme(((const fr_files_config *)table->config)->path);
-    if (*path && !strstr(path, "://")) return FR_OK;
+    const fr_files_config *config = table->config;
+    FR_TRY(fr_s3_config_check(&config->s3, err));
     fr_check_blame(host, "path");
-    return fr_fail(err, FR_E_UNSUPPORTED, "Give a path on this machine, or a file:/// address.",
-                   "cannot reach files at '%s'", path);
+    return fr_location_check(config->path, err);
 }

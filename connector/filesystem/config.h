@@ -4,6 +4,8 @@
 
 #include <freshet/connector.h>
 
+#include "storage/storage.h"
+
 typedef struct fr_files_config {
     const char *path, *encoding, *default_partition;
     int64_t monitor_interval, settle_time;
@@ -14,6 +16,7 @@ typedef struct fr_files_config {
     int by_partition_time;
     int64_t commit_delay;
     const char *time_pattern, *time_formatter, *time_zone;
+    fr_s3_config s3;
 } fr_files_config;
 
 extern const fr_option fr_files_options[];

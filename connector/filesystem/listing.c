@@ -75,6 +75,23 @@ fr_code fr_list_files(const char *root, fr_arena *arena, fr_listing *out, fr_err
     return list(&(lister){root, arena, out}, fr_arena_strdup(arena, root), err);
 }
 
+fr_code fr_list_remote_files(fr_storage *storage, const char *root, fr_arena *arena,
+                             fr_listing *out, fr_error *err) {
+    size_t size = strlen(root) - (root[strlen(root) - 1] == '/');
+    const char *folder = fr_arena_printf(arena, "%.*s/", (int)size, root);
+    fr_stored_files objects;
+    FR_TRY(fr_storage_list(storage, folder, arena, &objects, err));
+    if (objects.count == 0 && !root[size])
+        FR_TRY(fr_storage_list(storage, root, arena, &objects, err));
+    *out = (fr_listing){0};
+    FR_EACH (object, objects) {
+        const char *rest = object->location + size;
+        if ((!*rest || *rest == '/') && !strstr(rest, "/.") && !strstr(rest, "/_"))
+            FR_PUSH(arena, *out, {object->location, object->size, object->modified_at});
+    }
+    return FR_OK;
+}
+
 static const char *unescape(const char *text, size_t size, fr_arena *arena) {
     char *plain = fr_arena_alloc(arena, size + 1, 1), *out = plain;
     for (size_t i = 0; i < size; i++) {

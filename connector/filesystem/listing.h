@@ -2,9 +2,7 @@
 #ifndef FR_FILESYSTEM_LISTING_H
 #define FR_FILESYSTEM_LISTING_H
 
-#include "core/clock.h"
-#include "core/error.h"
-#include "core/memory.h"
+#include "storage/storage.h"
 
 typedef struct fr_listed_file {
     const char *path;
@@ -18,6 +16,9 @@ typedef FR_LIST(fr_listed_file) fr_listing;
  * lies under `root` and is not listed under its own name. */
 FR_NODISCARD fr_code fr_list_files(const char *root, fr_arena *arena, fr_listing *out,
                                    fr_error *err);
+/* The same for an object in S3, or a folder of them. */
+FR_NODISCARD fr_code fr_list_remote_files(fr_storage *storage, const char *root, fr_arena *arena,
+                                          fr_listing *out, fr_error *err);
 
 /* The value in the last folder of `path` that is called `column=value`, with %XX undone; or NULL.
  */

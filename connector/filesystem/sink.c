@@ -37,6 +37,10 @@ static fr_code check(const fr_sink_setup *setup, fr_check_host *host, fr_error *
         return fr_fail(err, FR_E_UNSUPPORTED, "Use 'success-file'.",
                        "the commit policy '%s' is not supported", config->commit_policy);
     }
+    if (fr_location_is_remote(config->path) && config->file_size > FR_STORAGE_MOST_MOVED / 2) {
+        fr_check_blame(host, "sink.rolling-policy.file-size");
+        return fr_fail(err, FR_E_LIMIT, "Give 2GB or less.", "such files are too large for S3");
+    }
     const char *name = config->success_name;
     if (strchr(name, '/') || !name[strspn(name, ".")] || fr_text_starts(name, "part-")) {
         fr_check_blame(host, "sink.partition-commit.success-file.name");
@@ -144,6 +148,10 @@ static void files_close(void *sink) {
     free(self);
 }
 
+static void files_forget(void *sink) {
+    fr_stage_forget(((files_sink *)sink)->stage);
+}
+
 const fr_sink fr_filesystem_sink = {
     .struct_size = sizeof(fr_sink),
     .flags = FR_SINK_FILES,
@@ -153,4 +161,5 @@ const fr_sink fr_filesystem_sink = {
     .close = files_close,
     .tick = files_tick,
     .check = check,
+    .forget = files_forget,
 };

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "core/buffer.h"
+#include "core/file_writer.h"
 #include "core/log.h"
 #include "core/path.h"
 #include "core/text.h"
@@ -48,6 +49,7 @@ typedef struct files_source {
     fr_source_host *host;
     const fr_connector_table *table;
     const fr_files_config *config;
+    fr_storage *remote; /* NULL for a path on this machine */
 
     fr_arena *arena;   /* of the last scan */
     known_files files; /* sorted by path */
@@ -108,7 +110,7 @@ static void sort_out(files_source *source, known_file *known, fr_micros now) {
         known->has_warned = true;
         fr_log(FR_LOG_WARNING, source->table->name,
                "%s has changed since it was read, and a path is read only once", known->file.path);
-    } else if (!is_bounded(source->table) &&
+    } else if (!is_bounded(source->table) && !source->remote &&
                llabs(now - known->file.modified_at) < source->config->settle_time) {
         source->unsettled++;
         source->complete_at = FR_MIN(source->complete_at, known->absent_at);
@@ -143,22 +145,28 @@ static void adopt_listing(files_source *source, const fr_listing *listing, fr_ar
     fr_arena_free(spent);
 }
 
-static fr_code scan(files_source *source, fr_error *err) {
-    fr_micros now = source->scanned_at = fr_source_now();
+static fr_code list(const files_source *source, fr_arena *arena, fr_listing *out, fr_error *err) {
     const char *path = fr_path_without_scheme(source->config->path);
+    if (source->remote) return fr_list_remote_files(source->remote, path, arena, out, err);
     char *root = realpath(path, NULL);
     if (!root)
         return fr_fail(err, FR_E_NOT_FOUND, "Create it, or correct the 'path' option.",
                        "cannot read %s: %s", path, strerror(errno));
+    fr_code rc = fr_list_files(root, arena, out, err);
+    free(root);
+    return rc;
+}
+
+static fr_code scan(files_source *source, fr_error *err) {
+    fr_micros now = source->scanned_at = fr_source_now();
     fr_arena *arena = fr_arena_new();
     fr_listing listing;
-    fr_code rc = fr_list_files(root, arena, &listing, err);
+    fr_code rc = list(source, arena, &listing, err);
     if (rc == FR_OK) {
         adopt_listing(source, &listing, arena, now);
     } else {
         fr_arena_free(arena);
     }
-    free(root);
     return rc;
 }
 
@@ -185,12 +193,28 @@ static fr_code describe_file(files_source *source, const fr_listed_file *file, f
     return FR_OK;
 }
 
-static fr_code read_some(files_source *source, known_file *known, size_t most, fr_error *err) {
-    if (!source->open_file) {
-        FR_TRY(describe_file(source, &known->file, err));
-        FR_TRY(fr_source_open_file(source->host, 0, known->file.path, source->config->encoding,
-                                   known->note.records, &source->open_file, err));
+/* An object is read from a copy, whose name goes as soon as it is open. */
+static fr_code open_file(files_source *source, const known_file *known, fr_error *err) {
+    const char *path = known->file.path, *temporary = getenv("TMPDIR");
+    FR_TRY(describe_file(source, &known->file, err));
+    fr_code rc = FR_OK;
+    if (source->remote) {
+        char *copy =
+            fr_arena_printf(source->arena, "%s/freshet-XXXXXX", temporary ? temporary : "/tmp");
+        int file = mkstemp(copy);
+        if (file < 0) return fr_fail_file(err, "create", copy);
+        close(file);
+        rc = fr_storage_get_file(source->remote, path, copy, err);
+        path = copy;
     }
+    if (rc == FR_OK)
+        rc = fr_source_open_file(source->host, 0, path, source->config->encoding,
+                                 known->note.records, &source->open_file, err);
+    if (source->remote) unlink(path);
+    return rc;
+}
+
+static fr_code read_some(files_source *source, known_file *known, size_t most, fr_error *err) {
     bool ended = false;
     fr_code rc = fr_source_read_file(source->open_file, &source->about, most, &known->note.records,
                                      &ended, err);
@@ -207,11 +231,12 @@ static fr_code read_some(files_source *source, known_file *known, size_t most, f
 
 static fr_code read_next(files_source *source, size_t most, fr_error *err) {
     known_file *known = source->ready.items[source->next];
-    if (!source->open_file && access(known->file.path, F_OK) != 0 && errno == ENOENT) {
+    fr_code rc = source->open_file ? FR_OK : open_file(source, known, err);
+    if (rc == FR_E_NOT_FOUND) { /* it has gone since it was listed */
         source->next++;
         return FR_OK;
     }
-    if (read_some(source, known, most, err) == FR_OK) return FR_OK;
+    if (rc == FR_OK && read_some(source, known, most, err) == FR_OK) return FR_OK;
     if (!err->hint[0]) fr_error_hint(err, "Mend or remove the file, then ALTER TABLE … RESUME.");
     return fr_error_context(err, "%s", known->file.path);
 }
@@ -257,12 +282,19 @@ static void files_checkpoint(void *state, fr_checkpoint *out) {
     *out = (fr_checkpoint){{source->position.data, source->position.size}, &source->progress, 1};
 }
 
+static bool is_stopping(void *host) {
+    return fr_source_is_stopping(host);
+}
+
 static fr_code files_open(const fr_source_setup *setup, void **out, fr_error *err) {
     (void)err;
     files_source *source = FR_NEW(files_source);
     source->host = setup->host;
     source->table = setup->tables;
     source->config = setup->tables->config;
+    if (fr_location_is_remote(source->config->path))
+        source->remote =
+            fr_storage_new(&source->config->s3, (fr_stop_signal){is_stopping, setup->host});
     source->scanned_at = source->listed_at = source->complete_at = FR_UNKNOWN;
     if (setup->position.data)
         fr_buffer_add(&source->position, setup->position.data, setup->position.size);
@@ -277,6 +309,7 @@ static fr_code files_open(const fr_source_setup *setup, void **out, fr_error *er
 static void files_close(void *state) {
     files_source *source = state;
     fr_source_close_file(source->open_file);
+    fr_storage_free(source->remote);
     fr_arena_free(source->arena);
     fr_buffer_free(&source->position);
     free(source);

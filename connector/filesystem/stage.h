@@ -1,6 +1,6 @@
 /* Where one writer's files wait, out of readers' sight: PATH/_freshet/WRITER/.
  *
- * A commit is the rename of a marker there, which holds the cursor and where each finished file is
+ * A commit is the writing of a marker there, which holds the cursor and where each finished file is
  * to go. The files are moved after that, again by the next opening if the process dies first. */
 #ifndef FR_FILESYSTEM_STAGE_H
 #define FR_FILESYSTEM_STAGE_H
@@ -13,6 +13,8 @@ typedef struct fr_stage fr_stage;
  * marker's cursor. */
 FR_NODISCARD fr_code fr_stage_open(const fr_sink_setup *setup, fr_stage **out, fr_error *err);
 void fr_stage_close(fr_stage *stage); /* drops the files that are not committed; accepts NULL */
+/* Removes the marker, after the last commit that this writer will ever make. */
+void fr_stage_forget(fr_stage *stage);
 
 /* Returns the path, borrowed until the next call, at which to make a file. The next commit moves it
  * into `folder`, which is as fr_partition_folder gives it. */

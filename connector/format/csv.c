@@ -60,7 +60,7 @@ static const fr_option options[] = {
            .help = "Settles a number such as 1,234. With 'auto', other numbers in the file must."),
     FR_DATE_ORDER_OPTION,
     FR_VALUE_OPTIONS,
-    OPTION("write-bigdecimal-in-scientific-notation", FR_OPT_BOOL, scientific, "true",
+    OPTION("write-bigdecimal-in-scientific-notation", FR_OPT_BOOL, scientific, "false",
            .help = "Writes the DECIMAL 100.00 as 1E+2, and 1.50 as 1.5."),
     {0},
 };

@@ -19,15 +19,16 @@ static bool breaks_cell(const fr_csv_dialect *dialect, char byte) {
     return byte == dialect->delimiter || byte == '\n' || byte == '\r';
 }
 
-/* It also quotes for any character up to the delimiter or the quote. Empty text and the NULL
+/* It also quotes for any character up to the delimiter or the quote, and a backslash. Empty text and the NULL
  * literal are quoted here and not there, so that they stay apart from NULL. */
 static bool wants_quotes(const fr_csv_style *style, fr_bytes text) {
     const fr_csv_dialect *dialect = &style->dialect;
     int highest = FR_MAX(FR_MAX(dialect->delimiter, dialect->quote), '\r');
+    int escape = dialect->escape == FR_CSV_NONE ? '\\' : dialect->escape;
     size_t length = 0; /* as Java counts it */
     for (size_t i = 0; i < text.size; i++) {
         int byte = (unsigned char)text.data[i];
-        if (byte <= highest || byte == dialect->escape) return true;
+        if (byte <= highest || byte == escape) return true;
         length += ((byte & 0xC0) != 0x80) + (byte >= 0xF0);
     }
     return length == 0 || length > LONGEST_UNQUOTED || (dialect->comments && *text.data == '#') ||

@@ -16,8 +16,8 @@ typedef struct fr_json_config {
     int decimals;         /* FR_DECIMALS_… */
     bool omit_nulls;
 } fr_json_config;
-/* How 100.50 and 100.00 are written: 100.5 and 1E+2; 100.5 and 100; or as they are. */
-enum { FR_DECIMALS_SHORTEST, FR_DECIMALS_PLAIN, FR_DECIMALS_WHOLE };
+/* How 100.50 and 100.00 are written: 100.5 and 1E+2, or as they are. */
+enum { FR_DECIMALS_SHORTEST, FR_DECIMALS_WHOLE };
 extern const char *const fr_false_or_true[];
 extern const char *const fr_timestamp_formats[];
 extern const char *const fr_date_orders[];
@@ -54,7 +54,7 @@ int64_t fr_timestamp_format_unit(int timestamp_format); /* as fr_text_rules.epoc
          .fallback = "false",                                                                      \
          .choices = fr_false_or_true,                                                              \
          .offset = offsetof(fr_json_config, decimals),                                             \
-         .help = "Writes a DECIMAL as 100 or 0.00000001, and not as 1E+2 or 1E-8."},               \
+         .help = "Writes a DECIMAL with all of its scale, as 100.00, and not as 1E+2."},           \
     {                                                                                              \
         .name = "encode.ignore-null-fields", .type = FR_OPT_BOOL, .fallback = "false",             \
         .offset = offsetof(fr_json_config, omit_nulls), .help = "Writes no key for a NULL."        \

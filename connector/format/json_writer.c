@@ -66,13 +66,10 @@ static bool write_timestamp(fr_buffer *out, const fr_json_config *config, const 
 
 static void write_decimal(fr_buffer *out, const fr_json_config *config, fr_int128 unscaled,
                           int scale) {
-    if (config->decimals == FR_DECIMALS_SHORTEST) {
+    if (config->decimals == FR_DECIMALS_SHORTEST)
         fr_buffer_java_decimal(out, unscaled, scale, true);
-        return;
-    }
-    for (; config->decimals == FR_DECIMALS_PLAIN && scale > 0 && unscaled % 10 == 0; scale--)
-        unscaled /= 10;
-    fr_buffer_decimal(out, unscaled, scale);
+    else
+        fr_buffer_decimal(out, unscaled, scale);
 }
 
 bool fr_json_write_scalar(fr_buffer *out, const fr_json_config *config, const fr_vector *vector,

@@ -75,9 +75,6 @@ static fr_code try_once(webhook *self, fr_error *err) {
     };
     fr_code rc = fr_http_send(self->client, &call, &self->answer, err);
     if (rc == FR_OK || rc == FR_E_LIMIT) return judge(self, self->answer.status, err);
-    /* "after 3 ms" differs at every try, and would make one error look new. */
-    char *timing = strstr(err->message, " after ");
-    if (timing) *timing = '\0';
     fr_error_hint(err, rc == FR_E_UNAVAILABLE
                            ? "Check that it is up, and 'url'. The sink keeps trying."
                            : "Check 'url' and 'ssl.*', and resume the job.");

@@ -162,7 +162,6 @@ static fr_code recover(fr_kafka_outlet *self, fr_error *err) {
     const fr_sink_setup *setup = self->setup;
     /* This ends the last holder's transaction one way or the other, so the marker is final. */
     FR_TRY(persist(self, rd_kafka_init_transactions, err));
-    if (setup->once) return FR_OK;
     FR_TRY(read_marker(self, err));
     if (!*self->cursor && setup->completed) {
         if (!self->config.sink.trusts_agent) {
@@ -277,7 +276,7 @@ static fr_code write_marker(fr_kafka_outlet *self, const char *cursor, fr_error 
 fr_code fr_kafka_outlet_commit(fr_kafka_outlet *outlet, const char *cursor, fr_error *err) {
     FR_TRY(drain(outlet, err));
     if (outlet->has_transactions) {
-        if (!outlet->setup->once) FR_TRY(write_marker(outlet, cursor, err));
+        FR_TRY(write_marker(outlet, cursor, err));
         FR_TRY(persist(outlet, rd_kafka_commit_transaction, err));
         outlet->in_transaction = false;
         if (cursor != outlet->cursor) fr_text_copy(outlet->cursor, sizeof outlet->cursor, cursor);

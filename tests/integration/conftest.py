@@ -9,6 +9,7 @@ from support.agent import Agent
 from support.kafka import Broker, Kafka
 from support.mysql import MysqlServer, has_mysql
 from support.postgres import PostgresServer
+from support.s3 import S3
 
 # A sanitizer's own exit code is 1, which a test of a refusal would take for the refusal.
 os.environ.setdefault("ASAN_OPTIONS", "exitcode=86")
@@ -105,6 +106,22 @@ def postgres(database_server, running_agents):
 def running_agents():
     with ExitStack() as ending:
         yield ending
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    server = S3(tmp_path_factory.mktemp("s3"))
+    try:
+        server.start()
+        yield server
+    finally:
+        server.kill()
+
+
+@pytest.fixture
+def bucket(s3):
+    """The location of a new bucket, as s3://NAME."""
+    return s3.new_bucket()
 
 
 @pytest.fixture

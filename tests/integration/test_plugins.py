@@ -8,6 +8,7 @@ import pytest
 
 from support.agent import BINARY, freshet
 from support.process import ROOT
+from support.sinks import copying, deliver
 from support.sources import raw_table, wait_for_numbers, wait_for_state
 
 EXAMPLE = (ROOT / "connector/example/tail.c").read_text()
@@ -53,6 +54,21 @@ def test_the_example_source_is_exactly_once_and_needs_its_plugin(agent, build, t
     agent.start()
     assert "--plugin-dir" in wait_for_state(agent, "FAILED")
     wait_for_numbers(agent, [1, 2])
+
+
+def test_the_example_sink_is_exactly_once(agent, build, tmp_path):
+    flags = ["--plugin-dir", build((ROOT / "connector/example/ledger.c").read_text())]
+    options = {"connector": "ledger", "path": tmp_path, "format": "json"}
+    agent.start(copying("n INT", options), flags=flags)
+    deliver(agent, "INSERT INTO src VALUES (1), (2)")
+    agent.kill()
+    [ledger] = tmp_path.glob("*.ledger")
+    with ledger.open("a") as file:
+        file.write('{"n":3}\n{"n"')  # as a crash in the middle of a range leaves it
+    agent.restart()
+    deliver(agent, "INSERT INTO src VALUES (3)")
+    lines = [line for line in ledger.read_text().splitlines() if not line.startswith("#")]
+    assert lines == ['{"n":1}', '{"n":2}', '{"n":3}']
 
 
 @pytest.mark.parametrize(

@@ -45,6 +45,11 @@ FR_EXPORT void fr_sink_completed(fr_sink_host *host, const char *cursor);
  * fail with FR_E_CANCELLED. */
 FR_EXPORT bool fr_sink_is_stopping(const fr_sink_host *host);
 
+/* A folder for this sink's working files, empty when it is opened and removed when it is closed.
+ * *path has no slash at its end, and lasts until then. */
+FR_EXPORT FR_NODISCARD fr_code fr_sink_scratch(fr_sink_host *host, const char **path,
+                                               fr_error *err);
+
 /* For FR_SINK_MESSAGES: encodes a row by the table's formats. `key` has no data if there is no key
  * format, and `value` none for a delete under FR_SINK_KEYED. Both last until the next call. */
 FR_EXPORT FR_NODISCARD fr_code fr_sink_encode(fr_sink_host *host, const fr_batch *batch, size_t row,
@@ -79,9 +84,9 @@ typedef struct fr_sink_setup {
     const char *writer;
     /* The last cursor that the agent knows to be completed, or NULL. The sink may know a later. */
     const char *completed;
-    /* A statement that runs once: one range, a flush, and then this writer is never opened again.
-     * Its cursor need not be stored. */
+    /* A statement that runs once: this writer has one range, and then `forget` is called. */
     bool once;
+    const char *schema_name, *table_name; /* the two parts of the table's name here */
 } fr_sink_setup;
 
 /* Lasts until `end` returns. New fields go last. */
@@ -136,6 +141,8 @@ typedef struct fr_sink {
     fr_sink_input (*accepts)(const fr_connector_table *table);
     /* The one topic that messages go to, after which a format names their schemas; or NULL. */
     const char *(*destination)(const fr_connector_table *table);
+    /* Before `close`: this writer will never be opened again, so its cursor may be removed. */
+    void (*forget)(void *sink);
 } fr_sink;
 
 #ifdef __cplusplus
