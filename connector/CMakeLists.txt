@@ -34,6 +34,9 @@ function(freshet_plugin name folder)
   add_dependencies(plugins ${name})
 endfunction()
 
+pkg_check_modules(MARIADB REQUIRED IMPORTED_TARGET GLOBAL libmariadb)
+find_library(CCTZ_LIBRARY cctz REQUIRED)
+freshet_plugin(mysql-cdc mysql freshet_cdc PkgConfig::MARIADB PkgConfig::CODECS "${CCTZ_LIBRARY}")
 pkg_check_modules(LIBPQ REQUIRED IMPORTED_TARGET GLOBAL libpq)
 freshet_plugin(postgres-cdc postgres freshet_cdc PkgConfig::LIBPQ)
 

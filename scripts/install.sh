@@ -10,6 +10,7 @@ found() {
     library) pkg-config --exists "$2" ;;
     header) c++ -E -x c++ - <<<"#if !__has_include(<$2>)"$'\n#error\n#endif' ;;
     runtime) clang -fsanitize="$2" -x c -o /dev/null - <<<"int LLVMFuzzerTestOneInput() { return 0; }" ;;
+    zone) [ -e "${TZDIR:-/usr/share/zoneinfo}/$2" ] ;;
     module) python3 -c "import $2" ;;
     java) [ "$(javac -version | grep -oE '[0-9]+' | sed -n 1p)" -ge "$2" ] ;;
     *) return 1 ;;

@@ -135,8 +135,9 @@ void fr_cdc_read_again(fr_cdc_shard *shard);
 
 /* Takes over `shape`, which holds from `mark` on. */
 void fr_cdc_reshape(fr_cdc_shard *shard, json_t *shape, int64_t mark);
-/* A table of this name has appeared. If a pattern matches it, it is read after the commit. */
-void fr_cdc_notice_table(fr_cdc *cdc, fr_cdc_name id);
+/* A table of this name has appeared. Returns whether a pattern matches it: if so, it is read after
+ * the commit. */
+bool fr_cdc_notice_table(fr_cdc *cdc, fr_cdc_name id);
 /* Puts the failure in `err` down to the shard, and returns its code. */
 fr_code fr_cdc_blame(const fr_cdc_shard *shard, fr_error *err);
 /* Fails for a change that only a new snapshot can take in. `what` follows the shard's name. */

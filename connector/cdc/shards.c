@@ -73,9 +73,13 @@ void fr_cdc_read_again(fr_cdc_shard *shard) {
     table->cdc->must_store = true;
 }
 
-void fr_cdc_notice_table(fr_cdc *cdc, fr_cdc_name id) {
-    FR_EACH (table, cdc->tables)
-        table->may_have_new_shards |= fr_cdc_filter_takes(table->filter, id.schema, id.name);
+bool fr_cdc_notice_table(fr_cdc *cdc, fr_cdc_name id) {
+    bool is_taken = false;
+    FR_EACH (table, cdc->tables) {
+        if (fr_cdc_filter_takes(table->filter, id.schema, id.name))
+            is_taken = table->may_have_new_shards = true;
+    }
+    return is_taken;
 }
 
 fr_code fr_cdc_blame(const fr_cdc_shard *shard, fr_error *err) {
