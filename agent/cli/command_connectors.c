@@ -112,6 +112,8 @@ static fr_code describe(const char *name, fr_arena *arena, fr_error *err) {
         add_connector(&rows, arena, connector);
     } else if (fr_registry_format(name, &format, &as_format) == FR_OK) {
         add_format(&rows, arena, format);
+    } else if (err->code == FR_E_UNSUPPORTED) { /* its plugin did not load */
+        return err->code;
     } else {
         fr_nearest nearest = {.word = name};
         for (size_t i = 0; (connector = fr_registry_connector_at(i)); i++)

@@ -191,7 +191,7 @@ static fr_code find(const shelf *from, const char *name, size_t *index, fr_error
     for (const absentee *absent = absentees; absent && from == &connectors; absent = absent->next) {
         if (!fr_name_equal(absent->name, name)) continue;
         *err = absent->why;
-        return FR_E_INVALID;
+        return err->code = FR_E_UNSUPPORTED;
     }
     fr_nearest nearest = {.word = name};
     fr_buffer all = {0};

@@ -15,7 +15,8 @@ FR_NODISCARD fr_code fr_registry_add_format(const fr_format *format, fr_error *e
 /* Loads every shared library in `directory`, and fails, naming the file, on one that is wrong. */
 FR_NODISCARD fr_code fr_registry_load_plugins(const char *directory, fr_error *err);
 /* The same for those that come with freshet, each named after its connector. One that cannot load,
- * as for want of its library, is an error only when it is asked for. False if there is no folder.
+ * as for want of its library, is FR_E_UNSUPPORTED when it is asked for. False if there is no
+ * folder.
  */
 bool fr_registry_load_own_plugins(const char *directory);
 

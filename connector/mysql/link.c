@@ -2,6 +2,7 @@
 
 #include <errmsg.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <mysqld_error.h>
 #include <poll.h>
@@ -16,8 +17,14 @@ static bool is_cancelled(const fr_mysql_link *link) {
     return link->login.is_cancelled && link->login.is_cancelled(link->login.context);
 }
 
+/* TLS reads the socket itself, and comes to the hook only if that would block. */
+static void never_block(my_socket socket) {
+    fcntl(socket, F_SETFL, fcntl(socket, F_GETFL) | O_NONBLOCK);
+}
+
 static int wait_for_socket(my_socket socket, my_bool is_read, int library_timeout) {
     (void)library_timeout;
+    if (waiting->version == 0) never_block(socket); /* while logging in */
     struct pollfd watched = {socket, is_read ? POLLIN : POLLOUT};
     fr_micros deadline = fr_monotonic() + waiting->login.timeout;
     while (!is_cancelled(waiting) && !waiting->has_timed_out) {
@@ -133,6 +140,7 @@ fr_code fr_mysql_open(fr_mysql_link *link, const fr_mysql_login *login, fr_error
                        "Give the server a certificate, or set sslMode to PREFERRED.",
                        "%s:%" PRId64 " does not offer TLS", login->host, login->port);
     }
+    never_block(mysql_get_socket(link->mysql));
     link->is_mariadb = mariadb_connection(link->mysql);
     link->version = mysql_get_server_version(link->mysql);
     return fr_mysql_run(link, "SET NAMES utf8mb4, time_zone = '+00:00', autocommit = 1", err);

@@ -7,26 +7,14 @@ from contextlib import closing, contextmanager, suppress
 
 import pytest
 
+from support.cdc import COLUMNS, ROWS, assert_level, follow
 from support.certificates import make_certificates
 from support.postgres import READER, PostgresServer
 from support.sources import stored, wait_for_state
 from support.wait import wait_equal, wait_until
 
-COLUMNS = "id INT PRIMARY KEY, n INT"
-ROWS = "SELECT id, n FROM t ORDER BY id"
 # Too random to compress, so PostgreSQL stores it out of line.
 LONG = "".join(hashlib.sha256(str(n).encode()).hexdigest() for n in range(800))
-
-
-def follow(postgres, agent, options=None):
-    postgres.run(f"CREATE TABLE t ({COLUMNS})", "INSERT INTO t VALUES (1, 10), (2, 20)")
-    agent.start(postgres.captured("t", COLUMNS, options))
-    assert_level(postgres, agent)
-
-
-def assert_level(postgres, agent, query=ROWS):
-    agent.wait_for_rows(query, postgres.run(query))
-    wait_for_state(agent, "RUNNING")
 
 
 # PostgreSQL's type, ours, and each value with the text that ours must show; one text if the same.

@@ -35,7 +35,13 @@ _SETTINGS = [
 ]
 _OWN_SETTINGS = {
     "mariadb": ["--innodb-log-file-size=16M"],
-    "mysql": ["--innodb-redo-log-capacity=16M", "--mysqlx=OFF", "--performance-schema=OFF"],
+    "mysql": [
+        "--innodb-redo-log-capacity=16M",
+        "--mysqlx=OFF",
+        "--innodb-log-writer-threads=OFF",
+        "--innodb-doublewrite=OFF",
+        "--performance-schema=OFF",
+    ],
 }
 
 
