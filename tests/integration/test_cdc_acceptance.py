@@ -65,7 +65,7 @@ def test_writers_kills_and_a_restart_leave_each_table_equal_to_its_source(
 
     def transaction():
         key, other = chance.randrange(2 * rows), chance.randrange(2 * rows)
-        tag = f"'é{key // 2 % 50}'"
+        tag, near = f"'é{key // 2 % 50}'", f"BETWEEN {key} AND {key + 900}"
         return chance.choice(
             [
                 [f"UPDATE orders SET n = n + 1 WHERE id BETWEEN {key} AND {key + 40}"],
@@ -74,9 +74,7 @@ def test_writers_kills_and_a_restart_leave_each_table_equal_to_its_source(
                     f"DELETE FROM orders WHERE id = {other}",
                     f"UPDATE orders SET id = {other} WHERE id = {key}",
                 ],
-                [
-                    f"UPDATE items SET n = n + 1 WHERE tag = {tag} AND id BETWEEN {key} AND {key + 900}"
-                ],
+                [f"UPDATE items SET n = n + 1 WHERE tag = {tag} AND id {near}"],
                 [f"UPDATE items SET tag = 'é{other % 50}' WHERE tag = {tag} AND id = {key}"],
                 [
                     f"DELETE FROM items WHERE tag = {tag} AND id = {key}",

@@ -302,7 +302,8 @@ def test_a_failed_check_gives_the_statement_that_mends_it(mysql, agent):
 
     mysql.run(
         "INSERT INTO parent VALUES (10)",
-        "ALTER TABLE t DROP e, ADD CONSTRAINT up FOREIGN KEY (n) REFERENCES parent (id) ON DELETE CASCADE",
+        "ALTER TABLE t DROP e, ADD CONSTRAINT up FOREIGN KEY (n) "
+        "REFERENCES parent (id) ON DELETE CASCADE",
     )
     agent.sql("ALTER TABLE t DROP COLUMN e")
     agent.sql("ALTER TABLE t SEEK TO SNAPSHOT")
