@@ -16,40 +16,56 @@ static const fr_sql *stand_in_for(const fr_rel *rel, const fr_stand_ins *stand_i
     return NULL;
 }
 
-/* False unless the whole condition is that columns of one side equal columns of the other. */
-static bool find_keys(fr_arena *arena, const fr_rel *join, fr_held_keys *keys) {
-    fr_cols left = fr_rel_columns(arena, join->inputs.items[0]);
+/* `left` = `right`, for columns of two operands. */
+typedef struct equality {
+    fr_col *left, *right;
+    bool null_matches;
+} equality;
+
+/* A tree of inner joins, flattened. */
+typedef struct flat_join {
+    fr_rels operands;
+    FR_LIST(equality) equalities;
+} flat_join;
+
+/* False unless each condition is only that columns of one side equal columns of the other. */
+static bool flatten(fr_arena *arena, const fr_rel *rel, const fr_stand_ins *stand_ins,
+                    flat_join *out) {
+    if (!fr_rel_is_plain_join(rel) || stand_in_for(rel, stand_ins)) {
+        FR_PUSH(arena, out->operands, (fr_rel *)rel);
+        return true;
+    }
+    fr_cols left = fr_rel_columns(arena, rel->inputs.items[0]);
     fr_exprs conjuncts = {0};
-    fr_expr_conjuncts(arena, join->condition, &conjuncts);
+    fr_expr_conjuncts(arena, rel->condition, &conjuncts);
     FR_EACH (each, conjuncts) {
         const fr_expr *test = *each;
         if (test->kind != FR_EXPR_COMPARE) return false;
         bool null_matches = fr_text_equal(test->text, FR_SAME_KEY);
         const fr_expr *a = test->args.items[0], *b = test->args.items[1];
         if (!(null_matches || fr_text_equal(test->text, "=")) || a->kind != FR_EXPR_COLUMN ||
-            b->kind != FR_EXPR_COLUMN)
+            b->kind != FR_EXPR_COLUMN || fr_cols_has(&left, a->col) == fr_cols_has(&left, b->col))
             return false;
-        bool in_order = fr_cols_has(&left, a->col);
-        if (in_order == fr_cols_has(&left, b->col)) return false;
-        FR_PUSH(arena, *keys,
-                (fr_held_key){fr_render_col(arena, (in_order ? a : b)->col),
-                              fr_render_col(arena, (in_order ? b : a)->col), null_matches});
+        FR_PUSH(arena, out->equalities, (equality){a->col, b->col, null_matches});
     }
-    return true;
+    return flatten(arena, rel->inputs.items[0], stand_ins, out) &&
+           flatten(arena, rel->inputs.items[1], stand_ins, out);
 }
 
 static bool only_moves_rows(fr_arena *arena, const fr_rel *rel, const fr_stand_ins *stand_ins) {
     const fr_sql *given = stand_in_for(rel, stand_ins);
     if (given) return fr_held_count(given) >= 0;
+    flat_join join = {0};
     if (rel->kind == FR_REL_PROJECT) {
         FR_EACH (def, rel->defs)
             if (def->expr->kind != FR_EXPR_COLUMN) return false;
     } else if (rel->kind == FR_REL_SET) {
         if (rel->set != FR_SET_UNION || !rel->all) return false;
-    } else if (!fr_rel_is_plain_join(rel) || !find_keys(arena, rel, &(fr_held_keys){0})) {
+    } else if (!fr_rel_is_plain_join(rel) || !flatten(arena, rel, stand_ins, &join)) {
         return false;
     }
-    FR_EACH (input, rel->inputs)
+    const fr_rels *inputs = rel->kind == FR_REL_JOIN ? &join.operands : &rel->inputs;
+    FR_EACH (input, *inputs)
         if (!only_moves_rows(arena, *input, stand_ins)) return false;
     return true;
 }
@@ -69,6 +85,58 @@ static const fr_sql *operand(fr_arena *arena, const fr_rel *input, const fr_stan
     return renamed(arena, input, stand_ins, &own, as ? as : &own);
 }
 
+typedef struct side {
+    const fr_sql *rows;
+    fr_cols columns;
+} side;
+
+static fr_held_keys keys_between(fr_arena *arena, const flat_join *join, const side *one,
+                                 const side *other) {
+    fr_held_keys keys = {0};
+    FR_EACH (each, join->equalities) {
+        bool in_order = fr_cols_has(&one->columns, each->left);
+        fr_col *own = in_order ? each->left : each->right;
+        fr_col *others = in_order ? each->right : each->left;
+        if (fr_cols_has(&one->columns, own) && fr_cols_has(&other->columns, others))
+            FR_PUSH(arena, keys,
+                    (fr_held_key){fr_render_col(arena, own), fr_render_col(arena, others),
+                                  each->null_matches});
+    }
+    return keys;
+}
+
+/* From the largest operand on, which is likeliest to have one partner in each other. The next is
+ * the one with the most keys to those so far. Without any, the join is left to DuckDB. */
+static const fr_sql *joined(fr_arena *arena, const fr_rel *rel, const fr_stand_ins *stand_ins) {
+    flat_join join = {0};
+    flatten(arena, rel, stand_ins, &join);
+    FR_LIST(side) waiting = {0};
+    size_t largest = 0;
+    FR_EACH (input, join.operands) {
+        side next = {operand(arena, *input, stand_ins, NULL), fr_rel_columns(arena, *input)};
+        if (!next.rows) return NULL;
+        FR_PUSH(arena, waiting, next);
+        if (fr_held_count(next.rows) > fr_held_count(waiting.items[largest].rows))
+            largest = waiting.count - 1;
+    }
+    side all = {0};
+    for (size_t chosen = largest;;) {
+        side next = waiting.items[chosen];
+        waiting.items[chosen] = waiting.items[--waiting.count];
+        fr_held_keys keys = keys_between(arena, &join, &all, &next);
+        all.rows = all.rows ? fr_held_join(all.rows, next.rows, &keys) : next.rows;
+        if (!all.rows || waiting.count == 0) return all.rows;
+        FR_EACH (col, next.columns) FR_PUSH(arena, all.columns, *col);
+        size_t most = 0;
+        for (size_t i = 0; i < waiting.count; i++) {
+            size_t count = keys_between(arena, &join, &all, &waiting.items[i]).count;
+            if (count > most) chosen = i;
+            most = FR_MAX(most, count);
+        }
+        if (most == 0) return NULL;
+    }
+}
+
 static const fr_sql *rows_of(fr_arena *arena, const fr_rel *rel, const fr_stand_ins *stand_ins) {
     const fr_sql *rows = stand_in_for(rel, stand_ins);
     if (rows) return rows;
@@ -79,12 +147,7 @@ static const fr_sql *rows_of(fr_arena *arena, const fr_rel *rel, const fr_stand_
         FR_EACH (def, rel->defs) FR_PUSH(arena, from, def->expr->col);
         return renamed(arena, inputs[0], stand_ins, &from, &columns);
     }
-    if (rel->kind == FR_REL_JOIN) {
-        fr_held_keys keys = {0};
-        find_keys(arena, rel, &keys);
-        return fr_held_join(operand(arena, inputs[0], stand_ins, NULL),
-                            operand(arena, inputs[1], stand_ins, NULL), &keys);
-    }
+    if (rel->kind == FR_REL_JOIN) return joined(arena, rel, stand_ins);
     fr_strings names = fr_rendered_names(arena, &columns);
     rows = operand(arena, inputs[0], stand_ins, &columns);
     for (size_t i = 1; rows && i < rel->inputs.count; i++)

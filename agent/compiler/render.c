@@ -34,7 +34,8 @@ const fr_sql *fr_render_rel(fr_arena *arena, const fr_rel *rel, const fr_stand_i
     if (held) return held;
     scene at = {stand_ins, clock};
     fr_sql *sql = FR_SQL_NEW(arena, "");
-    if (print_stand_in(&at, rel, sql)) return sql;
+    FR_EACH (stand_in, *stand_ins)
+        if (stand_in->rel == rel) return FR_SQL_NEW(arena, "%S", stand_in->relation);
     FR_SQL(sql, "(");
     fr_print_rel(
         sql, rel,

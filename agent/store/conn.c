@@ -164,6 +164,7 @@ fr_code fr_conn_engine_error(fr_conn *conn, const char *text, fr_error *err) {
                  (int)first_line, message);
     json_decref(details);
 
+    if (kind.code == FR_E_LIMIT) conn->store->ran_out_of_memory = true;
     if (kind.code == FR_E_FATAL) fr_store_fail(conn->store, err);
     if (kind.code == FR_E_CANCELLED) {
         pthread_mutex_lock(&conn->store->lock);

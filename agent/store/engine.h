@@ -4,6 +4,7 @@
 
 #include "store/catalog.h"
 #include "store/gate.h"
+#include "store/mirror.h"
 #include "store/progress.h"
 
 #include <duckdb.h>
@@ -23,6 +24,7 @@ typedef struct fr_table_state {
     fr_progress progress;
     fr_micros clock;
     fr_cursors cursors;
+    int64_t buried; /* rows on its list; counted at the start instead of recorded */
 } fr_table_state;
 
 struct fr_table {
@@ -36,6 +38,10 @@ struct fr_table {
     _Atomic int64_t oldest;
     _Atomic int64_t last_row_id; /* during an add */
     fr_micros thinned_at;        /* a timeline's; under purge_turn */
+    _Atomic fr_micros columns_changed_at;
+    atomic_bool buries; /* see burial.c; it changes only while the gate is closed */
+    atomic_int wide_deletes;
+    _Atomic fr_micros buried_at;
 
     /* The rest is under the store's lock. */
     fr_arena *arena; /* only grows: specs and pins */
@@ -92,6 +98,7 @@ struct fr_conn {
 
 typedef struct fr_provider fr_provider;
 typedef struct fr_keeper fr_keeper;
+typedef struct fr_mirrors fr_mirrors;
 typedef struct fr_dropped {
     const fr_object *object;
     fr_micros at;
@@ -114,6 +121,10 @@ struct fr_store {
     int lock_fd;
     fr_micros reader_hold;
     size_t held_bytes; /* that one transaction may hold */
+    int64_t memory_bytes;
+    fr_mirrors *mirrors;
+    bool keys_always_spread;       /* for tests: mirrors and burial at any size */
+    atomic_bool ran_out_of_memory; /* since the mirrors were last tidied */
     duckdb_database database;
     fr_gate gate;
     fr_keeper *keeper;
@@ -187,6 +198,7 @@ fr_tables fr_store_tables(fr_store *store, fr_arena *arena); /* inputs before de
 void fr_table_store_cursors(fr_table *table, const fr_cursors *cursors); /* with the lock held */
 void fr_table_sql_columns(fr_sql *sql, const fr_table_spec *spec);       /* each ends in ", " */
 fr_strings fr_table_column_names(const fr_table *table, fr_arena *arena);
+fr_strings fr_table_stored_columns(const fr_table *table, fr_arena *arena); /* hidden ones too */
 FR_NODISCARD fr_code fr_table_create_as(fr_conn *conn, int64_t id, const fr_table_spec *spec,
                                         fr_table **out, fr_error *err);
 FR_NODISCARD fr_code fr_tables_load(fr_conn *conn, fr_arena *arena, fr_error *err);
@@ -209,6 +221,43 @@ FR_NODISCARD fr_code fr_table_add_held(fr_conn *conn, fr_table *table, const fr_
 /* As fr_table_remove, where `rows` is a relation of the very rows that `condition` picks. */
 FR_NODISCARD fr_code fr_table_remove_known(fr_conn *conn, fr_table *table, const fr_sql *condition,
                                            const fr_sql *rows, fr_error *err);
+
+/* replace.c */
+/* Removes `old`, a relation of current rows with their hidden columns. */
+FR_NODISCARD fr_code fr_table_remove_rows(fr_conn *conn, fr_table *table, const fr_sql *old,
+                                          fr_arena *arena, fr_error *err);
+
+/* mirror.c */
+fr_mirrors *fr_mirrors_new(size_t bytes);
+void fr_mirrors_free(fr_mirrors *all); /* accepts NULL */
+size_t fr_mirrors_bytes(const fr_mirrors *all);
+bool fr_table_is_mirrored(const fr_table *table);
+/* Hands the table's mirrors all that the open write has changed since `before`: held rows with
+ * their hidden columns, or NULL for none. Otherwise they read it from the table when next used. */
+void fr_mirrors_follow(fr_conn *conn, const fr_table *table, fr_point before, const fr_sql *removed,
+                       const fr_sql *added);
+void fr_mirrors_end_write(const fr_write *write, bool committed); /* before it is published */
+void fr_mirrors_tidy(fr_mirrors *all, bool give_up_memory);
+
+/* burial.c */
+#define FR_STORED FR_INTERNAL_SCHEMA ".t%D_stored"
+#define FR_BURIED FR_INTERNAL_SCHEMA ".t%D_buried"
+#define FR_BURIED_ID "__fr_buried_id"
+#define FR_BURIED_VERSION "__fr_buried_version" /* that added the row */
+/* What takes the place of FR_LIVE in an INSERT, ALTER or DROP. Ask inside the transaction. */
+const char *fr_table_stored_name(fr_arena *arena, const fr_table *table);
+FR_NODISCARD fr_code fr_burial_start(fr_conn *conn, int64_t id, fr_error *err);
+FR_NODISCARD fr_code fr_burial_define_view(fr_conn *conn, int64_t id, fr_error *err);
+FR_NODISCARD fr_code fr_burial_drop_list(fr_conn *conn, int64_t id, fr_error *err);
+/* `select` gives the id and version of current rows. */
+FR_NODISCARD fr_code fr_burial_add(fr_conn *conn, fr_write *write, const fr_sql *select,
+                                   int64_t *count, fr_error *err);
+void fr_burial_note_delete(const fr_conn *conn, fr_table *table, fr_scan_meter meter,
+                           int64_t deleted);
+FR_NODISCARD fr_code fr_burial_end_if_idle(fr_conn *conn, fr_table *table, fr_error *err);
+/* With the gate closed: has tables start or stop burying, as their deletes have called for. */
+FR_NODISCARD fr_code fr_burial_rearrange(fr_conn *conn, fr_error *err);
+FR_NODISCARD fr_code fr_burial_load(fr_conn *conn, fr_arena *arena, fr_error *err);
 
 /* timeline.c */
 fr_table_spec fr_timeline_spec(fr_arena *arena, const fr_table_spec *table);

@@ -47,6 +47,7 @@ static fr_code checkpoint(fr_store *store, fr_micros patience, bool is_routine, 
         fr_micros start = fr_monotonic();
         store->checkpoint_wanted = false;
         store->unsettled_rows = 0;
+        if (fr_burial_rearrange(conn, err) != FR_OK) fr_log_error("checkpoint", err);
         rc = fr_conn_control(conn, "CHECKPOINT", err);
         fr_gate_open(&store->gate);
         fr_log(FR_LOG_DEBUG, "store", "%s: CHECKPOINT",
@@ -75,11 +76,27 @@ static bool checkpoint_is_due(fr_store *store) {
            age >= LONGEST_BETWEEN_CHECKPOINTS || health.disk_low;
 }
 
+/* The engine gets the memory that the mirrors leave. If it is using too much to give any up, that
+ * is running out of memory, and the mirrors go instead. */
+static void share_with_mirrors(fr_store *store, int64_t *engine_bytes) {
+    fr_mirrors_tidy(store->mirrors, atomic_exchange(&store->ran_out_of_memory, false));
+    int64_t step = FR_MAX(store->memory_bytes / 64, 1);
+    int64_t left = store->memory_bytes - (int64_t)fr_mirrors_bytes(store->mirrors) / step * step;
+    fr_conn *conn = NULL;
+    fr_error err;
+    if (left == *engine_bytes || fr_conn_open(store, &conn, &err) != FR_OK) return;
+    const fr_sql *set = FR_SQL_NEW(conn->arena, "SET max_memory = '%DB'", left);
+    if (fr_conn_exec(conn, set, NULL, &err) == FR_OK) *engine_bytes = left;
+    fr_conn_close(conn);
+}
+
 static void *keep_checkpointing(void *argument) {
     fr_keeper *keeper = argument;
     fr_micros patience = FIRST_PATIENCE;
+    int64_t engine_bytes = keeper->store->memory_bytes;
     for (fr_micros pause = TICK; rest(keeper, pause);) {
         pause = TICK;
+        share_with_mirrors(keeper->store, &engine_bytes);
         if (!checkpoint_is_due(keeper->store)) continue;
         fr_error err;
         fr_code rc = checkpoint(keeper->store, patience, true, &err);

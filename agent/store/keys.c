@@ -12,6 +12,8 @@ enum { LARGE_TABLE = 500000 };
 enum { MOST_GAPS = 3, NARROWEST_GAP_SHARE = 8 };
 /* A held key is tested first, so its ranges meet few rows and there can be more of them. */
 enum { MOST_HELD_RANGES = 8 };
+/* In a smaller table a second test takes longer to plan than it saves. */
+enum { ROWS_WORTH_TWO_TESTS = 10000 };
 /* A join on no more keys than this has DuckDB look each one up in its row groups' ranges. */
 enum { FEW_KEYS = 50 };
 
@@ -213,9 +215,8 @@ const fr_sql *fr_keys_match(fr_arena *arena, const fr_keys *keys, const fr_sql *
                       keys->source, condition);
 }
 
-/* False if a part that has a value is not held. */
-static bool held_keys(fr_arena *arena, const fr_keys *keys, const fr_strings *values,
-                      fr_held_keys *out) {
+bool fr_keys_as_held(fr_arena *arena, const fr_keys *keys, const fr_strings *values,
+                     fr_held_keys *out) {
     for (size_t i = 0; i < values->count; i++) {
         const fr_key_part *part = &keys->parts.items[i];
         if (!values->items[i]) continue;
@@ -228,7 +229,8 @@ static bool held_keys(fr_arena *arena, const fr_keys *keys, const fr_strings *va
 const fr_sql *fr_keys_match_held(fr_arena *arena, const fr_keys *keys, const fr_sql *rows,
                                  const fr_strings *columns) {
     fr_held_keys on = {0};
-    return held_keys(arena, keys, columns, &on) ? fr_held_semi_join(rows, keys->source, &on) : NULL;
+    return fr_keys_as_held(arena, keys, columns, &on) ? fr_held_semi_join(rows, keys->source, &on)
+                                                      : NULL;
 }
 
 /* A join would tell DuckDB the range of every part, and we know only those of times and integers.
@@ -262,11 +264,11 @@ const fr_sql *fr_keys_test(fr_arena *arena, const fr_keys *keys, const fr_string
                            int64_t rows) {
     fr_held_keys on = {0};
     bool large = rows >= LARGE_TABLE;
-    if (!held_keys(arena, keys, values, &on) || (large && !ranges_are_known(keys, values)))
+    if (!fr_keys_as_held(arena, keys, values, &on) || (large && !ranges_are_known(keys, values)))
         return NULL;
     size_t distinct = 0;
     const fr_sql *test = fr_held_test(keys->source, &on, &distinct);
     if (large && distinct > MOST_HELD_RANGES && distinct <= FEW_KEYS) return NULL;
-    if (!test || on.count == 1 || rows < FR_ROWS_WORTH_RANGES) return test;
+    if (!test || on.count == 1 || rows < ROWS_WORTH_TWO_TESTS) return test;
     return FR_SQL_NEW(arena, "%S AND %S", sharpest_test(keys, &on), test);
 }

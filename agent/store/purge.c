@@ -125,7 +125,8 @@ static void raise_horizons(const purge *p) {
 
 static fr_code delete_removed_rows(const purge *p, fr_table *table, fr_error *err) {
     int64_t purged = fr_mark_get_int(table->store, table->id, FR_MARK_OLDEST);
-    if (table->oldest <= purged || table->last_removal <= purged) return FR_OK;
+    if (table->spec->forgets || table->oldest <= purged || table->last_removal <= purged)
+        return FR_OK;
     const fr_sql *sql =
         FR_SQL_NEW(p->arena, "DELETE FROM " FR_GONE " WHERE " FR_ROW_REMOVED " <= %D", table->id,
                    atomic_load(&table->oldest));
@@ -200,6 +201,7 @@ static fr_code compact(const purge *p, fr_error *err) {
 
 static fr_code purge_table(const purge *p, const candidate *each, fr_error *err) {
     FR_TRY(delete_removed_rows(p, each->table, err));
+    FR_TRY(fr_burial_end_if_idle(p->conn, each->table, err));
     FR_TRY(store_if_left_behind(p, each, err));
     if (each->object) FR_TRY(fr_timeline_thin(p->conn, each->object, err));
     return each->object

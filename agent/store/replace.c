@@ -60,9 +60,9 @@ static fr_code plan_search(fr_conn *conn, const fr_table *table, fr_keys *keys,
     return FR_OK;
 }
 
-fr_code fr_table_read_keys(fr_conn *conn, const fr_table *table, fr_keys *keys,
-                           const fr_strings *columns, fr_arena *arena, fr_staged *out,
-                           fr_error *err) {
+static fr_code scan_for_keys(fr_conn *conn, const fr_table *table, fr_keys *keys,
+                             const fr_strings *columns, fr_arena *arena, fr_staged *out,
+                             fr_error *err) {
     search how;
     FR_TRY(plan_search(conn, table, keys, columns, arena, &how, err));
     if (how.test && !table->spec->input)
@@ -77,18 +77,38 @@ fr_code fr_table_read_keys(fr_conn *conn, const fr_table *table, fr_keys *keys,
         err);
 }
 
+fr_code fr_table_read_keys(fr_conn *conn, const fr_table *table, fr_keys *keys,
+                           const fr_strings *columns, fr_arena *arena, fr_staged *out,
+                           fr_error *err) {
+    const fr_write *write = fr_conn_write_of(conn, table); /* or its version is not known */
+    fr_key_read read = {.keys = columns->count > 0 ? keys->source : NULL};
+    if (!write || (columns->count > 0 && !fr_keys_as_held(arena, keys, columns, &read.on)))
+        return scan_for_keys(conn, table, keys, columns, arena, out, err);
+    read.table = write->table;
+    read.at = write->state.point;
+    read.born_by = read.at.version;
+    read.columns = fr_table_stored_columns(table, arena);
+    FR_TRY(fr_mirror_read(conn, &read, &out->relation, err));
+    out->count = fr_held_count(out->relation);
+    if (out->relation) return FR_OK;
+    fr_scan_meter meter = fr_scan_meter_start(conn);
+    FR_TRY(scan_for_keys(conn, table, keys, columns, arena, out, err));
+    fr_mirror_note_scan(conn, &read, meter, out->count);
+    return FR_OK;
+}
+
 static void add_part(fr_arena *arena, fr_keys *keys, const fr_field *column, const char *compare) {
     FR_PUSH(arena, keys->parts,
             (fr_key_part){fr_sql_str(FR_SQL_NEW(arena, "%I", column->name)), compare, column->type,
                           column->name});
 }
 
-static fr_code remove_rows(fr_conn *conn, fr_table *table, const fr_sql *old, fr_arena *arena,
-                           fr_error *err) {
+fr_code fr_table_remove_rows(fr_conn *conn, fr_table *table, const fr_sql *old, fr_arena *arena,
+                             fr_error *err) {
     fr_keys ids = {old};
     add_part(arena, &ids, &(fr_field){FR_ROW_ID, "BIGINT"}, "=");
     search how = {.ranges = FR_SQL_NEW(arena, "true")};
-    if (old->held)
+    if (old->held && !table->buries)
         FR_TRY(plan_search(conn, table, &ids, &(fr_strings){&(const char *){FR_ROW_ID}, 1}, arena,
                            &how, err));
     if (!how.test)
@@ -122,14 +142,43 @@ static const fr_sql *column_names(fr_arena *arena, const fr_table *table) {
     return sql;
 }
 
-fr_code fr_table_swap(fr_conn *conn, fr_table *table, const fr_staged *old, const fr_sql *fresh,
-                      fr_arena *arena, fr_written *out, fr_error *err) {
-    *out = (fr_written){0};
-    if (old && old->count > 0) {
-        FR_TRY(remove_rows(conn, table, old->relation, arena, err));
-        out->removed = *old;
-    }
-    if (!fresh) return FR_OK;
+static void add_weighted(fr_sql *sql, const fr_fields *columns, const fr_sql *rows, int weight) {
+    FR_SQL(sql, "SELECT ");
+    FR_EACH (column, *columns)
+        FR_SQL(sql, "CAST(%I AS %V) AS %I, ", column->name, column->type, column->name);
+    FR_SQL(sql, "%d AS __fr_weight FROM %S", weight, rows);
+}
+
+static bool can_compare_in_memory(const fr_conn *conn, const fr_table *table) {
+    FR_EACH (column, table->spec->columns)
+        if (fr_type_is_nested(column->type)) return false;
+    return fr_conn_is_holding(conn);
+}
+
+/* Each of these two leaves *rows as it is if they do not fit. */
+static fr_code hold_whole(fr_conn *conn, const fr_sql **rows, fr_arena *arena, fr_error *err) {
+    const fr_sql *held = (*rows)->held ? *rows : NULL;
+    if (!held) FR_TRY(fr_conn_hold(conn, FR_SQL_NEW(arena, "FROM %S", *rows), &held, err));
+    if (held) *rows = held;
+    return FR_OK;
+}
+
+static fr_code hold_as_stored(fr_conn *conn, const fr_table *table, const fr_sql **rows,
+                              fr_arena *arena, fr_error *err) {
+    if (!*rows) return FR_OK;
+    FR_TRY(hold_whole(conn, rows, arena, err));
+    if (!(*rows)->held || is_held_as_stored(table, *rows)) return FR_OK;
+    fr_sql *typed = FR_SQL_NEW(arena, "(");
+    add_weighted(typed, written_fields(arena, table), *rows, 0);
+    FR_SQL(typed, ")");
+    *rows = typed;
+    return hold_whole(conn, rows, arena, err);
+}
+
+static fr_code add_rows(fr_conn *conn, fr_table *table, const fr_sql *fresh, fr_arena *arena,
+                        fr_written *out, fr_error *err) {
+    /* A mirror of a table without history has no other way to learn of them. */
+    if (fr_table_is_mirrored(table)) FR_TRY(hold_as_stored(conn, table, &fresh, arena, err));
     if (is_held_as_stored(table, fresh)) {
         fr_strings names = fr_table_column_names(table, arena);
         FR_TRY(fr_table_add_held(conn, table, fr_held_pick(fresh, &names, NULL), &out->added_rows,
@@ -143,19 +192,26 @@ fr_code fr_table_swap(fr_conn *conn, fr_table *table, const fr_staged *old, cons
                                                                              &out->added, err);
 }
 
+fr_code fr_table_swap(fr_conn *conn, fr_table *table, const fr_staged *old, const fr_sql *fresh,
+                      fr_arena *arena, fr_written *out, fr_error *err) {
+    fr_point before = fr_table_point_in(conn, table);
+    *out = (fr_written){0};
+    if (old && old->count > 0) {
+        FR_TRY(fr_table_remove_rows(conn, table, old->relation, arena, err));
+        out->removed = *old;
+    }
+    if (fresh) FR_TRY(add_rows(conn, table, fresh, arena, out, err));
+    if (out->added == 0 || out->added_rows)
+        fr_mirrors_follow(conn, table, before, out->removed.relation, out->added_rows);
+    return FR_OK;
+}
+
 /* How many more, or fewer, of each row there must be. */
 typedef struct difference {
     fr_staged rows; /* the table's columns, and __fr_more */
     int64_t more, fewer;
     fr_rows totals; /* those two, then whether each column is without NULLs in the rows that go */
 } difference;
-
-static void add_weighted(fr_sql *sql, const fr_fields *columns, const fr_sql *rows, int weight) {
-    FR_SQL(sql, "SELECT ");
-    FR_EACH (column, *columns)
-        FR_SQL(sql, "CAST(%I AS %V) AS %I, ", column->name, column->type, column->name);
-    FR_SQL(sql, "%d AS __fr_weight FROM %S", weight, rows);
-}
 
 static fr_code find_difference(fr_conn *conn, const fr_table *table, const fr_sql *minus,
                                const fr_sql *plus, fr_arena *arena, difference *out,
@@ -235,32 +291,6 @@ static fr_code write_difference(fr_conn *conn, fr_table *table, const fr_sql *ca
     return fr_table_swap(conn, table, &going, coming, arena, out, err);
 }
 
-static bool can_compare_in_memory(const fr_conn *conn, const fr_table *table) {
-    FR_EACH (column, table->spec->columns)
-        if (fr_type_is_nested(column->type)) return false;
-    return fr_conn_is_holding(conn);
-}
-
-/* Each of these two leaves *rows as it is if they do not fit. */
-static fr_code hold_whole(fr_conn *conn, const fr_sql **rows, fr_arena *arena, fr_error *err) {
-    const fr_sql *held = (*rows)->held ? *rows : NULL;
-    if (!held) FR_TRY(fr_conn_hold(conn, FR_SQL_NEW(arena, "FROM %S", *rows), &held, err));
-    if (held) *rows = held;
-    return FR_OK;
-}
-
-static fr_code hold_as_stored(fr_conn *conn, const fr_table *table, const fr_sql **rows,
-                              fr_arena *arena, fr_error *err) {
-    if (!*rows) return FR_OK;
-    FR_TRY(hold_whole(conn, rows, arena, err));
-    if (!(*rows)->held || is_held_as_stored(table, *rows)) return FR_OK;
-    fr_sql *typed = FR_SQL_NEW(arena, "(");
-    add_weighted(typed, written_fields(arena, table), *rows, 0);
-    FR_SQL(typed, ")");
-    *rows = typed;
-    return hold_whole(conn, rows, arena, err);
-}
-
 /* `second` may be NULL for no rows. */
 static bool compare(const fr_table *table, const fr_sql *first, const fr_sql *second,
                     fr_arena *arena, fr_held_comparison *out) {
@@ -300,7 +330,7 @@ static fr_code read_equal_rows(fr_conn *conn, const fr_table *table, const fr_sq
     fr_strings columns = {0};
     bool small = fr_point_rows(fr_table_point(table)) <= SMALL_TABLE;
     FR_EACH (column, table->spec->columns) {
-        if (small || !equal_means_same(column->type)) continue;
+        if (!equal_means_same(column->type)) continue;
         add_part(arena, &keys, column, FR_SAME_KEY);
         FR_PUSH(arena, columns, column->name);
     }

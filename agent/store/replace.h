@@ -1,5 +1,5 @@
 /* "Read these keys, replace these keys": all that a refresh asks of a table beyond its versions.
- * Rows are found by scanning the row groups that the keys' ranges leave.
+ * Rows are found by scanning the row groups that the keys' ranges leave, or in a mirror.
  *
  * A relation here is text for a FROM clause: a table's name or a bracketed SELECT. */
 #ifndef FR_STORE_REPLACE_H
@@ -70,6 +70,9 @@ const fr_sql *fr_keys_match(fr_arena *arena, const fr_keys *keys, const fr_sql *
  * of `values` must be a column. Use it with the keys' ranges. */
 const fr_sql *fr_keys_test(fr_arena *arena, const fr_keys *keys, const fr_strings *values,
                            int64_t rows);
+/* Pairs each of `values` with the held column of its part. False if one has none. */
+bool fr_keys_as_held(fr_arena *arena, const fr_keys *keys, const fr_strings *values,
+                     fr_held_keys *out);
 /* As fr_keys_match if `rows` and the keys are held, where each of `columns` is a name; or NULL. */
 const fr_sql *fr_keys_match_held(fr_arena *arena, const fr_keys *keys, const fr_sql *rows,
                                  const fr_strings *columns);

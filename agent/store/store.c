@@ -39,8 +39,8 @@ static const char *const lockdown[] = {
     "SET GLOBAL TimeZone = 'UTC'",
     "SET GLOBAL Calendar = 'gregorian'",
     "SET enable_external_access = false",
-    "SET allowed_configs = ['TimeZone', 'enable_progress_bar', 'enable_progress_bar_print',"
-    " 'checkpoint_threshold']",
+    ("SET allowed_configs = ['TimeZone', 'enable_progress_bar', 'enable_progress_bar_print',"
+     " 'checkpoint_threshold', 'max_memory']"),
     "SET lock_configuration = true",
 };
 
@@ -72,13 +72,23 @@ static int64_t default_memory(void) {
     return FR_MAX(bytes / 4, 256 * MEBIBYTE);
 }
 
-/* Several refreshes run at once, and a result exists twice while it is being taken over. Tests
- * lower it, to reach with a few rows the SQL that large changes run. */
-static size_t room_for_held_rows(int64_t memory) {
-    const char *setting = getenv("FRESHET_TEST_HELD_BYTES");
-    int64_t bytes = 0;
-    if (!setting || !fr_parse_int(setting, &bytes) || bytes < 0) bytes = memory / 32;
-    return (size_t)FR_MIN(bytes, 128 * MEBIBYTE);
+/* Tests set these, to reach with a few rows what large changes and large tables run. */
+static bool test_setting(const char *name, int64_t *bytes) {
+    const char *text = getenv(name);
+    int64_t given = 0;
+    if (!text || !fr_parse_int(text, &given) || given < 0) return false;
+    *bytes = given;
+    return true;
+}
+
+static void share_memory(fr_store *store, int64_t memory) {
+    /* Several refreshes run at once, and a result exists twice while it is being taken over. */
+    int64_t held = FR_MIN(memory / 32, 128 * MEBIBYTE), mirrored = memory / 2;
+    test_setting("FRESHET_TEST_HELD_BYTES", &held);
+    store->keys_always_spread = test_setting("FRESHET_TEST_MIRROR_BYTES", &mirrored);
+    store->memory_bytes = memory;
+    store->held_bytes = (size_t)held;
+    store->mirrors = fr_mirrors_new((size_t)FR_MIN(mirrored, memory / 2));
 }
 
 static fr_code open_engine(fr_store *store, const fr_store_config *config, fr_arena *arena,
@@ -89,7 +99,7 @@ static fr_code open_engine(fr_store *store, const fr_store_config *config, fr_ar
     for (size_t i = 0; i < FR_COUNT(engine_options); i++)
         duckdb_set_config(options, engine_options[i][0], engine_options[i][1]);
     int64_t memory = config->memory_bytes ? config->memory_bytes : default_memory();
-    store->held_bytes = room_for_held_rows(memory);
+    share_memory(store, memory);
     duckdb_set_config(options, "memory_limit", fr_arena_printf(arena, "%lldB", (long long)memory));
     if (config->threads)
         duckdb_set_config(options, "threads", fr_arena_printf(arena, "%d", config->threads));
@@ -122,6 +132,7 @@ static fr_code load(fr_conn *conn, fr_arena *arena, fr_error *err) {
     conn->store->last_id = fr_mark_get_int(conn->store, FR_OWNER_STORE, FR_MARK_LAST_ID);
     FR_TRY(fr_tables_load(conn, arena, err));
     FR_TRY(fr_journal_load(conn, arena, err));
+    FR_TRY(fr_burial_load(conn, arena, err));
     return fr_catalog_load(conn, arena, err);
 }
 
@@ -192,6 +203,7 @@ void fr_store_close(fr_store *store) {
     duckdb_close(&store->database);
     if (store->image.file >= 0) close(store->image.file);
     if (store->lock_fd >= 0) close(store->lock_fd);
+    fr_mirrors_free(store->mirrors);
     fr_catalog_release(store->catalog);
     FR_EACH (dropped, store->dropped) fr_object_release(dropped->object);
     FR_EACH (table, store->tables) fr_table_free(*table);

@@ -56,6 +56,7 @@ void fr_table_set_spec(fr_table *table, const fr_table_spec *spec) {
             (fr_field){fr_arena_strdup(arena, column->name), fr_arena_strdup(arena, column->type)});
     FR_EACH (expression, spec->expressions)
         FR_PUSH(arena, copy->expressions, fr_arena_strdup(arena, *expression));
+    if (table->spec) table->columns_changed_at = fr_monotonic();
     table->spec = copy;
     pthread_mutex_unlock(&table->store->lock);
 }
@@ -165,8 +166,9 @@ static void add_column(fr_sql *sql, const char *name, const char *type) {
         if (fr_text_starts(type, packed[i])) FR_SQL(sql, " USING COMPRESSION bitpacking");
 }
 
-static const char *physical_name(fr_arena *arena, int64_t id, bool gone) {
-    return fr_sql_str(gone ? FR_SQL_NEW(arena, FR_GONE, id) : FR_SQL_NEW(arena, FR_LIVE, id));
+static const char *physical_name(fr_arena *arena, const fr_table *table, bool gone) {
+    return gone ? fr_sql_str(FR_SQL_NEW(arena, FR_GONE, table->id))
+                : fr_table_stored_name(arena, table);
 }
 
 /* None for a derived table; else the live rows, and the side table unless it forgets. */
@@ -175,11 +177,11 @@ static int physical_count(const fr_table_spec *spec) {
     return spec->forgets ? 1 : 2;
 }
 
-static fr_code create_physical(fr_conn *conn, int64_t id, const fr_table_spec *spec,
-                               fr_error *err) {
+static fr_code create_physical(fr_conn *conn, fr_table *table, fr_error *err) {
+    const fr_table_spec *spec = table->spec;
     for (int gone = 0; gone < physical_count(spec); gone++) {
         fr_sql *sql =
-            FR_SQL_NEW(conn->arena, "CREATE TABLE %V (", physical_name(conn->arena, id, gone));
+            FR_SQL_NEW(conn->arena, "CREATE TABLE %V (", physical_name(conn->arena, table, gone));
         FR_EACH (column, spec->columns) {
             add_column(sql, column->name, column->type);
             FR_SQL(sql, ", ");
@@ -195,7 +197,9 @@ static fr_code create_physical(fr_conn *conn, int64_t id, const fr_table_spec *s
         FR_SQL(sql, ")");
         FR_TRY(fr_conn_exec(conn, sql, NULL, err));
     }
-    return FR_OK;
+    /* A test is over too soon for many tables to start that by themselves. */
+    table->buries = conn->store->keys_always_spread && !spec->input && table->id % 3 != 0;
+    return table->buries ? fr_burial_start(conn, table->id, err) : FR_OK;
 }
 
 fr_code fr_table_create_as(fr_conn *conn, int64_t id, const fr_table_spec *spec, fr_table **out,
@@ -204,7 +208,7 @@ fr_code fr_table_create_as(fr_conn *conn, int64_t id, const fr_table_spec *spec,
     /* Waiting marks belong to the statement that is making this table, and it may yet fail. */
     fr_waiting_marks *waiting = fr_marks_set_aside(conn);
     fr_code rc = fr_conn_begin_write(conn, &table, 1, "CREATE", err);
-    if (rc == FR_OK) rc = create_physical(conn, id, spec, err);
+    if (rc == FR_OK) rc = create_physical(conn, table, err);
     if (rc == FR_OK) rc = save_spec(conn, id, spec, err);
     if (rc == FR_OK) fr_conn_write_of(conn, table)->changed = true;
     rc = fr_conn_finish(conn, rc, err);
@@ -264,7 +268,7 @@ fr_code fr_table_alter(fr_conn *conn, const fr_catalog_change *change, fr_arena 
     FR_EACH (column, change->column_changes) {
         altered->stamped |= column->kind == FR_COLUMN_STAMP;
         for (int gone = 0; gone < physical_count(altered); gone++)
-            FR_TRY(alter_physical(conn, physical_name(arena, id, gone), column, err));
+            FR_TRY(alter_physical(conn, physical_name(arena, change->altered, gone), column, err));
         altered->columns = changed_columns(arena, &altered->columns, column);
     }
     if (altered->timeline) {
@@ -272,13 +276,15 @@ fr_code fr_table_alter(fr_conn *conn, const fr_catalog_change *change, fr_arena 
         same.altered = altered->timeline;
         FR_TRY(fr_table_alter(conn, &same, arena, &(fr_table_spec){0}, err));
     }
+    if (change->altered->buries) FR_TRY(fr_burial_define_view(conn, id, err));
     FR_TRY(delete_spec(conn, id, err));
     return save_spec(conn, id, altered, err);
 }
 
 static fr_code drop_physical(fr_conn *conn, const fr_table *table, fr_error *err) {
+    if (table->buries) FR_TRY(fr_burial_drop_list(conn, table->id, err));
     for (int gone = 0; gone < physical_count(table->spec); gone++) {
-        const char *name = physical_name(conn->arena, table->id, gone);
+        const char *name = physical_name(conn->arena, table, gone);
         FR_TRY(fr_conn_exec(conn, FR_SQL_NEW(conn->arena, "DROP TABLE %V", name), NULL, err));
     }
     const fr_sql *forget =

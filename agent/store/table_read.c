@@ -7,6 +7,7 @@
 typedef struct slice {
     const fr_sql *live, *gone;
     const fr_table_query *query; /* or NULL for all the columns of those rows */
+    const fr_sql *source;        /* of the live rows, in place of FR_LIVE; or NULL */
     bool guarded; /* a derived table's SQL may meet rows that it has not yet evaluated */
 } slice;
 
@@ -26,6 +27,14 @@ fr_strings fr_table_column_names(const fr_table *table, fr_arena *arena) {
     return names;
 }
 
+fr_strings fr_table_stored_columns(const fr_table *table, fr_arena *arena) {
+    fr_strings names = fr_table_column_names(table, arena);
+    if (table->spec->stamped) FR_PUSH(arena, names, FR_ROW_WATERMARK);
+    FR_PUSH(arena, names, FR_ROW_ID);
+    FR_PUSH(arena, names, FR_ROW_VERSION);
+    return names;
+}
+
 static void add_stored(fr_sql *sql, const fr_table *table, const slice *rows) {
     const fr_table_spec *spec = table->spec;
     bool gone = rows->gone && !spec->forgets;
@@ -41,7 +50,8 @@ static void add_stored(fr_sql *sql, const fr_table *table, const slice *rows) {
     }
     FR_SQL(sql, "(");
     if (rows->live || !gone)
-        FR_SQL(sql, "%S" FR_LIVE " WHERE %V%S", select, table->id,
+        FR_SQL(sql, "%S%S WHERE %V%S", select,
+               rows->source ? rows->source : FR_SQL_NEW(sql->arena, FR_LIVE, table->id),
                rows->live ? fr_sql_str(rows->live) : "false", also);
     if (rows->live && gone) FR_SQL(sql, " UNION ALL ");
     if (gone) FR_SQL(sql, "%S" FR_GONE " WHERE %S%S", select, table->id, rows->gone, also);
@@ -87,6 +97,17 @@ static bool may_have_removed_after(const fr_conn *conn, const fr_table *table, i
     return !conn || conn->txn == FR_TXN_NONE || stored_under(table)->last_removal > version;
 }
 
+/* The view of a table that buries rows would go through all of those, for a few new ones. */
+static const fr_sql *source_of_added(fr_arena *arena, const fr_conn *conn, const fr_table *table,
+                                     int64_t from) {
+    if (!conn || conn->txn == FR_TXN_NONE || !table->buries) return NULL;
+    if (table->last_removal <= from) return FR_SQL_NEW(arena, FR_STORED, table->id);
+    return FR_SQL_NEW(arena,
+                      FR_STORED " ANTI JOIN (FROM " FR_BURIED " WHERE " FR_BURIED_VERSION
+                                " > %D) ON " FR_ROW_ID " = " FR_BURIED_ID,
+                      table->id, table->id, from);
+}
+
 static slice slice_of(fr_arena *arena, const fr_conn *conn, const fr_table *table, fr_row_fate fate,
                       int64_t from, int64_t to) {
     const fr_sql *born =
@@ -95,6 +116,8 @@ static slice slice_of(fr_arena *arena, const fr_conn *conn, const fr_table *tabl
             : FR_SQL_NEW(arena, FR_ROW_VERSION " <= %D", from);
     int64_t there_at = fate == FR_ROWS_REMOVED ? from : to;
     slice rows = {.live = fate == FR_ROWS_REMOVED ? NULL : born};
+    if (fate == FR_ROWS_ADDED)
+        rows.source = source_of_added(arena, conn, stored_under(table), from);
     if (!may_have_removed_after(conn, table, there_at)) return rows;
     fr_sql *gone = FR_SQL_NEW(arena, "%S AND " FR_ROW_REMOVED " > %D", born, there_at);
     if (fate == FR_ROWS_REMOVED) FR_SQL(gone, " AND " FR_ROW_REMOVED " <= %D", to);

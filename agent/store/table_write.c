@@ -65,6 +65,10 @@ static fr_code check_disk(fr_store *store, fr_error *err) {
                    (long long)(free_bytes >> 20));
 }
 
+static bool must_write_timeline(const fr_write *write) {
+    return write->table->spec->timeline && !write->upserting;
+}
+
 typedef enum { ANY_ORDER, IN_ORDER, STAMPED } manner;
 
 static fr_code add(fr_conn *conn, fr_table *table, const fr_sql *select, manner given,
@@ -76,7 +80,8 @@ static fr_code add(fr_conn *conn, fr_table *table, const fr_sql *select, manner 
     const fr_sql *id = in_order ? FR_SQL_NEW(conn->arena, "%D + row_number() OVER ()", last_id)
                                 : FR_SQL_NEW(conn->arena, FR_NEW_ROW_ID "(%D)", table->id);
     FR_TRY(check_disk(conn->store, err));
-    fr_sql *sql = FR_SQL_NEW(conn->arena, "INSERT INTO " FR_LIVE " (", table->id);
+    fr_sql *sql =
+        FR_SQL_NEW(conn->arena, "INSERT INTO %V (", fr_table_stored_name(conn->arena, table));
     fr_table_sql_columns(sql, table->spec);
     FR_SQL(sql, FR_ROW_ID ", " FR_ROW_VERSION ") SELECT *, ");
     if (table->spec->stamped && given != STAMPED)
@@ -95,7 +100,7 @@ static fr_code add(fr_conn *conn, fr_table *table, const fr_sql *select, manner 
                        (long long)(table->last_row_id - last_id));
     record(write, added, 0);
     if (count) *count = added;
-    if (!table->spec->timeline || write->upserting) return FR_OK;
+    if (!must_write_timeline(write)) return FR_OK;
     const fr_sql *rows =
         FR_SQL_NEW(conn->arena, "(FROM " FR_LIVE " WHERE " FR_ROW_ID " > %D)", table->id, last_id);
     return fr_timeline_add(conn, table, rows, "false", err);
@@ -116,23 +121,18 @@ fr_code fr_table_add_stamped(fr_conn *conn, fr_table *table, const fr_sql *selec
     return add(conn, table, select, STAMPED, count, err);
 }
 
-/* Its rows are their columns, id and version, and go nowhere else. */
-static bool is_plain(const fr_table *table) {
-    return !table->spec->stamped && !table->spec->timeline;
-}
-
 fr_code fr_table_add_held(fr_conn *conn, fr_table *table, const fr_sql *rows, const fr_sql **stored,
                           fr_error *err) {
     fr_write *write = claimed(conn, table);
     *stored = NULL;
-    if (!is_plain(table)) return FR_OK;
+    if (table->spec->stamped || must_write_timeline(write)) return FR_OK;
     *stored =
         fr_held_with_numbers(fr_held_with_numbers(rows, FR_ROW_ID, write->state.point.added + 1, 1),
                              FR_ROW_VERSION, write->version, 0);
     if (fr_held_count(*stored) <= 0) return FR_OK;
     FR_TRY(check_disk(conn->store, err));
-    const fr_sql *insert =
-        FR_SQL_NEW(conn->arena, "INSERT INTO " FR_LIVE " BY NAME FROM %S", table->id, *stored);
+    const fr_sql *insert = FR_SQL_NEW(conn->arena, "INSERT INTO %V BY NAME FROM %S",
+                                      fr_table_stored_name(conn->arena, table), *stored);
     FR_TRY(fr_conn_exec(conn, insert, NULL, err));
     record(write, fr_held_count(rows), 0);
     return FR_OK;
@@ -147,20 +147,29 @@ static fr_code run_where(fr_conn *conn, fr_sql *sql, const fr_table *table, cons
     return fr_error_within(err, start, condition);
 }
 
-static fr_code delete_moved(fr_conn *conn, const fr_write *write, const fr_sql *condition,
-                            int64_t moved, fr_error *err) {
-    write->table->last_removal = write->version;
-    int64_t deleted = 0;
-    FR_TRY(
-        run_where(conn, FR_SQL_NEW(conn->arena, "DELETE"), write->table, condition, &deleted, err));
+static fr_code delete_where(fr_conn *conn, fr_write *write, const fr_sql *condition,
+                            int64_t *deleted, fr_error *err) {
+    fr_table *table = write->table;
+    table->last_removal = write->version;
+    if (table->buries) {
+        fr_sql *select = FR_SQL_NEW(conn->arena,
+                                    "SELECT " FR_ROW_ID ", " FR_ROW_VERSION " FROM " FR_LIVE
+                                    " AS " FR_TARGET " WHERE %S",
+                                    table->id, condition);
+        return fr_burial_add(conn, write, select, deleted, err);
+    }
+    return run_where(conn, FR_SQL_NEW(conn->arena, "DELETE"), table, condition, deleted, err);
+}
+
+static fr_code check_deleted(int64_t moved, int64_t deleted, fr_error *err) {
     if (deleted == moved) return FR_OK;
     return fr_fail(err, FR_E_INTERNAL, "Nothing was changed. Please report this.",
                    "%lld rows were to be removed, but %lld have their ids", (long long)moved,
                    (long long)deleted);
 }
 
-static fr_code move_to_side(fr_conn *conn, const fr_write *write, const fr_sql *condition,
-                            fr_cause cause, int64_t *moved, fr_error *err) {
+static fr_code move_to_side(fr_conn *conn, fr_write *write, const fr_sql *condition, fr_cause cause,
+                            int64_t *moved, fr_error *err) {
     fr_table *table = write->table;
     fr_sql columns = fr_sql_start(conn->arena);
     fr_table_sql_columns(&columns, table->spec);
@@ -175,26 +184,43 @@ static fr_code move_to_side(fr_conn *conn, const fr_write *write, const fr_sql *
                                       FR_ROW_ID " IN (SELECT " FR_ROW_ID " FROM " FR_GONE
                                                 " WHERE " FR_ROW_REMOVED " = %D)",
                                       table->id, write->version);
-    return delete_moved(conn, write, copied, *moved, err);
+    int64_t deleted = 0;
+    FR_TRY(delete_where(conn, write, copied, &deleted, err));
+    return check_deleted(*moved, deleted, err);
+}
+
+/* The held `rows` as the side table has them; NULL if there is no room. */
+static const fr_sql *as_gone(const fr_conn *conn, const fr_write *write, const fr_sql *rows) {
+    fr_strings columns = fr_table_stored_columns(write->table, conn->arena);
+    return fr_held_with_flag(
+        fr_held_with_numbers(fr_held_pick(rows, &columns, NULL), FR_ROW_REMOVED, write->version, 0),
+        FR_ROW_EXPIRED, fr_text_equal(conn->operation, FR_OPERATION_EXPIRE));
 }
 
 fr_code fr_table_remove_known(fr_conn *conn, fr_table *table, const fr_sql *condition,
                               const fr_sql *rows, fr_error *err) {
     fr_write *write = claimed(conn, table);
-    fr_strings columns = fr_table_column_names(table, conn->arena);
-    FR_PUSH(conn->arena, columns, FR_ROW_ID);
-    FR_PUSH(conn->arena, columns, FR_ROW_VERSION);
-    const fr_sql *gone =
-        table->spec->forgets || !is_plain(table) ? NULL : fr_held_pick(rows, &columns, NULL);
-    gone = fr_held_with_flag(fr_held_with_numbers(gone, FR_ROW_REMOVED, write->version, 0),
-                             FR_ROW_EXPIRED, fr_text_equal(conn->operation, FR_OPERATION_EXPIRE));
+    const fr_sql *gone = must_write_timeline(write) ? NULL : as_gone(conn, write, rows);
     if (!gone) return fr_table_remove(conn, table, condition, FR_CAUSE_CHANGE, NULL, err);
-    const fr_sql *copy =
-        FR_SQL_NEW(conn->arena, "INSERT INTO " FR_GONE " BY NAME FROM %S", table->id, gone);
-    FR_TRY(fr_conn_exec(conn, copy, NULL, err));
-    FR_TRY(delete_moved(conn, write, condition, fr_held_count(gone), err));
-    record(write, 0, fr_held_count(gone));
-    return FR_OK;
+    if (!table->spec->forgets)
+        FR_TRY(fr_conn_exec(
+            conn,
+            FR_SQL_NEW(conn->arena, "INSERT INTO " FR_GONE " BY NAME FROM %S", table->id, gone),
+            NULL, err));
+    int64_t deleted = 0;
+    table->last_removal = write->version;
+    if (table->buries) {
+        FR_TRY(fr_burial_add(
+            conn, write,
+            FR_SQL_NEW(conn->arena, "SELECT " FR_ROW_ID ", " FR_ROW_VERSION " FROM %S", gone),
+            &deleted, err));
+    } else {
+        fr_scan_meter meter = fr_scan_meter_start(conn);
+        FR_TRY(delete_where(conn, write, condition, &deleted, err));
+        fr_burial_note_delete(conn, table, meter, deleted);
+    }
+    record(write, 0, deleted);
+    return check_deleted(fr_held_count(gone), deleted, err);
 }
 
 /* A condition may run only once, so it gives way to the ids that it has picked. */
@@ -215,10 +241,9 @@ fr_code fr_table_remove(fr_conn *conn, fr_table *table, const fr_sql *condition,
     fr_write *write = claimed(conn, table);
     int64_t removed = 0;
     if (fr_text_equal(conn->operation, FR_OPERATION_EXPIRE)) cause = FR_CAUSE_EXPIRY;
-    if (table->spec->timeline && !write->upserting)
-        FR_TRY(end_in_timeline(conn, table, &condition, err));
+    if (must_write_timeline(write)) FR_TRY(end_in_timeline(conn, table, &condition, err));
     if (table->spec->forgets)
-        FR_TRY(run_where(conn, FR_SQL_NEW(conn->arena, "DELETE"), table, condition, &removed, err));
+        FR_TRY(delete_where(conn, write, condition, &removed, err));
     else
         FR_TRY(move_to_side(conn, write, condition, cause, &removed, err));
     record(write, 0, removed);

@@ -54,6 +54,7 @@ static void publish(fr_conn *conn) {
     FR_EACH (write, conn->writes) {
         fr_table *table = write->table;
         table->state.point = write->state.point;
+        table->state.buried = write->state.buried;
         if (write->progress_set) {
             table->state.progress = write->state.progress;
             table->progress_unsaved = false;
@@ -80,6 +81,7 @@ static void forget_transaction(fr_conn *conn) {
 
 static void leave(fr_conn *conn, bool committed) {
     fr_store *store = conn->store;
+    FR_EACH (write, conn->writes) fr_mirrors_end_write(write, committed);
     pthread_mutex_lock(&store->lock);
     if (committed) publish(conn);
     FR_EACH (write, conn->writes) write->table->being_written = false;

@@ -2,8 +2,12 @@
 
 #include "core/text.h"
 #include "store/engine.h"
+#include "store/replace.h"
 
 #define DELETES FR_UPSERT_DELETES
+
+/* With more rows DuckDB's threads are worth its time to plan. */
+enum { MOST_UPSERTS_HELD = 50000 };
 
 static bool is_key(const fr_upsert *upsert, const char *name) {
     FR_EACH (key, upsert->key) {
@@ -35,8 +39,8 @@ static fr_code stage_rows(fr_conn *conn, fr_arena *arena, const fr_fields *colum
            upsert->select, &numbers);
     const fr_sql *staged = NULL;
     FR_TRY(fr_conn_stage(conn, typed, &staged, &upsert->given, err));
-    FR_SQL(named, "deletes IS NOT FALSE AS %I, deletes IS NULL AS %I, rowid AS %I FROM %S)", DELETES,
-           FR_UPSERT_UPDATES, FR_ROW_ID, staged);
+    FR_SQL(named, "deletes IS NOT FALSE AS %I, deletes IS NULL AS %I, rowid AS %I FROM %S)",
+           DELETES, FR_UPSERT_UPDATES, FR_ROW_ID, staged);
     *given = named;
     return FR_OK;
 }
@@ -85,7 +89,7 @@ static void sql_same_values(fr_sql *sql, const fr_fields *columns, const fr_upse
     }
 }
 
-static fr_code write_latest(fr_conn *conn, fr_arena *arena, fr_table *table, const fr_sql *latest,
+static fr_code write_in_sql(fr_conn *conn, fr_arena *arena, fr_table *table, const fr_sql *latest,
                             fr_upsert *upsert, fr_error *err) {
     const fr_fields *columns = &fr_table_get_spec(table)->columns;
     fr_sql *match = FR_SQL_NEW(arena, "SELECT latest.%I AS given_row, stored.%I AS stored_row, ",
@@ -104,13 +108,61 @@ static fr_code write_latest(fr_conn *conn, fr_arena *arena, fr_table *table, con
                        FR_ROW_ID, matches);
         FR_TRY(fr_table_remove(conn, table, replaced, FR_CAUSE_CHANGE, &upsert->removed, err));
     }
-    fr_sql *add = FR_SQL_NEW(arena, "SELECT * EXCLUDE (%I, %I, %I) FROM %S WHERE NOT %I", DELETES, FR_UPSERT_UPDATES,
-                             FR_ROW_ID, latest, DELETES);
+    fr_sql *add = FR_SQL_NEW(arena, "SELECT * EXCLUDE (%I, %I, %I) FROM %S WHERE NOT %I", DELETES,
+                             FR_UPSERT_UPDATES, FR_ROW_ID, latest, DELETES);
     if (matched > upsert->removed) {
         FR_SQL(add, " AND %I NOT IN (SELECT given_row FROM %S WHERE same)", FR_ROW_ID, matches);
     }
     if (upsert->has_watermarks) return fr_table_add_stamped(conn, table, add, &upsert->added, err);
     return fr_table_add(conn, table, add, &upsert->added, err);
+}
+
+/* False unless every value can be compared in memory, and equal keys always look the same. */
+static bool find_keys(fr_arena *arena, const fr_table *table, const fr_upsert *upsert,
+                      fr_keys *keys, fr_strings *names) {
+    FR_EACH (column, table->spec->columns) {
+        if (fr_type_is_nested(column->type)) return false;
+        if (!is_key(upsert, column->name)) continue;
+        const char *value = fr_sql_str(FR_SQL_NEW(arena, "%I", column->name));
+        if (fr_representation_sql(arena, value, column->type)) return false;
+        FR_PUSH(arena, keys->parts, (fr_key_part){value, "=", column->type, column->name});
+        FR_PUSH(arena, *names, column->name);
+    }
+    return true;
+}
+
+static fr_code write_change(fr_conn *conn, fr_arena *arena, fr_table *table,
+                            const fr_held_comparison *change, fr_upsert *upsert, fr_error *err) {
+    fr_staged going = {change->only_first, fr_held_count(change->only_first)};
+    upsert->removed = going.count;
+    upsert->added = fr_held_count(change->only_second);
+    if (!table->spec->stamped)
+        return fr_table_swap(conn, table, &going, change->only_second, arena, &(fr_written){0},
+                             err);
+    if (going.count > 0) FR_TRY(fr_table_remove_rows(conn, table, going.relation, arena, err));
+    const fr_sql *add = FR_SQL_NEW(arena, "SELECT * EXCLUDE (%I, %I, %I) FROM %S", DELETES,
+                                   FR_UPSERT_UPDATES, FR_ROW_ID, change->only_second);
+    return (upsert->has_watermarks ? fr_table_add_stamped : fr_table_add)(conn, table, add, NULL,
+                                                                          err);
+}
+
+static fr_code write_latest(fr_conn *conn, fr_arena *arena, fr_table *table, const fr_sql *latest,
+                            fr_upsert *upsert, fr_error *err) {
+    fr_keys keys = {0};
+    fr_strings key = {0}, columns = fr_table_column_names(table, arena);
+    if (upsert->given <= MOST_UPSERTS_HELD && find_keys(arena, table, upsert, &keys, &key)) {
+        fr_conn_start_holding(conn);
+        FR_TRY(fr_conn_hold(conn, FR_SQL_NEW(arena, "FROM %S", latest), &keys.source, err));
+    }
+    if (!keys.source) return write_in_sql(conn, arena, table, latest, upsert, err);
+    fr_staged old;
+    FR_TRY(fr_keys_measure(conn, arena, &keys, err));
+    FR_TRY(fr_table_read_keys(conn, table, &keys, &key, arena, &old, err));
+    fr_held_comparison change;
+    if (fr_held_compare(old.relation, fr_held_where(keys.source, DELETES, false), &columns,
+                        &change))
+        return write_change(conn, arena, table, &change, upsert, err);
+    return write_in_sql(conn, arena, table, latest, upsert, err);
 }
 
 static fr_code run_upsert(fr_conn *conn, fr_arena *arena, fr_table *table, fr_upsert *upsert,

@@ -1,6 +1,7 @@
 /* Reads the rows of a linear tree that have given keys, taking the keys down to its tables. */
 #include "core/text.h"
 #include "refresh/steps/timed.h"
+#include "store/mirror.h"
 
 static fr_keys *new_keys(fr_run *run, const fr_sql *source) {
     fr_keys *keys = FR_ARENA_NEW(run->arena, fr_keys);
@@ -153,8 +154,9 @@ static fr_run_note note_for(const fr_run *run, const fr_rel *rel, fr_phase phase
 
 /* What is known of the rows that a read has found so far. */
 typedef struct findings {
-    bool uncounted; /* some come from a table, and are not counted */
-    bool loose;     /* some may match no key */
+    bool uncounted;             /* some come from a table, and are not counted */
+    bool loose;                 /* some may match no key */
+    FR_LIST(fr_key_read) scans; /* that a mirror might have spared */
 } findings;
 
 static size_t count_values(const fr_narrowings *narrowings) {
@@ -173,6 +175,85 @@ static const fr_sql *key_test(fr_run *run, const fr_rel *scan, const fr_narrowin
         FR_PUSH(run->arena, columns, *value ? fr_render_named(run->arena, *value, true) : NULL);
     }
     return fr_keys_test(run->arena, narrowing->keys, &columns, rows_of(run, scan));
+}
+
+static const fr_sql *match_one(fr_run *run, const fr_sql *rows, const fr_narrowing *narrowing) {
+    fr_strings values = {0};
+    bool plain = true;
+    FR_EACH (value, narrowing->values) {
+        FR_PUSH(run->arena, values, *value ? fr_render_guarded(run->arena, *value, 0) : NULL);
+        plain &= !*value || (*value)->kind == FR_EXPR_COLUMN;
+    }
+    const fr_sql *held =
+        plain ? fr_keys_match_held(run->arena, narrowing->keys, rows, &values) : NULL;
+    if (fr_held_count(held) == 0) return NULL;
+    return held ? held : fr_keys_match(run->arena, narrowing->keys, rows, &values);
+}
+
+static const fr_sql *matching(fr_run *run, const fr_sql *rows, const fr_narrowings *narrowings) {
+    FR_EACH (narrowing, *narrowings)
+        if (rows) rows = match_one(run, rows, narrowing);
+    return rows;
+}
+
+/* False unless the keys are held, and each value is a column of the scan. */
+static bool as_key_read(const fr_run *run, const fr_narrowing *narrowing, fr_key_read *read) {
+    fr_strings columns = {0};
+    FR_EACH (value, narrowing->values) {
+        if (*value && (*value)->kind != FR_EXPR_COLUMN) return false;
+        FR_PUSH(run->arena, columns, *value ? (*value)->col->name : NULL);
+    }
+    read->keys = narrowing->keys->source;
+    return fr_keys_as_held(run->arena, narrowing->keys, &columns, &read->on);
+}
+
+/* By the narrowing that has the most columns, and of those the first: it is nearest to the change.
+ * The same read must choose the same way each time, or each way would get a mirror. */
+static fr_key_read read_for_mirror(const fr_run *run, const fr_rel *scan, fr_phase phase,
+                                   const fr_narrowings *narrowings) {
+    const fr_run_source *source = &run->sources[fr_scan_source(scan)];
+    fr_key_read best = {0};
+    FR_EACH (narrowing, *narrowings) {
+        fr_key_read read = {source->table, source->to,
+                            (phase == FR_PHASE_KEPT ? source->from : source->to).version};
+        if (as_key_read(run, narrowing, &read) && read.on.count > best.on.count) best = read;
+    }
+    return best;
+}
+
+/* The scan that `rel` is, or that it filters in a way that a mirror can; otherwise NULL. */
+static const fr_rel *mirrorable_scan(const fr_run *run, const fr_rel *rel) {
+    if (rel->kind == FR_REL_SCAN) return rel;
+    if (rel->kind != FR_REL_FILTER || rel->inputs.items[0]->kind != FR_REL_SCAN ||
+        (fr_expr_facts(rel->condition) & (FR_FACT_CLOCK | FR_FACT_VOLATILE | FR_FACT_SUBQUERY)))
+        return NULL;
+    const fr_rel *scan = rel->inputs.items[0];
+    return fr_table_get_spec(run->sources[fr_scan_source(scan)].table)->forgets ? NULL : scan;
+}
+
+/* False if no mirror has them. Otherwise *out is the matching rows of `rel`, with at least the
+ * columns `wanted`, or NULL for none. */
+static bool read_mirror(fr_run *run, const fr_rel *rel, fr_cols wanted, fr_phase phase,
+                        const fr_narrowings *narrowings, findings *found, const fr_sql **out) {
+    const fr_rel *scan = mirrorable_scan(run, rel);
+    fr_key_read read = read_for_mirror(run, scan, phase, narrowings);
+    if (!read.table || run->rc != FR_OK) return false;
+    if (rel != scan) read.filter = fr_render_named(run->arena, rel->condition, true);
+    FR_EACH (narrowing, *narrowings)
+        FR_EACH (value, narrowing->values)
+            if (*value) fr_expr_columns(run->arena, *value, &wanted);
+    FR_EACH (col, wanted) FR_PUSH(run->arena, read.columns, (*col)->name);
+    const fr_sql *rows = NULL;
+    run->rc = fr_mirror_read(run->conn, &read, &rows, run->err);
+    if (!rows) {
+        FR_PUSH(run->arena, found->scans, read);
+        return false;
+    }
+    found->uncounted = true;
+    fr_strings names = fr_rendered_names(run->arena, &wanted);
+    *out = fr_held_count(rows) > 0 ? fr_held_pick(rows, &read.columns, &names) : NULL;
+    if (count_values(narrowings) > read.on.count) *out = matching(run, *out, narrowings);
+    return true;
 }
 
 static const fr_sql *scan_candidates(fr_run *run, const fr_rel *scan, fr_phase phase,
@@ -195,9 +276,26 @@ static const fr_sql *no_rows(const fr_run *run, const fr_rel *rel) {
     return fr_render_empty(run->arena, &columns);
 }
 
-/* At least the rows that match, or NULL for none. */
-static const fr_sql *candidates(fr_run *run, const fr_rel *rel, fr_phase phase,
-                                const fr_narrowings *narrowings, findings *found) {
+/* The columns of `input` that `rel` reads or passes on. */
+static fr_cols columns_used(const fr_run *run, const fr_rel *rel, const fr_rel *input) {
+    fr_cols used = {0};
+    if (!rel || rel->kind != FR_REL_PROJECT) {
+        fr_cols all = fr_rel_columns(run->arena, input);
+        FR_EACH (col, all) FR_PUSH(run->arena, used, *col);
+        return used;
+    }
+    FR_EACH (def, rel->defs) fr_expr_columns(run->arena, def->expr, &used);
+    return used;
+}
+
+/* At least the rows that match, or NULL for none. `reader` is the node above, or NULL. */
+static const fr_sql *candidates(fr_run *run, const fr_rel *rel, const fr_rel *reader,
+                                fr_phase phase, const fr_narrowings *narrowings, findings *found) {
+    const fr_sql *mirrored = NULL;
+    bool was_asked = reader && mirrorable_scan(run, reader);
+    if (!was_asked && mirrorable_scan(run, rel) &&
+        read_mirror(run, rel, columns_used(run, reader, rel), phase, narrowings, found, &mirrored))
+        return mirrored;
     if (rel->kind == FR_REL_SCAN) return scan_candidates(run, rel, phase, narrowings, found);
     found->loose |= rel->inputs.count == 0 || fr_rel_is_plain_join(rel);
     if (fr_rel_is_plain_join(rel)) return fr_run_join_rows(run, rel, phase, narrowings);
@@ -207,7 +305,7 @@ static const fr_sql *candidates(fr_run *run, const fr_rel *rel, fr_phase phase,
         fr_narrowings below = for_input(run, rel, *input, narrowings);
         found->loose |= count_values(&below) < count_values(narrowings);
         if (rel->windows) fr_run_narrow_events(run, rel, narrowings, &below);
-        const fr_sql *rows = candidates(run, *input, phase, &below, found);
+        const fr_sql *rows = candidates(run, *input, rel, phase, &below, found);
         if (!rows && (rel->kind == FR_REL_FILTER || rel->kind == FR_REL_PROJECT)) return NULL;
         if (!rows) rows = no_rows(run, *input);
         if (flipped)
@@ -219,28 +317,9 @@ static const fr_sql *candidates(fr_run *run, const fr_rel *rel, fr_phase phase,
     return fr_render_rel(run->arena, rel, &stand_ins, run->job->clock);
 }
 
-static const fr_sql *match_one(fr_run *run, const fr_sql *rows, const fr_narrowing *narrowing) {
-    fr_strings values = {0};
-    bool plain = true;
-    FR_EACH (value, narrowing->values) {
-        FR_PUSH(run->arena, values, *value ? fr_render_guarded(run->arena, *value, 0) : NULL);
-        plain &= !*value || (*value)->kind == FR_EXPR_COLUMN;
-    }
-    const fr_sql *held =
-        plain ? fr_keys_match_held(run->arena, narrowing->keys, rows, &values) : NULL;
-    if (fr_held_count(held) == 0) return NULL;
-    return held ? held : fr_keys_match(run->arena, narrowing->keys, rows, &values);
-}
-
-static const fr_sql *matching(fr_run *run, const fr_sql *rows, const fr_narrowings *narrowings) {
-    FR_EACH (narrowing, *narrowings)
-        if (rows) rows = match_one(run, rows, narrowing);
-    return rows;
-}
-
 static const fr_sql *stored_matches(fr_run *run, const fr_rel *rel, fr_phase phase,
                                     const fr_narrowings *narrowings, findings *found) {
-    const fr_sql *rows = candidates(run, rel, phase, narrowings, found);
+    const fr_sql *rows = candidates(run, rel, NULL, phase, narrowings, found);
     return found->loose ? matching(run, rows, narrowings) : rows;
 }
 
@@ -249,6 +328,7 @@ fr_staged fr_run_read(fr_run *run, const fr_rel *rel, fr_phase phase,
     fr_cols columns = fr_rel_columns(run->arena, rel);
     findings found = {0};
     const fr_sql *stored = stored_matches(run, rel, phase, narrowings, &found);
+    fr_scan_meter meter = fr_scan_meter_start(run->conn);
     const fr_sql *cancelled = matching(run, note_for(run, rel, phase).cancelled, narrowings);
     if (narrowings->count > 0 && stored && fr_held_count(cancelled) > 0)
         stored = fr_run_keep(run, &columns, stored).relation; /* so that the union needs no SQL */
@@ -257,6 +337,7 @@ fr_staged fr_run_read(fr_run *run, const fr_rel *rel, fr_phase phase,
     if (!rows) return (fr_staged){no_rows(run, rel), 0};
     fr_staged staged = fr_run_keep(run, &columns, rows);
     if (found.uncounted) count_matches(run, rel, staged.count);
+    FR_EACH (scan, found.scans) fr_mirror_note_scan(run->conn, scan, meter, staged.count);
     return staged;
 }
 

@@ -75,6 +75,8 @@ struct fr_holding {
     /* What the running statement has yielded. */
     atomic_size_t incoming_rows, incoming_bytes;
     atomic_bool overflowed;
+    atomic_size_t rows_tested; /* by FR_HELD_TEST, in all statements */
+    struct fr_pouring *pouring;
 };
 
 static inline const fr_held *fr_held_of(const fr_sql *relation) {
@@ -86,8 +88,12 @@ static inline bool fr_held_is_null(const fr_held_column *column, size_t row) {
 static inline const char *fr_held_value(const fr_held_column *column, size_t row) {
     return column->values + row * column->type->width;
 }
+static inline const char *fr_held_value_or_null(const fr_held_column *column, size_t row) {
+    return fr_held_is_null(column, row) ? NULL : fr_held_value(column, row);
+}
 
 /* relation.c */
+fr_holding *fr_holding_new(size_t room);
 void fr_holding_free(fr_holding *holding); /* accepts NULL */
 /* Takes room for that many rows of that many bytes, if there is enough. */
 bool fr_holding_reserve(fr_holding *holding, size_t rows, size_t width);
@@ -101,7 +107,9 @@ const fr_sql *fr_held_rows(const fr_held *from, const uint32_t *rows, size_t cou
 
 /* types.c */
 const fr_held_type *fr_held_type_new(fr_holding *holding,
-                                     duckdb_logical_type logical);    /* owns it */
+                                     duckdb_logical_type logical); /* owns it */
+/* From its text; NULL unless it is one of those whose values can be compared here. */
+const fr_held_type *fr_held_type_named(fr_holding *holding, const char *text);
 bool fr_held_same_type(const fr_held_type *a, const fr_held_type *b); /* never for opaque ones */
 static inline bool fr_held_is_integral(const fr_held_type *type) {
     return type->kind <= FR_HELD_UNSIGNED;
@@ -114,6 +122,9 @@ fr_wide fr_held_integer(const fr_held_column *column, size_t row); /* of an inte
 /* index.c */
 /* Whether the columns, in order, can be compared with each other. */
 bool fr_held_comparable(const fr_held *a, const fr_held *b);
+/* Here a value need not be aligned, and is NULL for NULL. */
+uint64_t fr_held_hash_value(uint64_t hash, const fr_held_type *type, const char *value);
+bool fr_held_same_value(const fr_held_type *type, const char *a, const char *b);
 fr_held_index fr_held_index_of(const fr_held *keys);
 /* The group that has the values of a row of `other`, or FR_NO_GROUP. Any thread. */
 uint32_t fr_held_find(const fr_held_index *index, const fr_held *other, size_t row);
@@ -121,8 +132,19 @@ uint32_t fr_held_find(const fr_held_index *index, const fr_held *other, size_t r
 /* engine.c */
 /* The statements that this thread starts from now on may name what is in `holding`, or NULL. */
 void fr_holding_offer(fr_holding *holding);
-/* Sets the flag of each NULL among the first rows of a vector. Returns whether there is one. */
-bool fr_held_read_nulls(duckdb_vector vector, size_t count, bool *nulls);
+/* The vectors of `input` from `first` on, as rows with the columns of `shape`. They last as long as
+ * the chunk and `*memory`, which the caller frees. False if one is of another type. */
+bool fr_held_borrow(const fr_held *shape, duckdb_data_chunk input, size_t first, fr_held *out,
+                    void **memory);
+/* What takes the rows of a statement, some at a time. It is called on any thread, one at once. */
+typedef struct fr_held_sink {
+    const fr_held *shape;
+    bool (*take)(void *context, const fr_held *rows); /* false to be given no more */
+    void *context;
+} fr_held_sink;
+/* Runs a SELECT in a transaction that is holding. *whole says if the sink took every row. */
+FR_NODISCARD fr_code fr_conn_pour(fr_conn *conn, const fr_sql *select, const fr_held_sink *sink,
+                                  bool *whole, fr_error *err);
 FR_NODISCARD fr_code fr_held_register(duckdb_connection connection, fr_error *err);
 
 /* match.c: the body of FR_HELD_TEST. */

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #define FITS FR_HIDDEN_PREFIX "fits"
+#define POUR FR_HIDDEN_PREFIX "pour"
 
 /* DuckDB binds a statement on the thread that starts it. */
 static _Thread_local fr_holding *offered;
@@ -14,7 +15,8 @@ void fr_holding_offer(fr_holding *holding) {
     offered = holding;
 }
 
-bool fr_held_read_nulls(duckdb_vector vector, size_t count, bool *nulls) {
+/* Sets the flag of each NULL among the first rows of a vector. Returns whether there is one. */
+static bool read_nulls(duckdb_vector vector, size_t count, bool *nulls) {
     const uint64_t *valid = duckdb_vector_get_validity(vector);
     bool any = false;
     for (size_t row = 0; valid && row < count; row++) {
@@ -24,6 +26,28 @@ bool fr_held_read_nulls(duckdb_vector vector, size_t count, bool *nulls) {
             any = nulls[row] = true;
     }
     return any;
+}
+
+bool fr_held_borrow(const fr_held *shape, duckdb_data_chunk input, size_t first, fr_held *out,
+                    void **memory) {
+    size_t width = shape->columns.count, count = duckdb_data_chunk_get_size(input);
+    fr_held_column *columns = *memory = fr_alloc(width, sizeof *columns + count);
+    bool *nulls = (bool *)(columns + width);
+    bool typed = true;
+    for (size_t i = 0; i < width; i++, nulls += count) {
+        duckdb_vector vector = duckdb_data_chunk_get_vector(input, first + i);
+        const fr_held_type *type = shape->columns.items[i].type;
+        duckdb_logical_type logical = duckdb_vector_get_column_type(vector);
+        typed &= duckdb_get_type_id(logical) == type->id &&
+                 duckdb_decimal_width(logical) == duckdb_decimal_width(type->logical) &&
+                 duckdb_decimal_scale(logical) == duckdb_decimal_scale(type->logical);
+        duckdb_destroy_logical_type(&logical);
+        columns[i] =
+            (fr_held_column){shape->columns.items[i].name, type, duckdb_vector_get_data(vector),
+                             read_nulls(vector, count, nulls) ? nulls : NULL};
+    }
+    *out = (fr_held){.columns = {columns, width}, .count = count};
+    return typed;
 }
 
 static size_t text_bytes(duckdb_vector vector, size_t count) {
@@ -90,7 +114,7 @@ static void take_vector(const fr_held *held, fr_held_column *column, duckdb_vect
     memcpy(values, duckdb_vector_get_data(vector), count * width);
     if (!column->nulls && duckdb_vector_get_validity(vector))
         column->nulls = fr_arena_alloc(arena, held->count, sizeof(bool));
-    if (column->nulls && fr_held_read_nulls(vector, count, (bool *)column->nulls + first))
+    if (column->nulls && read_nulls(vector, count, (bool *)column->nulls + first))
         for (size_t row = 0; row < count; row++)
             if (column->nulls[first + row]) memset(values + row * width, 0, width);
     for (size_t row = 0; column->type->kind == FR_HELD_STRING && row < count; row++) {
@@ -101,11 +125,12 @@ static void take_vector(const fr_held *held, fr_held_column *column, duckdb_vect
     }
 }
 
+/* All its columns but the last, which is FITS. */
 static const fr_sql *take_result(fr_holding *holding, duckdb_result *result) {
     fr_arena *arena = holding->arena;
     fr_held held = {holding, .count = duckdb_row_count(result)};
     bool opaque = false;
-    for (idx_t i = 0; i < duckdb_column_count(result); i++) {
+    for (idx_t i = 0; i + 1 < duckdb_column_count(result); i++) {
         const fr_held_type *type = fr_held_type_new(holding, duckdb_column_logical_type(result, i));
         opaque |= type->kind == FR_HELD_OPAQUE;
         FR_PUSH(arena, held.columns,
@@ -133,14 +158,47 @@ fr_code fr_conn_hold(fr_conn *conn, const fr_sql *select, const fr_sql **out, fr
     *out = NULL;
     if (!holding || holding->overflowed) return FR_OK;
     holding->incoming_rows = holding->incoming_bytes = 0;
-    fr_sql *guarded = FR_SQL_NEW(conn->arena, "FROM (");
+    /* As a column, or DuckDB might test it before the statement's own conditions. */
+    fr_sql *guarded =
+        FR_SQL_NEW(conn->arena, "FROM (SELECT *, " FITS "(*COLUMNS(*)) AS " FITS " FROM (");
     size_t start = guarded->size;
-    FR_SQL(guarded, "%S) WHERE " FITS "(*COLUMNS(*))", select);
+    FR_SQL(guarded, "%S)) WHERE " FITS, select);
     duckdb_result result;
     fr_code rc = fr_conn_run(conn, guarded, &result, err);
     if (rc == FR_OK && !holding->overflowed) *out = take_result(holding, &result);
     duckdb_destroy_result(&result);
     return rc == FR_OK ? FR_OK : fr_error_within(err, start, select);
+}
+
+typedef struct fr_pouring {
+    const fr_held_sink *sink;
+    pthread_mutex_t lock;
+    bool whole;
+} fr_pouring;
+
+static void pour_chunk(duckdb_function_info info, duckdb_data_chunk input, duckdb_vector output) {
+    fr_pouring *pouring = ((fr_holding *)duckdb_scalar_function_get_bind_data(info))->pouring;
+    fr_held rows;
+    void *memory = NULL;
+    bool typed = fr_held_borrow(pouring->sink->shape, input, 0, &rows, &memory);
+    pthread_mutex_lock(&pouring->lock);
+    pouring->whole = pouring->whole && typed && pouring->sink->take(pouring->sink->context, &rows);
+    pthread_mutex_unlock(&pouring->lock);
+    memset(duckdb_vector_get_data(output), false, rows.count);
+    free(memory);
+}
+
+fr_code fr_conn_pour(fr_conn *conn, const fr_sql *select, const fr_held_sink *sink, bool *whole,
+                     fr_error *err) {
+    fr_pouring pouring = {sink, PTHREAD_MUTEX_INITIALIZER, true};
+    conn->holding->pouring = &pouring;
+    fr_code rc = fr_conn_exec(
+        conn, FR_SQL_NEW(conn->arena, "SELECT bool_or(" POUR "(*COLUMNS(*))) FROM (%S)", select),
+        NULL, err);
+    conn->holding->pouring = NULL;
+    pthread_mutex_destroy(&pouring.lock);
+    *whole = pouring.whole;
+    return rc;
 }
 
 bool fr_conn_is_holding(const fr_conn *conn) {
@@ -271,6 +329,7 @@ static bool register_condition(duckdb_connection connection, const char *name,
 fr_code fr_held_register(duckdb_connection connection, fr_error *err) {
     if (register_scan(connection) &&
         register_condition(connection, FITS, pass_while_they_fit, true) &&
+        register_condition(connection, POUR, pour_chunk, true) &&
         register_condition(connection, FR_HELD_TEST, fr_held_run_test, false))
         return FR_OK;
     return fr_fail(err, FR_E_INTERNAL, NULL, "DuckDB did not take the functions for held rows");

@@ -26,14 +26,16 @@ static span float_bytes(span value) {
     return (span){signbit(narrow) || signbit(wide) ? "-" : "+", 1};
 }
 
-static inline span bytes_of(const fr_held_column *column, size_t row) {
-    span value = {fr_held_value(column, row), column->type->width};
-    if (column->type->kind == FR_HELD_FLOAT) return float_bytes(value);
-    if (column->type->kind != FR_HELD_STRING) return value;
-    const duckdb_string_t *string = (const duckdb_string_t *)value.bytes;
-    size_t size = string->value.inlined.length;
-    return (span){
-        size <= LONGEST_INLINED ? string->value.inlined.inlined : string->value.pointer.ptr, size};
+static inline span bytes_of(const fr_held_type *type, const char *value) {
+    if (!value) return (span){"", 0};
+    if (type->kind == FR_HELD_FLOAT) return float_bytes((span){value, type->width});
+    if (type->kind != FR_HELD_STRING) return (span){value, type->width};
+    duckdb_string_t string;
+    memcpy(&string, value, sizeof string);
+    size_t size = string.value.inlined.length;
+    return (span){size <= LONGEST_INLINED ? value + offsetof(duckdb_string_t, value.inlined.inlined)
+                                          : string.value.pointer.ptr,
+                  size};
 }
 
 static inline uint64_t mix(uint64_t hash, uint64_t word) {
@@ -41,29 +43,39 @@ static inline uint64_t mix(uint64_t hash, uint64_t word) {
     return hash ^ (hash >> 32);
 }
 
-static uint64_t hash_row(uint64_t hash, const fr_held *held, size_t row) {
-    FR_EACH (column, held->columns) {
-        span value = fr_held_is_null(column, row) ? (span){"", 0} : bytes_of(column, row);
-        uint64_t word = 0;
-        for (; value.size >= sizeof word; value.bytes += sizeof word, value.size -= sizeof word) {
-            memcpy(&word, value.bytes, sizeof word);
-            hash = mix(hash, word);
-        }
-        word = value.size;
-        for (size_t i = 0; i < value.size; i++) word = word << 8 | (unsigned char)value.bytes[i];
+uint64_t fr_held_hash_value(uint64_t hash, const fr_held_type *type, const char *value) {
+    span rest = bytes_of(type, value);
+    uint64_t word = 0;
+    for (; rest.size >= sizeof word; rest.bytes += sizeof word, rest.size -= sizeof word) {
+        memcpy(&word, rest.bytes, sizeof word);
         hash = mix(hash, word);
     }
+    word = rest.size;
+    for (size_t i = 0; i < rest.size; i++) word = word << 8 | (unsigned char)rest.bytes[i];
+    return mix(hash, word);
+}
+
+bool fr_held_same_value(const fr_held_type *type, const char *a, const char *b) {
+    if (!a || !b) return a == b;
+    span x = bytes_of(type, a), y = bytes_of(type, b);
+    if (x.size != y.size) return false;
+    /* A size that the compiler knows needs no call. */
+    if (x.size == sizeof(int64_t)) return memcmp(x.bytes, y.bytes, sizeof(int64_t)) == 0;
+    return memcmp(x.bytes, y.bytes, x.size) == 0;
+}
+
+static uint64_t hash_row(uint64_t hash, const fr_held *held, size_t row) {
+    FR_EACH (column, held->columns)
+        hash = fr_held_hash_value(hash, column->type, fr_held_value_or_null(column, row));
     return hash;
 }
 
 static bool same_row(const fr_held *a, size_t a_row, const fr_held *b, size_t b_row) {
     for (size_t i = 0; i < a->columns.count; i++) {
         const fr_held_column *one = &a->columns.items[i], *other = &b->columns.items[i];
-        bool is_null = fr_held_is_null(one, a_row);
-        if (is_null != fr_held_is_null(other, b_row)) return false;
-        if (is_null) continue;
-        span x = bytes_of(one, a_row), y = bytes_of(other, b_row);
-        if (x.size != y.size || memcmp(x.bytes, y.bytes, x.size) != 0) return false;
+        if (!fr_held_same_value(one->type, fr_held_value_or_null(one, a_row),
+                                fr_held_value_or_null(other, b_row)))
+            return false;
     }
     return true;
 }

@@ -193,34 +193,16 @@ static void sift(const fr_key_set *set, const fr_held *rows, bool *maybe) {
 #undef SIFT
 }
 
-/* Points the column at a vector's values. False if they are of another type. */
-static bool borrow(fr_held_column *column, duckdb_vector vector, size_t count, bool *nulls) {
-    duckdb_logical_type logical = duckdb_vector_get_column_type(vector);
-    bool same = duckdb_get_type_id(logical) == column->type->id &&
-                duckdb_decimal_width(logical) == duckdb_decimal_width(column->type->logical) &&
-                duckdb_decimal_scale(logical) == duckdb_decimal_scale(column->type->logical);
-    duckdb_destroy_logical_type(&logical);
-    column->values = duckdb_vector_get_data(vector);
-    column->nulls = fr_held_read_nulls(vector, count, nulls) ? nulls : NULL;
-    return same;
-}
-
 void fr_held_run_test(duckdb_function_info info, duckdb_data_chunk input, duckdb_vector output) {
-    const fr_holding *holding = duckdb_scalar_function_get_bind_data(info);
+    fr_holding *holding = duckdb_scalar_function_get_bind_data(info);
     size_t count = duckdb_data_chunk_get_size(input);
     if (count == 0) return;
     const int32_t *number = duckdb_vector_get_data(duckdb_data_chunk_get_vector(input, 0));
     const fr_key_set *set = holding->sets.items[*number];
-    size_t width = set->index.keys.columns.count;
-    fr_held rows = {.columns = {fr_alloc(width, sizeof(fr_held_column)), width}, .count = count};
-    bool *nulls = fr_alloc(width, count);
-    bool typed = true;
-    for (size_t i = 0; i < width; i++) {
-        rows.columns.items[i] = set->index.keys.columns.items[i];
-        typed &= borrow(&rows.columns.items[i], duckdb_data_chunk_get_vector(input, i + 1), count,
-                        nulls + i * count);
-    }
-    if (typed) {
+    fr_held rows;
+    void *memory = NULL;
+    holding->rows_tested += count;
+    if (fr_held_borrow(&set->index.keys, input, 1, &rows, &memory)) {
         bool *matches = duckdb_vector_get_data(output);
         sift(set, &rows, matches);
         for (bool *at = matches; (at = memchr(at, true, (size_t)(matches + count - at))); at++)
@@ -228,6 +210,5 @@ void fr_held_run_test(duckdb_function_info info, duckdb_data_chunk input, duckdb
     } else {
         duckdb_scalar_function_set_error(info, "a key was compared with a value of another type");
     }
-    free(nulls);
-    free(rows.columns.items);
+    free(memory);
 }

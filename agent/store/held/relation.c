@@ -5,11 +5,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+fr_holding *fr_holding_new(size_t room) {
+    fr_holding *holding = FR_NEW(fr_holding);
+    holding->arena = fr_arena_new();
+    holding->room = room;
+    return holding;
+}
+
 void fr_conn_start_holding(fr_conn *conn) {
-    if (conn->holding || conn->store->held_bytes == 0) return;
-    conn->holding = FR_NEW(fr_holding);
-    conn->holding->arena = fr_arena_new();
-    conn->holding->room = conn->store->held_bytes;
+    if (!conn->holding && conn->store->held_bytes > 0)
+        conn->holding = fr_holding_new(conn->store->held_bytes);
 }
 
 void fr_holding_free(fr_holding *holding) {

@@ -2,6 +2,7 @@
 #include "core/text.h"
 #include "store/held/columns.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static const fr_held_type flat_types[] = {
@@ -52,6 +53,19 @@ const fr_held_type *fr_held_type_new(fr_holding *holding, duckdb_logical_type lo
     if (alias) type->text = fr_arena_strdup(arena, alias);
     duckdb_free(alias);
     return type;
+}
+
+const fr_held_type *fr_held_type_named(fr_holding *holding, const char *text) {
+    for (size_t i = 0; i < FR_COUNT(flat_types); i++)
+        if (strcmp(flat_types[i].text, text) == 0)
+            return fr_held_type_new(holding, duckdb_create_logical_type(flat_types[i].id));
+    static const char decimal[] = "DECIMAL(";
+    if (!fr_text_starts(text, decimal)) return NULL;
+    char *rest = NULL;
+    uint8_t width = (uint8_t)strtol(text + strlen(decimal), &rest, 10);
+    uint8_t scale = *rest == ',' ? (uint8_t)strtol(rest + 1, &rest, 10) : 0;
+    if (strcmp(rest, ")") != 0) return NULL;
+    return fr_held_type_new(holding, duckdb_create_decimal_type(width, scale));
 }
 
 bool fr_held_same_type(const fr_held_type *a, const fr_held_type *b) {
