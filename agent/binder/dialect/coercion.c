@@ -31,13 +31,14 @@ static const char *operand_text(fr_rule_call *call, size_t operand) {
 
 static void convert(fr_rule_call *call, const conversion *to, size_t operand, fr_sql *out) {
     const char *value = operand_text(call, operand);
-    bool to_text = to == conversions, strict = call->dialect == FR_DIALECT_SNOWFLAKE;
+    bool to_text = to == conversions, strict = !(call->dialect & FR_HIVES);
+    bool in_hex = call->dialect == FR_DIALECT_SNOWFLAKE;
     if (operand > call->count || fr_operand_is(call, operand, "null"))
         FR_SQL(out, "CAST(NULL AS %V)", to->type);
     else if (fr_operand_is(call, operand, to->kept))
         FR_SQL(out, "%V", value);
     else if (to_text && fr_operand_is(call, operand, "binary"))
-        FR_SQL(out, "%V(%V%V)", strict ? "hex" : "decode", value, strict ? "" : ", 'replace'");
+        FR_SQL(out, "%V(%V%V)", in_hex ? "hex" : "decode", value, in_hex ? "" : ", 'replace'");
     else if (fr_operand_is(call, operand, "json"))
         FR_SQL(out, "%VCAST(" FR_JSON_TEXT("%V") " AS %V)", strict ? "" : "TRY_", value, to->type);
     else

@@ -4,7 +4,7 @@
  *   NUMBER($1)  as a number         TIME_OF($1)  as a timestamp, unless it is a date or a time
  *   WHOLE($1)   as an INTEGER
  * $* in place of $1 stands for all operands, and $2* for those from the second on. A conversion
- * that fails is an error in Snowflake, and NULL in the others. */
+ * that fails is NULL in Hive and ClickZetta, and elsewhere an error. */
 #ifndef FR_BINDER_DIALECT_COERCION_H
 #define FR_BINDER_DIALECT_COERCION_H
 

@@ -1,10 +1,13 @@
 /* Hive's and ClickZetta's functions of strings. */
 #include "binder/dialect/coercion.h"
 
+#include "store/java_functions.h"
+
 #include <string.h>
 
 #define URL_PART(pattern) "nullif(regexp_extract($1, '" pattern "', 1), '')"
 #define URL_START "^[A-Za-z][A-Za-z0-9+.-]*://"
+#define SHA2(bytes) FR_JAVA_SHA2 "(" bytes ", CASE WHOLE($2) WHEN 0 THEN 256 ELSE WHOLE($2) END)"
 #define PARTS "string_split(TEXT($1), $2)"
 
 /* Without an ESCAPE, a backslash is one. A pattern that has none keeps the engine's fast paths. */
@@ -48,15 +51,6 @@ static fr_code prepare_concat(fr_rule_call *call) {
     bool has_json = false;
     for (size_t i = 1; i <= call->count; i++) has_json |= fr_operand_is(call, i, "json|binary");
     if (has_json) call->sql = "list_reduce([TEXT($*)], lambda head, tail: head || tail)";
-    return fr_coerce(call);
-}
-
-static fr_code prepare_sha2(fr_rule_call *call) {
-    int64_t bits = 0;
-    if (fr_operand_whole(call, 2, &bits) && bits != 0 && bits != 256)
-        return fr_fail(call->err, FR_E_UNSUPPORTED, "Give 256.",
-                       "sha2 of %lld bits is not supported", (long long)bits);
-    if (fr_operand_is(call, 1, "binary")) call->sql = "sha256($1)";
     return fr_coerce(call);
 }
 
@@ -169,7 +163,8 @@ const fr_rule fr_hive_text_rules[] = {
     {"md5", FR_VENDORS, "number|json|time", "md5(TEXT($1))", fr_coerce},
     {"sha sha1", FR_VENDORS, "text|number|json|time", "sha1(TEXT($1))", fr_coerce,
      .same_value = true},
-    {"sha2 sha2_hex", FR_VENDORS, "any, whole", "sha256(TEXT($1))", prepare_sha2},
+    {"sha2 sha2_hex", FR_VENDORS, "binary, any", SHA2("$1"), fr_coerce},
+    {"sha2 sha2_hex", FR_VENDORS, "any, any", SHA2("encode(TEXT($1))"), fr_coerce},
     {"base64", FR_HIVES, "text", "base64(encode($1))", .same_value = true},
     {"unbase64", FR_EVERY_DIALECT, "any", "try(from_base64($1))"},
     {"unhex", FR_HIVES, "any", "try(unhex(TEXT($1)))", fr_coerce, .same_value = true},

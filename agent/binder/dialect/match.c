@@ -135,7 +135,7 @@ static void refuse(fr_site *site, const fr_rule *rule, bool has_other_forms) {
 /* Returns whether the row has settled the matter. */
 static bool try_rule(fr_site *site, const fr_rule *rule, bool has_other_forms) {
     fr_translator *t = site->translator;
-    if (!(rule->dialects & t->dialect->dialect)) return false;
+    if (!(rule->dialects & site->call.dialect)) return false;
     site->call.count = site->operands.count;
     if (!fits(site, rule) || t->failed) return t->failed;
     if (!rule->sql && !rule->prepare) {
@@ -165,7 +165,7 @@ static void explain_misfit(const fr_site *site, const fr_named_rules *rules) {
     const char *forms = NULL;
     FR_EACH (each, *rules) {
         const fr_rule *rule = each->rule;
-        if (!(rule->dialects & t->dialect->dialect) || !rule->operands ||
+        if (!(rule->dialects & site->call.dialect) || !rule->operands ||
             (!rule->sql && !rule->prepare))
             continue;
         const char *form = fr_arena_printf(t->arena, "(%s)", rule->operands);
@@ -187,6 +187,13 @@ static void explain_misfit(const fr_site *site, const fr_named_rules *rules) {
     fr_translator_fail(t, site->whole.from->pos);
 }
 
+static fr_dialect dialect_for(const fr_translator *t, const fr_named_rules *rules) {
+    FR_EACH (each, *rules)
+        if (each->rule->dialects & t->dialect->dialect) return t->dialect->dialect;
+    fr_dialect lender = fr_lender_of(rules->items[0].name);
+    return lender ? lender : t->dialect->dialect;
+}
+
 void fr_apply_rules(fr_site *site) {
     fr_translator *t = site->translator;
     fr_named_rules rules = fr_rules_named(site->call.name);
@@ -195,13 +202,14 @@ void fr_apply_rules(fr_site *site) {
     if (site->form == FR_SITE_CALL && fr_lookup_object(t->context->catalog, FR_OBJECT_MACRO,
                                                        t->context->schema, &(fr_strings){&name, 1}))
         return;
-    site->call = (fr_rule_call){.name = name, .dialect = t->dialect->dialect, .arena = t->arena};
+    fr_dialect dialect = site->form == FR_SITE_CALL ? dialect_for(t, &rules) : t->dialect->dialect;
+    site->call = (fr_rule_call){.name = name, .dialect = dialect, .arena = t->arena};
     size_t tried = 0;
     for (int own = 1; own >= 0; own--) {
         FR_EACH (each, rules) {
-            if (((each->family & t->dialect->dialect) != 0) != own) continue;
+            if (((each->family & dialect) != 0) != own) continue;
             if (try_rule(site, each->rule, tried > 0)) return;
-            tried += (each->rule->dialects & t->dialect->dialect) != 0;
+            tried += (each->rule->dialects & dialect) != 0;
         }
     }
     if (site->form == FR_SITE_CALL && !fr_engine_has(name)) explain_misfit(site, &rules);

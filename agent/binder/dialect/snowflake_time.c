@@ -131,6 +131,14 @@ static fr_code prepare_conversion(fr_rule_call *call) {
     return formatted ? take_format(call, true) : fr_coerce(call);
 }
 
+/* In the default dialect any other word is a column that holds the unit. */
+static fr_code prepare_bare_unit(fr_rule_call *call) {
+    if (fr_operand_is(call, 1, "YEAR|QUARTER|MONTH|WEEK|DAY|HOUR|MINUTE|SECOND|MILLISECOND"))
+        return fr_prepare_unit(call);
+    call->sql = NULL;
+    return FR_OK;
+}
+
 #define CONVERSIONS                                                                                \
     "to_date to_time to_timestamp to_timestamp_ntz to_timestamp_ltz to_timestamp_tz try_to_date "  \
     "try_to_time try_to_timestamp try_to_timestamp_ntz try_to_timestamp_ltz try_to_timestamp_tz"
@@ -153,6 +161,8 @@ const fr_rule fr_snowflake_time_rules[] = {
      fr_prepare_unit},
     {"datediff timediff timestampdiff", SNOWFLAKE, "any, any, any",
      "date_diff($a, date_trunc($a, TIME_OF($2)), date_trunc($a, TIME_OF($3)))", fr_prepare_unit},
+    {"datediff", FR_DIALECT_DEFAULT, "word, any, any", "date_diff($a, TIME_OF($2), TIME_OF($3))",
+     prepare_bare_unit},
     {"date_part", FR_VENDORS, "any, any", FR_AS_WRITTEN, fr_prepare_date_part, .same_value = true},
     {"extract", FR_VENDORS, "any FROM any", FR_AS_WRITTEN, fr_prepare_date_part,
      .same_value = true},

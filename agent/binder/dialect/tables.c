@@ -79,3 +79,21 @@ bool fr_engine_has(const char *name) {
     fr_token word = {FR_TOKEN_WORD, 0, (int32_t)strlen(name), name};
     return fr_token_in(&word, forms) || fr_function_is_built_in(name);
 }
+
+fr_dialect fr_lender_of(const char *name) {
+    static const char from_clickzetta[] =
+        "adddate array_repeat conv isnotnull isnull json_parse map_contains_key sequence "
+        "shiftleft shiftright size slice to_unix_timestamp try_divide mid months_between every sha "
+        "percentile_approx approx_percentile wm_concat json_extract_int json_extract_bigint "
+        "json_extract_float json_extract_double json_extract_boolean";
+    static const char from_snowflake[] =
+        "array_compact arrayagg bitshiftleft bitshiftright booland_agg boolor_agg char hll insert "
+        "is_double is_integer is_real regexp_count regexp_substr regexp_substr_all sha2_hex "
+        "timediff "
+        "to_decimal to_number to_numeric to_time to_timestamp_ntz to_timestamp_tz try_to_date "
+        "try_to_decimal try_to_number try_to_numeric try_to_time try_to_timestamp "
+        "try_to_timestamp_ltz try_to_timestamp_ntz try_to_timestamp_tz";
+    fr_token word = {FR_TOKEN_WORD, 0, (int32_t)strlen(name), name};
+    if (fr_token_in(&word, from_clickzetta)) return FR_DIALECT_CLICKZETTA;
+    return fr_token_in(&word, from_snowflake) ? FR_DIALECT_SNOWFLAKE : 0;
+}

@@ -150,6 +150,9 @@ typedef struct fr_named_rule {
 typedef FR_LIST(fr_named_rule) fr_named_rules;
 /* Every row with this name, in either case, in the order of the tables. */
 fr_named_rules fr_rules_named(const char *name);
+/* For a function that means one thing wherever it exists: the dialect whose rows serve those that
+ * have none. Otherwise 0. */
+fr_dialect fr_lender_of(const char *name);
 /* Whether DuckDB has a function or a form of this name. */
 bool fr_engine_has(const char *name);
 

@@ -2,6 +2,7 @@
 #include "binder/dialect/coercion.h"
 
 #include "core/text.h"
+#include "store/java_functions.h"
 
 #include <string.h>
 
@@ -17,15 +18,6 @@
     "TRY_CAST(regexp_extract(TEXT($1), '^\\s*([+-]?[0-9]+)" fraction "\\s*$$', 1) AS $2)"
 #define ANY_FRACTION "(?:\\.[0-9]*)?"
 #define HAS_ZONE "regexp_matches(TEXT($1), ':[0-9.]+ ?(Z|[+-][0-9:]+)$$')"
-
-#define DIGITS "trim(regexp_replace(CAST($1 AS VARCHAR), 'e.*|[-.]', '', 'g'), '0')"
-#define JAVA_TEXT                                                                                  \
-    "CASE WHEN isnan($1) THEN 'NaN' WHEN $1 = 0 OR isinf($1) OR abs($1) >= 0.001 AND abs($1) < "   \
-    "1e7 "                                                                                         \
-    "THEN replace(CAST($1 AS VARCHAR), 'inf', 'Infinity') ELSE if($1 < 0, '-', '') || " DIGITS     \
-    "[1] || '.' || "                                                                               \
-    "coalesce(nullif(" DIGITS                                                                      \
-    "[2:], ''), '0') || 'E' || CAST(split_part(printf('%.14e', $1), 'e', 2) AS INTEGER) END"
 
 #define AS_BOOLEAN                                                                                 \
     "CAST(CASE lower(TEXT($1)) WHEN 'on' THEN 'true' WHEN 'off' THEN 'false' ELSE TEXT($1) END "   \
@@ -63,7 +55,7 @@ const fr_rule fr_vendor_cast_rules[] = {
     {CASTS, CLICKZETTA, "text, int", WHOLE_PART(""), fr_coerce},
     {CASTS, FR_HIVES, "text|json, int", WHOLE_PART(ANY_FRACTION), fr_coerce},
     {CASTS, HIVE, "text, bool", "(lower($1) NOT IN ('', '0', 'false', 'no', 'off'))"},
-    {CASTS, HIVE, "float, text", JAVA_TEXT, .same_value = true},
+    {CASTS, HIVE, "float, text", FR_JAVA_FLOAT_TEXT "(CAST($1 AS VARCHAR))", .same_value = true},
     {CASTS, FR_HIVES, "map|struct, text", NULL, .hint = "Use to_json()."},
     {CASTS, FR_HIVES, "text, binary", "encode($1)"},
     {CASTS, FR_HIVES, "text|json, timestamp",
@@ -91,7 +83,7 @@ const fr_rule fr_vendor_cast_rules[] = {
     {TO_TEXT, SNOWFLAKE, "float", DOUBLE_TEXT},
     {TO_TEXT, SNOWFLAKE, "timestamp", TIMESTAMP_TEXT},
     {TO_TEXT, SNOWFLAKE, "instant", INSTANT_TEXT},
-    {TO_TEXT, SNOWFLAKE, "any", "TEXT($1)", fr_coerce},
+    {TO_TEXT, SNOWFLAKE | FR_DIALECT_DEFAULT, "any", "TEXT($1)", fr_coerce},
     {"to_boolean try_to_boolean", FR_EVERY_DIALECT, "number|bool", "CAST($1 AS BOOLEAN)"},
     {"to_boolean try_to_boolean", FR_EVERY_DIALECT, "any", AS_BOOLEAN, prepare_attempt},
     {"to_double try_to_double", FR_EVERY_DIALECT, "any", "CAST(NUMBER($1) AS DOUBLE)",

@@ -1,5 +1,6 @@
 /* Arithmetic, comparisons, conditions and aggregates of Hive, ClickZetta and Snowflake. */
 #include "binder/dialect/coercion.h"
+#include "binder/dialect/flink.h"
 
 #include "core/text.h"
 
@@ -10,7 +11,6 @@
 #define HIVE FR_DIALECT_HIVE
 #define SNOWFLAKE FR_DIALECT_SNOWFLAKE
 #define OURS (FR_DIALECT_SNOWFLAKE | FR_DIALECT_DEFAULT)
-#define NONE_NULL "CASE WHEN ${1| AND |$_ IS NOT NULL} THEN "
 #define IF_POSITIVE(function) "CASE WHEN NUMBER($1) > 0 THEN " function "(NUMBER($1)) END"
 /* A cast that fails, since the engine takes error() to vary from call to call. */
 #define OR_ERROR(fault, message, value)                                                            \
@@ -20,59 +20,34 @@
 #define SHIFTED(half)                                                                              \
     "((CAST($1 AS HUGEINT) * (CAST(1 AS HUGEINT) << $2) + " half ") & (2 * " half " - 1)) - " half
 
-enum { MOST_DIGITS = 38, LEAST_SCALE = 6, SNOWFLAKE_SCALE = 12, HIVE_MEAN_DIGITS = 4 };
+enum {
+    MOST_DIGITS = 38,
+    LEAST_SCALE = 6,
+    SNOWFLAKE_SCALE = 12,
+    HIVE_MEAN_DIGITS = 4,
+    BIGINT_DIGITS = 20
+};
 
-typedef struct digits {
-    int precision, scale;
-} digits;
-
-static digits digits_of(fr_rule_call *call, size_t operand) {
-    const char *type = fr_operand_type(call, operand);
+/* A constant has only the digits that it is written with, and a BIGINT has twenty. */
+static fr_digits digits_of(fr_rule_call *call, size_t operand) {
     int64_t constant;
-    char *comma;
     if (fr_operand_whole(call, operand, &constant))
-        return (digits){(int)strlen(fr_arena_printf(call->arena, "%lld", llabs(constant))), 0};
-    if (fr_text_starts(type, "DECIMAL(")) {
-        int precision = (int)strtol(type + strlen("DECIMAL("), &comma, 10);
-        return (digits){precision, (int)strtol(comma + 1, NULL, 10)};
-    }
-    return (digits){fr_operand_is(call, operand, "tinyint")    ? 3
-                    : fr_operand_is(call, operand, "smallint") ? 5
-                    : fr_operand_is(call, operand, "integer")  ? 10
-                                                               : 20,
-                    0};
+        return (fr_digits){(int)strlen(fr_arena_printf(call->arena, "%lld", llabs(constant))), 0};
+    if (fr_operand_is(call, operand, "decimal|tinyint|smallint|integer"))
+        return fr_digits_of(fr_operand_type(call, operand));
+    return (fr_digits){BIGINT_DIGITS, 0};
 }
 
-static const char *scaled_up(fr_arena *arena, const char *value, bool is_whole, int zeros) {
-    return fr_arena_printf(
-        arena,
-        is_whole
-            ? "(CAST(%s AS HUGEINT) * CAST('1%.*d' AS HUGEINT))"
-            : "(CAST(replace(CAST(%s AS VARCHAR), '.', '') AS HUGEINT) * CAST('1%.*d' AS HUGEINT))",
-        value, FR_MAX(zeros, 0), 0);
-}
-
-/* Exact: one digit more is worked out in integers, and the cast rounds it half away from zero. */
-static const char *quotient(fr_arena *arena, const char *dividend, int dividend_scale,
-                            const char *divisor, int divisor_scale, digits result) {
-    int shift = result.scale + 1 - dividend_scale + divisor_scale;
-    return fr_arena_printf(arena,
-                           "CAST(CAST(%s // %s AS DECIMAL(38, 0)) * .%.*d1 AS DECIMAL(%d, %d))",
-                           scaled_up(arena, dividend, dividend_scale == 0, shift),
-                           scaled_up(arena, divisor, divisor_scale == 0, -shift), result.scale, 0,
-                           result.precision, result.scale);
-}
-
-static digits snowflake_quotient(int scale) {
-    return (digits){MOST_DIGITS, FR_MAX(scale, FR_MIN(scale + LEAST_SCALE, SNOWFLAKE_SCALE))};
+static fr_digits snowflake_quotient(int scale) {
+    return (fr_digits){MOST_DIGITS, FR_MAX(scale, FR_MIN(scale + LEAST_SCALE, SNOWFLAKE_SCALE))};
 }
 
 /* Past 38 digits the fraction gives way, down to six. */
-static digits hive_quotient(digits a, digits b) {
+static fr_digits hive_quotient(fr_digits a, fr_digits b) {
     int whole = a.precision - a.scale + b.scale,
         scale = FR_MAX(LEAST_SCALE, a.scale + b.precision + 1);
     if (whole + scale > MOST_DIGITS) scale = FR_MAX(MOST_DIGITS - whole, LEAST_SCALE);
-    return (digits){FR_MIN(whole + scale, MOST_DIGITS), scale};
+    return (fr_digits){FR_MIN(whole + scale, MOST_DIGITS), scale};
 }
 
 static bool are_exact(fr_rule_call *call) {
@@ -82,8 +57,9 @@ static bool are_exact(fr_rule_call *call) {
 static fr_code prepare_hive_division(fr_rule_call *call) {
     if (!are_exact(call) || (fr_operand_is(call, 1, "int") && fr_operand_is(call, 2, "int")))
         return fr_coerce(call);
-    digits a = digits_of(call, 1), b = digits_of(call, 2);
-    call->sql = quotient(call->arena, "$1", a.scale, "nullif($2, 0)", b.scale, hive_quotient(a, b));
+    fr_digits a = digits_of(call, 1), b = digits_of(call, 2);
+    call->sql = fr_flink_quotient(call->arena, "$1", a.scale, "nullif($2, 0)", b.scale,
+                                  hive_quotient(a, b));
     return FR_OK;
 }
 
@@ -92,8 +68,8 @@ static fr_code prepare_hive_division(fr_rule_call *call) {
 static fr_code prepare_snowflake_division(fr_rule_call *call) {
     int scale = digits_of(call, 1).scale;
     const char *value = are_exact(call)
-                            ? quotient(call->arena, "$1", scale, "$2", digits_of(call, 2).scale,
-                                       snowflake_quotient(scale))
+                            ? fr_flink_quotient(call->arena, "$1", scale, "$2",
+                                                digits_of(call, 2).scale, snowflake_quotient(scale))
                             : AS_DOUBLE("$1") " // " AS_DOUBLE("$2");
     call->sql = !*call->sql ? value
                             : fr_arena_printf(call->arena,
@@ -112,17 +88,19 @@ static fr_code prepare_snowflake_product(fr_rule_call *call) {
 }
 
 static fr_code prepare_mean(fr_rule_call *call) {
-    digits given = digits_of(call, 1), result = snowflake_quotient(given.scale);
+    fr_digits given = digits_of(call, 1), result = snowflake_quotient(given.scale);
     if (call->dialect != SNOWFLAKE)
-        result = (digits){FR_MIN(given.precision + HIVE_MEAN_DIGITS, MOST_DIGITS),
-                          FR_MIN(given.scale + HIVE_MEAN_DIGITS, MOST_DIGITS - 1)};
-    call->sql = quotient(call->arena, "sum@($1)", given.scale, "nullif(count@($1), 0)", 0, result);
+        result = (fr_digits){FR_MIN(given.precision + HIVE_MEAN_DIGITS, MOST_DIGITS),
+                             FR_MIN(given.scale + HIVE_MEAN_DIGITS, MOST_DIGITS - 1)};
+    call->sql =
+        fr_flink_quotient(call->arena, "sum@($1)", given.scale, "nullif(count@($1), 0)", 0, result);
     return FR_OK;
 }
 
 static fr_code prepare_share(fr_rule_call *call) {
     int scale = digits_of(call, 1).scale;
-    call->sql = quotient(call->arena, "$1", scale, "sum@($1)", scale, snowflake_quotient(scale));
+    call->sql =
+        fr_flink_quotient(call->arena, "$1", scale, "sum@($1)", scale, snowflake_quotient(scale));
     return FR_OK;
 }
 
@@ -308,12 +286,12 @@ const fr_rule fr_vendor_number_rules[] = {
     {"zeroifnull", FR_EVERY_DIALECT, "any", "coalesce($1, 0)"},
     {"nullifzero", FR_EVERY_DIALECT, "any", "nullif($1, 0)"},
     {"equal_null", FR_EVERY_DIALECT, "any, any", "$1 IS NOT DISTINCT FROM $2"},
-    {"greatest", HIVE | SNOWFLAKE, "any...", NONE_NULL "greatest($*) END"},
-    {"least", HIVE | SNOWFLAKE, "any...", NONE_NULL "least($*) END"},
+    {"greatest", HIVE | SNOWFLAKE, "any...", UNLESS_ANY_NULL("greatest($*)")},
+    {"least", HIVE | SNOWFLAKE, "any...", UNLESS_ANY_NULL("least($*)")},
     {"greatest_ignore_nulls", FR_EVERY_DIALECT, "any...", "greatest($*)"},
     {"least_ignore_nulls", FR_EVERY_DIALECT, "any...", "least($*)"},
 
-    {"count", FR_VENDORS, "any, any...", "count@(" NONE_NULL "row($*) END)"},
+    {"count", FR_VENDORS, "any, any...", "count@(" UNLESS_ANY_NULL("row($*)") ")"},
     {"avg", FR_HIVES, "decimal", FR_AS_WRITTEN, prepare_mean, .same_value = true},
     {"avg", SNOWFLAKE, "int|decimal", FR_AS_WRITTEN, prepare_mean, .same_value = true},
     {"median", SNOWFLAKE, "int|decimal", "median@(CAST($1 AS DECIMAL(38, $a)))", prepare_median,
