@@ -218,6 +218,35 @@ paths:
           headers: { Retry-After: { required: true, schema: { type: integer } } }
           content: { application/json: { schema: { $ref: "#/components/schemas/Failure" } } }
         default: { $ref: "#/components/responses/Failure" }
+  /v1/tables/{name}/changes:
+    get:
+      operationId: getChanges
+      summary: Stream a table's changes, in the order of their versions
+      parameters:
+        - { name: name, in: path, required: true, schema: { type: string } }
+        - name: since
+          in: query
+          description: A cursor from an earlier reply, or a version. The default is the present.
+          schema: { type: string }
+        - name: snapshot
+          in: query
+          description: Start with an INSERT for each row that the table has at `since`.
+          schema: { type: boolean, default: false }
+        - name: follow
+          in: query
+          description: With false, the reply ends at the present.
+          schema: { type: boolean, default: true }
+      responses:
+        "200":
+          description: JSON Lines, each a ChangeLine.
+          content:
+            application/x-ndjson:
+              schema: { type: string, contentSchema: { $ref: "#/components/schemas/ChangeLine" } }
+        "410":
+          $ref: "#/components/responses/Failure"
+          description: "`since` is no longer held, or the table has been replaced or restored."
+        default: { $ref: "#/components/responses/Failure" }
+
   /v1/channels/{name}:
     parameters:
       - { $ref: "#/components/parameters/Channel" }
@@ -548,6 +577,36 @@ components:
         results: { $ref: "#/components/schemas/Results" }
         session: { $ref: "#/components/schemas/Session" }
         notices: { $ref: "#/components/schemas/Texts" }
+    ChangeLine:
+      oneOf:
+        - type: object
+          description: The first line, and another after each change of the columns.
+          required: [columns]
+          properties:
+            columns: { $ref: "#/components/schemas/Columns" }
+        - type: object
+          required: [change, version, row]
+          properties:
+            change: { type: string, enum: [INSERT, DELETE, UPDATE_BEFORE, UPDATE_AFTER] }
+            version: { type: integer }
+            row: { type: object }
+        - type: object
+          description: All changes up to this version have been sent. It is repeated while idle.
+          required: [cursor, version]
+          properties:
+            cursor: { type: string }
+            version: { type: integer }
+        - type: object
+          description: The last line of a stream that cannot go on.
+          required: [error]
+          properties:
+            error:
+              type: object
+              required: [code, message, hint]
+              properties:
+                code: { type: string }
+                message: { type: string }
+                hint: { type: string }
     Status:
       type: object
       required: [version, state, time, storage, tables, tasks]
@@ -577,10 +636,10 @@ components:
     Table:
       type: object
       required: [name, role, state, inputs, rows, lag_seconds, target_lag_seconds, data_timestamp,
-                 watermark, error, source, refresh]
+                 watermark, error, source, sink, jobs, refresh]
       properties:
         name: { type: string }
-        role: { type: string, enum: [table, source, dynamic table] }
+        role: { type: string, enum: [table, source, sink, source and sink, dynamic table] }
         state:
           type: string
           enum: [ACTIVE, SUSPENDED, FAILING, IDLE, STARTING, RUNNING, RETRYING, FAILED, FINISHED]
@@ -623,8 +682,27 @@ components:
                   name: { type: string }
                   position: { type: [integer, "null"] }
                   lag_messages: { type: [integer, "null"] }
+        sink:
+          type: [object, "null"]
+          required: [connector]
+          properties:
+            connector: { type: string }
+        jobs:
+          type: array
+          description: Those that write to it.
+          items:
+            type: object
+            required: [name, state, lag_seconds, pending_rows, delivered_rows, unapplied_rows]
+            properties:
+              name: { type: string }
+              state: { type: string, enum: [RUNNING, FINISHED, FAILING, STOPPED] }
+              lag_seconds: { type: number }
+              pending_rows: { type: integer, description: Changes that it has yet to deliver. }
+              delivered_rows: { type: integer }
+              unapplied_rows: { type: integer, description: Rows that could not be taken back. }
         refresh:
           type: [object, "null"]
+          description: Of a dynamic table, or of all the jobs that write to this one.
           required: [mode, mode_reason, pool, data_version, pending_rows, running, waiting_for, last]
           properties:
             mode: { type: string, enum: [INCREMENTAL, FULL] }

@@ -109,6 +109,28 @@ static const char *refresh_activity(const view *self, const json_t *refresh) {
     return fr_arena_printf(self->arena, "%s, %s ago", text, time_at(self, last, "age_seconds"));
 }
 
+static int64_t sum_of_jobs(const json_t *table, const char *key) {
+    const json_t *jobs = json_object_get(table, "jobs");
+    int64_t sum = 0;
+    for (size_t i = 0; i < json_array_size(jobs); i++)
+        sum += fr_json_integer_at(json_array_get(jobs, i), key);
+    return sum;
+}
+
+/* `rest` is what else there is to say, or "". */
+static const char *target_activity(const view *self, const json_t *table, const char *rest) {
+    const json_t *jobs = json_object_get(table, "jobs"), *sink = json_object_get(table, "sink");
+    const char *text = json_array_size(jobs) == 1 ? "job" : "jobs";
+    if (json_array_size(jobs) != 1)
+        text = fr_arena_printf(self->arena, "%zu %s", json_array_size(jobs), text);
+    if (json_is_object(sink))
+        text = fr_arena_printf(self->arena, "%s to %s", text, lower_at(self, sink, "connector"));
+    int64_t waiting = sum_of_jobs(table, "pending_rows");
+    if (waiting > 0)
+        return fr_arena_printf(self->arena, "%s, %s to deliver", text, fr_format_count(waiting).text);
+    return *rest ? fr_arena_printf(self->arena, "%s, %s", text, rest) : text;
+}
+
 static fr_style state_style(const char *state) {
     if (strstr(" failing failed retrying ", state)) return FR_RED;
     return strstr(" active running finished ", state) ? FR_GREEN : FR_YELLOW;
@@ -118,12 +140,20 @@ static line table_line(const view *self, const json_t *table) {
     const json_t *source = json_object_get(table, "source");
     const json_t *refresh = json_object_get(table, "refresh");
     line out = {.cells = {[STATE] = "", [ACTIVITY] = "table"}, .styles = {[ACTIVITY] = FR_DIM}};
-    if (json_is_object(source)) out.cells[ACTIVITY] = source_activity(self, source);
+    bool is_sink = json_is_object(json_object_get(table, "sink"));
+    bool is_target = is_sink || json_array_size(json_object_get(table, "jobs")) > 0;
+    bool moves = json_is_object(source) || json_is_object(refresh);
     if (json_is_object(refresh)) out.cells[ACTIVITY] = refresh_activity(self, refresh);
-    if (json_is_object(source) || json_is_object(refresh))
+    if (json_is_object(source)) out.cells[ACTIVITY] = source_activity(self, source);
+    if (is_target)
+        out.cells[ACTIVITY] = target_activity(self, table, moves ? out.cells[ACTIVITY] : is_sink ? "" : "stopped");
+    if (moves || is_sink)
         out.cells[STATE] = lower_at(self, table, "state");
     out.styles[STATE] = state_style(out.cells[STATE]);
     out.cells[ROWS] = count_at(self, table, "rows");
+    if (is_sink && !json_is_object(source))
+        out.cells[ROWS] =
+            fr_arena_strdup(self->arena, fr_format_count(sum_of_jobs(table, "delivered_rows")).text);
     out.cells[LAG] = time_at(self, table, "lag_seconds");
     out.cells[TARGET] = time_at(self, table, "target_lag_seconds");
     double target = json_number_value(json_object_get(table, "target_lag_seconds"));

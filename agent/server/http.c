@@ -12,6 +12,7 @@
 
 /* Spare connections are for scrapes, and for telling others that there is no room. */
 enum { SPARE_CONNECTIONS = 32, IDLE_SECONDS = 60, CONNECTION_MEMORY = 256 << 10 };
+enum { STREAM_BLOCK = 64 << 10 };
 /* We read past a refused body up to this size, so that the client gets to see the refusal. */
 #define MOST_DISCARDED ((size_t)256 << 20)
 #define TLS_VERSIONS "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"
@@ -25,7 +26,7 @@ typedef struct exchange {
     const char *allowed_methods;
     bool answered, hangs_up;
     fr_error refusal; /* its code is FR_OK until the request is refused */
-    size_t discarded;
+    size_t discarded, streamed; /* the latter of `reply` */
 } exchange;
 
 struct fr_http {
@@ -210,15 +211,40 @@ static void write_failure(fr_request *request, const fr_error *err) {
     fr_buffer_text(&request->reply, "}}\n");
 }
 
+static ssize_t read_stream(void *context, uint64_t position, char *out, size_t room) {
+    (void)position;
+    exchange *self = context;
+    fr_request *request = &self->request;
+    while (self->streamed == request->reply.size) {
+        if (!request->more) return MHD_CONTENT_READER_END_OF_STREAM;
+        fr_buffer_clear(&request->reply);
+        self->streamed = 0;
+        if (!request->more(request)) request->more = NULL;
+    }
+    size_t size = FR_MIN(room, request->reply.size - self->streamed);
+    memcpy(out, request->reply.data + self->streamed, size);
+    self->streamed += size;
+    return (ssize_t)size;
+}
+
+static struct MHD_Response *new_response(exchange *self) {
+    fr_request *request = &self->request;
+    bool streams = request->more && self->refusal.code == FR_OK;
+    fr_connection_set_state(self->watched, streams ? FR_CONNECTION_WORKING : FR_CONNECTION_TRANSFER);
+    if (streams)
+        return MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK, read_stream, self,
+                                                 NULL);
+    /* The bytes stay ours until finish(). */
+    return MHD_create_response_from_buffer(request->reply.size, request->reply.data,
+                                           MHD_RESPMEM_PERSISTENT);
+}
+
 static enum MHD_Result answer(exchange *self) {
     fr_request *request = &self->request;
     if (self->refusal.code != FR_OK) write_failure(request, &self->refusal);
     self->answered = true;
-    fr_connection_set_state(self->watched, FR_CONNECTION_TRANSFER);
     fr_buffer_free(&request->body);
-    /* The bytes stay ours until finish(). */
-    struct MHD_Response *response = MHD_create_response_from_buffer(
-        request->reply.size, request->reply.data, MHD_RESPMEM_PERSISTENT);
+    struct MHD_Response *response = new_response(self);
     if (!response) return MHD_NO;
     int status = request->status;
     bool later = status == MHD_HTTP_TOO_MANY_REQUESTS || status == MHD_HTTP_SERVICE_UNAVAILABLE;

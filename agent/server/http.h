@@ -24,6 +24,9 @@ typedef struct fr_request {
     int status;               /* 200 unless the handler sets another */
     const char *content_type; /* FR_TYPE_JSON unless the handler sets another */
     fr_buffer reply;
+    /* If the handler sets it, the reply is a stream: this is called each time that `reply` has been
+     * sent and emptied, and may wait. It returns false with the last piece. */
+    bool (*more)(struct fr_request *request);
 
     void *state;                  /* the handler's own, from `admit` on */
     void (*release)(void *state); /* called, if set, however the request ends */

@@ -3,6 +3,8 @@
 #include "core/text.h"
 #include "server/prometheus.h"
 
+#define JOB_LABEL "job_name" /* Prometheus has its own use for "job" */
+
 typedef struct scrape {
     fr_exposition page;
     const fr_report *report;
@@ -45,7 +47,7 @@ static void table_state(scrape *self) {
 }
 
 static void table_rows(scrape *self) {
-    add(self, (double)self->table->rows);
+    if (self->table->source || !self->table->is_sink) add(self, (double)self->table->rows);
 }
 
 static void late_rows(scrape *self) {
@@ -76,14 +78,18 @@ static void refresh_rows(scrape *self) {
     add_with(self, "change", "deleted", self->table->dynamic->counters.rows_deleted);
 }
 
+static bool takes_pushes(const fr_table_report *table) {
+    return table->object->kind == FR_OBJECT_TABLE && !table->source && !table->is_sink;
+}
+
 static void ingested_rows(scrape *self) {
     const fr_table_report *table = self->table;
-    if (!table->dynamic)
-        add(self, (double)(table->source ? table->source->rows : table->pushed.accepted));
+    if (table->source || takes_pushes(table))
+ add(self, (double)(table->source ? table->source->rows : table->pushed.accepted));
 }
 
 static void rejected_rows(scrape *self) {
-    if (!self->table->dynamic && !self->table->source)
+    if (takes_pushes(self->table))
         add(self, (double)self->table->pushed.rejected);
 }
 
@@ -131,9 +137,42 @@ static void retained_log(scrape *self) {
     add_fact(self, FR_FACT_RETAINED_LOG_BYTES);
 }
 
+static void sink_up(scrape *self) {
+    bool up = true;
+    FR_EACH (job, self->table->jobs) up &= !job->sink_is_down;
+    add(self, up);
+}
+
+static void sink_failures(scrape *self) {
+    int64_t failures = 0;
+    FR_EACH (job, self->table->jobs) failures += job->sink_failures;
+    add(self, (double)failures);
+}
+
+static void job_state(scrape *self) {
+    static const char *const states[] = {"RUNNING", "FINISHED", "FAILING", "STOPPED"};
+    FR_EACH (job, self->table->jobs)
+        for (size_t i = 0; i < FR_COUNT(states); i++)
+            fr_prom_sample(&self->page,
+                           FR_LABELS("table", job->target, JOB_LABEL, job->label, "state", states[i]),
+                           fr_text_equal(job->state, states[i]));
+}
+
+static void job_pending_rows(scrape *self) {
+    FR_EACH (job, self->table->jobs) add_with(self, JOB_LABEL, job->label, job->pending_rows);
+}
+
+static void job_delivered_rows(scrape *self) {
+    FR_EACH (job, self->table->jobs) add_with(self, JOB_LABEL, job->label, job->delivered_rows);
+}
+
+static void job_unapplied_rows(scrape *self) {
+    FR_EACH (job, self->table->jobs) add_with(self, JOB_LABEL, job->label, job->unapplied_rows);
+}
+
 static const struct {
     const char *name, *type;
-    enum { ANY, DYNAMIC, RAW } tables;
+    enum { ANY, DYNAMIC, RAW, SINK } tables;
     void (*add_samples)(scrape *self);
     const char *help;
 } families[] = {
@@ -146,7 +185,7 @@ static const struct {
     {"freshet_event_time_lag_seconds", "gauge", ANY, event_time_lag,
      "Now minus the table's watermark."},
     {"freshet_table_state", "gauge", DYNAMIC, table_state,
-     "1 for the state that the dynamic table is in, and 0 for the others."},
+     "1 for the state that the dynamic table, or the target of jobs, is in, and 0 for the others."},
     {"freshet_table_rows", "gauge", ANY, table_rows, "Rows in the table."},
     {"freshet_late_rows_total", "counter", DYNAMIC, late_rows,
      "Input rows that came too late to change the table."},
@@ -176,6 +215,16 @@ static const struct {
      "Values stored as NULL because no type holds them, such as 0000-00-00."},
     {"freshet_source_retained_log_bytes", "gauge", RAW, retained_log,
      "Log that the database keeps for the source."},
+    {"freshet_sink_up", "gauge", SINK, sink_up, "0 while a job cannot deliver to the sink, else 1."},
+    {"freshet_sink_failures_total", "counter", SINK, sink_failures, "Tries to deliver that failed."},
+    {"freshet_job_state", "gauge", ANY, job_state,
+     "1 for the state that the job is in, and 0 for the others."},
+    {"freshet_job_pending_rows", "gauge", ANY, job_pending_rows,
+     "Changes that the job has computed, and that its target does not have yet."},
+    {"freshet_job_delivered_rows_total", "counter", ANY, job_delivered_rows,
+     "Changes of the job's result that its target has been taken past."},
+    {"freshet_job_unapplied_rows_total", "counter", ANY, job_unapplied_rows,
+     "Rows that the job took back, and that its target could not."},
 };
 
 static void add_store(fr_exposition *page, const fr_report *report) {
@@ -207,6 +256,7 @@ void fr_report_metrics(const fr_report *report, fr_buffer *out) {
         FR_EACH (table, report->tables) {
             if (families[i].tables == DYNAMIC && !table->dynamic) continue;
             if (families[i].tables == RAW && !table->source) continue;
+            if (families[i].tables == SINK && !table->is_sink) continue;
             self.table = table;
             families[i].add_samples(&self);
         }

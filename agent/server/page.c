@@ -24,6 +24,7 @@ static const char page[] =
     "<td>200 once it has recovered and applied its scripts\n"
     "<tr><td><code>POST /v1/sql</code><td>the result of the SQL in the body, as JSON\n"
     "<tr><td><code>POST /v1/tables/{name}/rows</code><td>stores JSON, CSV or Avro rows\n"
+    "<tr><td><code>GET /v1/tables/{name}/changes</code><td>a stream of the table's changes\n"
     "<tr><td><code>GET /v1/channels/{name}</code><td>the last sequence that a writer stored\n"
     "</table>\n"
     "<h2>From a terminal</h2>\n"

@@ -92,20 +92,25 @@ void fr_json_add_texts(fr_buffer *out, const fr_strings *texts) {
     fr_buffer_char(out, ']');
 }
 
+void fr_json_add_columns(fr_buffer *out, const fr_field *fields, size_t count) {
+    fr_buffer_text(out, "\"columns\":[");
+    for (size_t i = 0; i < count; i++) {
+        fr_buffer_text(out, i ? ",{\"name\":" : "{\"name\":");
+        fr_json_add_text(out, fields[i].name);
+        fr_buffer_text(out, ",\"type\":");
+        fr_json_add_text(out, fields[i].type ? fields[i].type : "VARCHAR");
+        fr_buffer_char(out, '}');
+    }
+    fr_buffer_char(out, ']');
+}
+
 void fr_json_add_rows(fr_buffer *out, const fr_rows *rows, bool as_text) {
     size_t width = rows->fields.count;
     fr_json_kind *kinds = fr_alloc(width + 1, sizeof *kinds);
-    fr_buffer_text(out, "\"columns\":[");
-    for (size_t column = 0; column < width; column++) {
-        const fr_field *field = &rows->fields.items[column];
-        kinds[column] = as_text ? FR_JSON_STRING : fr_json_kind_of(field->type);
-        fr_buffer_text(out, column ? ",{\"name\":" : "{\"name\":");
-        fr_json_add_text(out, field->name);
-        fr_buffer_text(out, ",\"type\":");
-        fr_json_add_text(out, field->type ? field->type : "VARCHAR");
-        fr_buffer_char(out, '}');
-    }
-    fr_buffer_text(out, "],\"rows\":[");
+    for (size_t column = 0; column < width; column++)
+        kinds[column] = as_text ? FR_JSON_STRING : fr_json_kind_of(rows->fields.items[column].type);
+    fr_json_add_columns(out, rows->fields.items, width);
+    fr_buffer_text(out, ",\"rows\":[");
     for (size_t row = 0; row < rows->count; row++) {
         fr_buffer_text(out, row ? ",[" : "[");
         for (size_t column = 0; column < width; column++) {

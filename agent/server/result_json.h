@@ -12,6 +12,7 @@ fr_json_kind fr_json_kind_of(const char *type); /* NULL is a string */
 void fr_json_add_cell(fr_buffer *out, fr_cell cell, fr_json_kind kind);
 void fr_json_add_text(fr_buffer *out, const char *text); /* NULL becomes null */
 void fr_json_add_texts(fr_buffer *out, const fr_strings *texts);
+void fr_json_add_columns(fr_buffer *out, const fr_field *fields, size_t count); /* as a member */
 /* Appends "columns" and "rows" as the members of an object. With `as_text` every value that is not
  * NULL is a string, for clients whose JSON parser would round a number. */
 void fr_json_add_rows(fr_buffer *out, const fr_rows *rows, bool as_text);

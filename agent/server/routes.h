@@ -13,7 +13,7 @@ fr_handler fr_require_ready;
 
 fr_handler fr_route_page;
 fr_handler fr_route_sql, fr_route_script, fr_route_apply, fr_route_verify;
-fr_handler fr_admit_rows, fr_route_rows;
+fr_handler fr_admit_rows, fr_route_rows, fr_route_changes;
 fr_handler fr_route_channel, fr_route_open_channel, fr_route_delete_channel;
 fr_handler fr_route_put_file, fr_route_get_file, fr_route_delete_file;
 fr_handler fr_route_load, fr_route_load_progress, fr_route_export;

@@ -77,6 +77,7 @@ static const fr_route routes[] = {
     {"POST", "/v1/apply", fr_route_apply, fr_require_ready, MOST_SQL_BYTES},
     {"POST", "/v1/verify", fr_route_verify, fr_require_ready, MOST_SQL_BYTES, FR_READERS},
     {"POST", "/v1/tables/{name}/rows", fr_route_rows, fr_admit_rows, MOST_ROWS_BYTES, FR_INGESTERS},
+    {"GET", "/v1/tables/{name}/changes", fr_route_changes, fr_require_ready, 0, FR_READERS},
     {"GET", "/v1/channels/{name}", fr_route_channel, fr_require_ready, 0,
      FR_READERS | FR_INGESTERS},
     {"DELETE", "/v1/channels/{name}", fr_route_delete_channel, fr_require_ready, 0, FR_INGESTERS},

@@ -80,18 +80,36 @@ static json_t *describe_inputs(const fr_report *report, const fr_dynamic_status 
     return names;
 }
 
+static json_t *describe_jobs(const fr_table_report *table) {
+    json_t *jobs = json_array();
+    FR_EACH (job, table->jobs)
+        json_array_append_new(
+            jobs, json_pack("{s:o, s:s, s:o, s:I, s:I, s:I}", "name", fr_json_of_text(job->label),
+                            "state", job->state, "lag_seconds", seconds_or_null(job->lag),
+                            "pending_rows", (json_int_t)job->pending_rows, "delivered_rows",
+                            (json_int_t)job->delivered_rows, "unapplied_rows",
+                            (json_int_t)job->unapplied_rows));
+    return jobs;
+}
+
+static json_t *describe_sink(const fr_table_report *table) {
+    if (!table->is_sink) return json_null();
+    return json_pack("{s:o}", "connector",
+                     fr_json_of_text(fr_settings_get(&table->object->options, "connector")));
+}
+
 static json_t *describe_table(const fr_report *report, const fr_table_report *table) {
     const fr_source_status *source = table->source;
     const fr_dynamic_status *dynamic = table->dynamic;
-    const char *role = "table";
-    const char *state = "ACTIVE";
+    const char *role = table->is_sink ? (source ? "source and sink" : "sink")
+                       : source       ? "source"
+                                      : fr_object_kind_name(table->object->kind);
+    const char *state = table->is_sink ? "IDLE" : "ACTIVE";
     json_t *error = json_null();
-    if (source) {
-        role = "source";
+    if (source && (source->error || !dynamic || !dynamic->last_error)) {
         state = fr_source_state_name(source->state);
         error = error_or_null(source->error, source->hint);
     } else if (dynamic) {
-        role = "dynamic table";
         state = dynamic->state;
         error = error_or_null(dynamic->last_error, dynamic->last_error_hint);
     }
@@ -108,6 +126,8 @@ static json_t *describe_table(const fr_report *report, const fr_table_report *ta
     json_object_set_new(out, "watermark", instant_or_null(table->watermark));
     json_object_set_new(out, "error", error);
     json_object_set_new(out, "source", source ? describe_source(source) : json_null());
+    json_object_set_new(out, "sink", describe_sink(table));
+    json_object_set_new(out, "jobs", describe_jobs(table));
     json_object_set_new(out, "refresh", dynamic ? describe_refresh(report, dynamic) : json_null());
     return out;
 }

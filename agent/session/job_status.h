@@ -10,7 +10,7 @@ typedef struct fr_job_status {
     const char *label, *target;
     const char *connector; /* NULL if it writes to a stored table */
     const char *state;     /* RUNNING, FINISHED, FAILING or STOPPED */
-    bool stopped, failing;
+    bool stopped, failing, sink_is_down;
     const char *last_error, *last_error_hint; /* NULL unless it is failing */
     fr_micros created_at, target_lag;
     fr_micros data_timestamp; /* of what its target has; or FR_NO_TIME */

@@ -23,6 +23,7 @@ OPERATIONS = {
 PIPELINE = """
 CREATE TABLE t (id INT PRIMARY KEY, text STRING, half AS 10 // id);
 CREATE DYNAMIC TABLE numbers TARGET_LAG = '1 second' AS SELECT sum(CAST(text AS INT)) AS n FROM t;
+CREATE TABLE hole WITH ('connector' = 'blackhole') AS SELECT id FROM t;
 CREATE TASK tidy SCHEDULE = '1 hour' AS DELETE FROM t WHERE id < 0;
 CREATE TABLE raw (id INT, never INT) WITH ('connector' = 'kafka', 'topic' = '${TOPIC}',
   'properties.bootstrap.servers' = '${BROKERS}', 'format' = 'json');
@@ -91,6 +92,12 @@ def test_every_operation_answers_as_described(agent, kafka, topic):
     receipt = call("POST", rows, 200, body, "t", operation="upsert", on_error="reject", **claim)
     assert receipt["rejected"] == 2
     call("POST", rows, 404, body, "missing")
+    changes = "/v1/tables/{name}/changes"
+    lines = call("GET", changes, 200, name="t", since=1, snapshot="true", follow="false")
+    assert len(lines.splitlines()) == 5
+    for line in lines.splitlines():
+        jsonschema.validate(json.loads(line), resolved(SPEC["components"]["schemas"]["ChangeLine"]))
+    call("GET", changes, 410, name="t", since=99)
     call("GET", channel, 200, name="c", table="t")
     call("DELETE", channel, 200, name="c")
 

@@ -9,6 +9,7 @@ from typing import Any
 from freshet._native import ClientOptions, StreamOptions, c_text, call, library, milliseconds
 from freshet._result import Result
 from freshet._stream import WAIT_SLICE_MS, Event, Stream, native_callback
+from freshet._subscription import Address, Subscription
 from freshet._values import encode_parameters
 
 
@@ -18,6 +19,7 @@ class Client:
     def __init__(self, url: str | None, token: str | None, ca_file: str | None) -> None:
         options = ClientOptions(sizeof(ClientOptions), c_text(url), c_text(token), c_text(ca_file))
         self._handle = c_void_p()
+        self._address = Address(url, token, ca_file)
         self._streams: set[Stream] = set()
         call(library.fr_client_open, byref(options), byref(self._handle))
         weakref.finalize(self, library.fr_client_close, self._handle).atexit = False
@@ -68,6 +70,25 @@ class Client:
         self._streams.difference_update([old for old in list(self._streams) if old.closed])
         self._streams.add(stream)
         return stream
+
+    def subscribe(
+        self,
+        table: str,
+        since: str | int | None = None,
+        *,
+        snapshot: bool = False,
+        follow: bool = True,
+        retry_seconds: float | None = 300,
+    ) -> Subscription:
+        """Follows a table from a cursor or a version, or else from now.
+
+        With `snapshot`, the first commit inserts the rows that the table has there. Without
+        `follow`, it ends at the present. An Error with the code "gap" says that `since` is no
+        longer held, or that the table has been replaced.
+        """
+        return Subscription(
+            self._address, table, since, snapshot=snapshot, follow=follow, retry_seconds=retry_seconds
+        )
 
     def close(self) -> None:
         """Flushes and closes each stream that is still open."""

@@ -46,7 +46,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def _reader(type_name: str) -> Callable[[Any], Any]:
+def value_reader(type_name: str) -> Callable[[Any], Any]:
     matching = (read for pattern, read in _READERS.items() if re.fullmatch(pattern, type_name))
     read = next(matching, _with_floats)
 
@@ -72,7 +72,7 @@ class Result:
     def from_json(cls, text: bytes) -> "Result":
         reply = json.loads(text, parse_float=Decimal)
         columns = [Column(column["name"], column["type"]) for column in reply["columns"]]
-        readers = [_reader(column.type) for column in columns]
+        readers = [value_reader(column.type) for column in columns]
         rows = [
             tuple(read(value) for read, value in zip(readers, row, strict=True))
             for row in reply["rows"]
