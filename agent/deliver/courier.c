@@ -10,7 +10,7 @@
 #define FIRST_BACK_OFF (250 * FR_MILLISECOND)
 #define LONGEST_BACK_OFF (30 * FR_SECOND)
 /* However busy the store is, a courier looks no more often than this. */
-#define SHORTEST_REST (10 * FR_MILLISECOND)
+#define SHORTEST_REST (5 * FR_MILLISECOND)
 
 static fr_code reveal_secrets(const fr_courier *courier, fr_arena *arena, fr_object **out,
                               fr_error *err) {
@@ -51,13 +51,14 @@ static fr_code serve(fr_courier *courier, fr_outlet *outlet, fr_arena *arena, bo
         uint64_t flushes = courier->flushes_asked;
         bool flush = flushes != courier->flushes_done;
         pthread_mutex_unlock(&deliverer->lock);
+        fr_micros began = fr_monotonic();
         FR_TRY(fr_outlet_send(outlet, flush || once, err));
         if (once) FR_TRY(drop_finished(courier, err));
         if (once) fr_outlet_forget(outlet);
         note_success(courier, flushes, arena);
         *delivered = true;
         if (once) return FR_OK;
-        fr_sleep(SHORTEST_REST);
+        fr_sleep(FR_MAX(began + SHORTEST_REST - fr_monotonic(), 0));
         seen = fr_store_wait_for_change(deliverer->store, seen, FR_SECOND);
     }
     return fr_outlet_flush(outlet, err);

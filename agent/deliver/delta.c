@@ -48,7 +48,7 @@ static bool takes_over(const fr_delta_request *request) {
 
 fr_delta fr_delta_make(const fr_delta_request *request, fr_arena *arena) {
     fr_cursor from = request->from, to = request->to;
-    fr_delta delta = {.arena = arena, .columns = request->columns};
+    fr_delta delta = {.arena = arena, .columns = request->columns, .most_rows = INT64_MAX};
     delta.added = delta.present = rows_at(&delta, to);
     /* A derived table has its input's past, with rows that had expired before the job began. */
     if (is_start(from) && (from.input != to.input || fr_table_get_spec(to.input)->input))
@@ -67,8 +67,11 @@ fr_delta fr_delta_make(const fr_delta_request *request, fr_arena *arena) {
         fr_table_sql_removed(&removed, NULL, to.input, first, last);
     }
     delta.added = shaped(&delta, to.input, &added);
-    if (from.input == to.input && to.point.removed != from.point.removed)
-        delta.removed = shaped(&delta, to.input, &removed);
+    if (from.input != to.input) return delta;
+    if (to.point.removed != from.point.removed) delta.removed = shaped(&delta, to.input, &removed);
+    delta.most_rows = to.point.added - from.point.added + to.point.removed - from.point.removed;
+    /* One refresh writes only the rows that differ. */
+    delta.is_net = last == first + 1 && !fr_table_get_spec(to.input)->input;
     return delta;
 }
 
@@ -83,16 +86,6 @@ fr_code fr_delta_check_held(const fr_delta_request *request, fr_error *err) {
     return fr_delivery_offer_resync(request->job, err);
 }
 
-fr_delta fr_delta_where(const fr_delta *delta, const fr_sql *condition) {
-    fr_delta part = *delta;
-    const fr_sql **relations[] = {&part.added, &part.removed, &part.present};
-    for (size_t i = 0; i < FR_COUNT(relations); i++)
-        if (*relations[i])
-            *relations[i] =
-                FR_SQL_NEW(delta->arena, "(FROM %S WHERE %S)", *relations[i], condition);
-    return part;
-}
-
 static const fr_sql *as_adds(const fr_delta *delta, const fr_sql *rows, bool adds) {
     return FR_SQL_NEW(delta->arena, "(SELECT *, %V AS " FR_DELTA_ADDS " FROM %S)",
                       adds ? "true" : "false", rows);
@@ -101,6 +94,9 @@ static const fr_sql *as_adds(const fr_delta *delta, const fr_sql *rows, bool add
 const fr_sql *fr_delta_net(const fr_delta *delta) {
     if (!delta->removed) return as_adds(delta, delta->added, true);
     fr_arena *arena = delta->arena;
+    const fr_sql *both = FR_SQL_NEW(arena, "(%S UNION ALL %S)", as_adds(delta, delta->added, true),
+                                    as_adds(delta, delta->removed, false));
+    if (delta->is_net) return both;
     fr_sql same = fr_sql_start(arena);
     FR_EACH (column, delta->columns) {
         const char *name = fr_sql_str(FR_SQL_NEW(arena, "%I", column->name));
@@ -108,14 +104,14 @@ const fr_sql *fr_delta_net(const fr_delta *delta) {
         FR_SQL(&same, "%V%V", same.size ? ", " : "", name);
         if (representation) FR_SQL(&same, ", %V", representation);
     }
-    return FR_SQL_NEW(
-        arena,
-        "(FROM (%S UNION ALL %S) QUALIFY row_number() OVER (PARTITION BY %S, " FR_DELTA_ADDS
-        " ORDER BY " FR_DELTA_ARRIVAL ") > count(*) FILTER (" FR_DELTA_ADDS
-        ") OVER (PARTITION BY %S) * (NOT " FR_DELTA_ADDS ")::INT + "
-        "count(*) FILTER (NOT " FR_DELTA_ADDS ") OVER (PARTITION BY %S) * " FR_DELTA_ADDS "::INT)",
-        as_adds(delta, delta->added, true), as_adds(delta, delta->removed, false), &same, &same,
-        &same);
+    /* Of each set of equal rows, as many are left of the larger side as it has more. */
+    return FR_SQL_NEW(arena,
+                      "(FROM %S QUALIFY row_number() OVER (PARTITION BY %S ORDER BY " FR_DELTA_ADDS
+                      ", " FR_DELTA_ARRIVAL ") NOT BETWEEN count(*) FILTER (NOT " FR_DELTA_ADDS
+                      ") OVER (PARTITION BY %S) - count(*) FILTER (" FR_DELTA_ADDS
+                      ") OVER (PARTITION BY %S) + 1 AND 2 * count(*) FILTER (NOT " FR_DELTA_ADDS
+                      ") OVER (PARTITION BY %S))",
+                      both, &same, &same, &same, &same);
 }
 
 const fr_sql *fr_delta_by_key(const fr_delta *delta, const fr_strings *key) {

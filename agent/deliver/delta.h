@@ -14,6 +14,8 @@ typedef struct fr_delta {
     const fr_sql *added;
     const fr_sql *removed; /* NULL if there are none */
     const fr_sql *present; /* the whole result at the end of the range */
+    int64_t most_rows; /* in `added` and `removed` together */
+    bool is_net; /* no row is in both */
     bool is_rebuilt;       /* the two ends are in different tables, so all rows come and go */
 } fr_delta;
 
@@ -28,8 +30,6 @@ fr_delta fr_delta_make(const fr_delta_request *request, fr_arena *arena);
 /* Call after reading. FR_E_GAP if removed rows that the range needs have been purged. */
 FR_NODISCARD fr_code fr_delta_check_held(const fr_delta_request *request, fr_error *err);
 
-/* Keeps only the rows for which `condition`, over their columns, is true. */
-fr_delta fr_delta_where(const fr_delta *delta, const fr_sql *condition);
 /* These relations have FR_DELTA_ADDS too. */
 /* The rows that come and go, less those that do both. */
 const fr_sql *fr_delta_net(const fr_delta *delta);

@@ -12,15 +12,16 @@ typedef struct fr_pages {
     fr_delta delta;
     fr_sink_input input;
     fr_strings key;
-    bool by_arrival; /* all are inserts, and a page is a span of row ids */
-    int64_t first_id, span;
-    int64_t parts, count;    /* otherwise a page is a part of the keys; `count` is of pages */
+
+    int64_t count;           /* a page may turn out empty */
     int64_t unsent_removals; /* that a sink which only appends cannot be told of */
+    enum { FR_PAGES_WHOLE, FR_PAGES_BY_ID, FR_PAGES_SPOOLED } cut;
+    int64_t first_id, span;
 } fr_pages;
 
 /* Sets the rest of `pages` from its first four members. */
-FR_NODISCARD fr_code fr_pages_measure(fr_pages *pages, fr_error *err);
-/* Adds a page's rows to the batch. */
+FR_NODISCARD fr_code fr_pages_cut(fr_pages *pages, fr_error *err);
+/* Adds a page's rows to the batch. Read each once, in order. */
 FR_NODISCARD fr_code fr_pages_read(const fr_pages *pages, int64_t page, fr_batch *batch,
                                    fr_error *err);
 

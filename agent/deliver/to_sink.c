@@ -32,22 +32,24 @@ struct fr_outlet {
     fr_cursor sent;
     fr_progress sent_progress;
     fr_micros last_tick;
+    bool is_unsaved; /* `delivery` or `completed` is ahead of what is stored */
 };
 
-/* A result table's id stands for its history: a rebuilt one has another. */
-static cursor_text text_of(fr_cursor cursor) {
+/* The result table's id stands for its history, since a rebuilt one has another. The store's history
+ * is only there so that no cursor after a restore equals one from before, as a sink's key. */
+static cursor_text text_of(const fr_outlet *outlet, fr_cursor cursor) {
     cursor_text out;
     fr_arena *arena = fr_arena_new();
     fr_text_copy(
         out.text, sizeof out.text,
-        fr_sql_str(FR_SQL_NEW(arena, "%D-%D-%D-%D", fr_table_id(cursor.input), cursor.point.version,
-                              cursor.point.added, cursor.point.removed)));
+        fr_sql_str(FR_SQL_NEW(arena, "%D-%D-%D-%D-%D", fr_table_id(cursor.input), cursor.point.version,
+                              cursor.point.added, cursor.point.removed, fr_store_history(fr_conn_store(outlet->conn)))));
     fr_arena_free(arena);
     return out;
 }
 
 static bool read_cursor(const fr_delivery *delivery, const char *text, fr_cursor *out) {
-    int64_t numbers[4];
+    int64_t numbers[5];
     for (size_t i = 0; i < FR_COUNT(numbers); i++) {
         char *end = NULL;
         numbers[i] = strtoll(text, &end, 10);
@@ -62,8 +64,21 @@ static bool read_cursor(const fr_delivery *delivery, const char *text, fr_cursor
 
 static fr_code store_delivery(fr_outlet *outlet, fr_error *err) {
     FR_TRY(fr_conn_begin_write(outlet->conn, &outlet->job->delivered, 1, "JOB", err));
+    const char *text = outlet->completed.text;
+    if (*text)
+        fr_mark_put(outlet->conn, fr_table_id(outlet->job->delivered), MARK_COMPLETED, text,
+                    strlen(text));
     fr_delivery_write(outlet->conn, outlet->job, &outlet->delivery);
-    return fr_conn_finish(outlet->conn, FR_OK, err);
+    FR_TRY(fr_conn_finish(outlet->conn, FR_OK, err));
+    outlet->is_unsaved = false;
+    return FR_OK;
+}
+
+/* It is stored with the start of the next range, or at the next tick. A crash before then loses
+ * nothing: the sink knows its cursor, or else delivers at least once. */
+static void publish_delivery(fr_outlet *outlet, bool has_moved) {
+    outlet->is_unsaved |= has_moved;
+    fr_table_set_progress(outlet->conn, outlet->job->delivered, outlet->delivery.progress);
 }
 
 static bool is_all_completed(const fr_outlet *outlet) {
@@ -83,9 +98,8 @@ static fr_code note_completed(fr_outlet *outlet, fr_error *err) {
         outlet->delivery.done = outlet->delivery.begun = outlet->sent;
         outlet->delivery.progress = outlet->sent_progress;
     }
-    fr_mark_put(outlet->conn, fr_table_id(outlet->job->delivered), MARK_COMPLETED, text,
-                strlen(text));
-    return store_delivery(outlet, err);
+    publish_delivery(outlet, true);
+    return FR_OK;
 }
 
 static fr_code open_writer(fr_outlet *outlet, const atomic_bool *stopping, fr_error *err) {
@@ -107,20 +121,27 @@ static fr_code open_writer(fr_outlet *outlet, const atomic_bool *stopping, fr_er
                                .stopping = stopping};
     FR_TRY(fr_sink_writer_open(&opening, &outlet->writer, err));
     FR_TRY(note_completed(outlet, err));
+    if (outlet->is_unsaved) FR_TRY(store_delivery(outlet, err));
     outlet->last_sent = outlet->completed;
     outlet->sent = outlet->delivery.done;
     outlet->sent_progress = outlet->delivery.progress;
     return FR_OK;
 }
 
+static fr_code read_page(fr_outlet *outlet, const fr_delta_request *request, const fr_pages *pages,
+                         int64_t page, fr_error *err) {
+    fr_batch_clear(outlet->batch);
+    if (page < pages->count) FR_TRY(fr_pages_read(pages, page, outlet->batch, err));
+    return fr_delta_check_held(request, err);
+}
+
+/* The first has been read. */
 static fr_code write_pages(fr_outlet *outlet, const fr_delta_request *request,
                            const fr_pages *pages, fr_error *err) {
     for (int64_t page = 0; page < pages->count; page++) {
-        fr_batch_clear(outlet->batch);
-        FR_TRY(fr_pages_read(pages, page, outlet->batch, err));
-        FR_TRY(fr_delta_check_held(request, err));
         if (outlet->batch->rows > 0)
             FR_TRY(fr_sink_writer_write(outlet->writer, outlet->batch, err));
+        if (page + 1 < pages->count) FR_TRY(read_page(outlet, request, pages, page + 1, err));
     }
     fr_batch_clear(outlet->batch);
     return FR_OK;
@@ -133,15 +154,13 @@ static bool awaits_watermark(const fr_outlet *outlet, fr_progress progress) {
 }
 
 /* Moves on past a range that has nothing for the sink. */
-static fr_code pass_over(fr_outlet *outlet, fr_cursor to, fr_progress progress, fr_error *err) {
+static void pass_over(fr_outlet *outlet, fr_cursor to, fr_progress progress) {
     bool moved = !fr_cursor_equal(outlet->sent, to);
     outlet->sent = to;
     outlet->sent_progress = progress;
-    if (!is_all_completed(outlet)) return FR_OK;
+    if (!is_all_completed(outlet)) return;
     outlet->delivery = (fr_delivery){to, to, progress};
-    if (moved) return store_delivery(outlet, err);
-    fr_table_set_progress(outlet->conn, outlet->job->delivered, progress);
-    return FR_OK;
+    publish_delivery(outlet, moved);
 }
 
 static fr_code send_range(fr_outlet *outlet, fr_cursor to, fr_progress progress, fr_arena *arena,
@@ -155,19 +174,23 @@ static fr_code send_range(fr_outlet *outlet, fr_cursor to, fr_progress progress,
     fr_pages pages = {outlet->conn, fr_delta_make(&request, arena), plan->input,
                       plan->object->primary_key};
     if (!fr_cursor_equal(outlet->sent, to)) {
-        FR_TRY(fr_pages_measure(&pages, err));
-        FR_TRY(fr_delta_check_held(&request, err));
+        FR_TRY(fr_pages_cut(&pages, err));
+        FR_TRY(read_page(outlet, &request, &pages, 0, err));
     }
-    if (pages.count == 0 && !awaits_watermark(outlet, progress))
-        return pass_over(outlet, to, progress, err);
-
-    if (!fr_cursor_equal(outlet->delivery.begun, to)) {
+    bool is_new = !fr_cursor_equal(outlet->delivery.begun, to);
+    if (is_new)
         fr_delivery_note_unapplied(outlet->conn, outlet->job, pages.unsent_removals,
                                    "its sink takes only appends");
+    if (pages.count <= 1 && outlet->batch->rows == 0 && !awaits_watermark(outlet, progress)) {
+        pass_over(outlet, to, progress);
+        return pages.unsent_removals > 0 ? store_delivery(outlet, err) : FR_OK;
+    }
+
+    if (is_new || outlet->is_unsaved) {
         outlet->delivery.begun = to;
         FR_TRY(store_delivery(outlet, err));
     }
-    cursor_text end = text_of(to);
+    cursor_text end = text_of(outlet, to);
     fr_sink_range range = {*outlet->last_sent.text ? outlet->last_sent.text : NULL, end.text,
                            progress.watermark == FR_NO_TIME ? FR_UNKNOWN : progress.watermark};
     FR_TRY(fr_sink_writer_begin(outlet->writer, &range, err));
@@ -182,8 +205,9 @@ static fr_code send_range(fr_outlet *outlet, fr_cursor to, fr_progress progress,
 static fr_code tick(fr_outlet *outlet, bool flush, fr_error *err) {
     if (!flush && fr_monotonic() - outlet->last_tick < TICK) return FR_OK;
     outlet->last_tick = fr_monotonic();
-    FR_TRY(fr_sink_writer_tick(outlet->writer, flush, err));
-    return note_completed(outlet, err);
+    fr_code rc = fr_sink_writer_tick(outlet->writer, flush, err);
+    if (rc == FR_OK) rc = note_completed(outlet, err);
+    return rc == FR_OK && outlet->is_unsaved ? store_delivery(outlet, err) : rc;
 }
 
 fr_code fr_outlet_flush(fr_outlet *outlet, fr_error *err) {
@@ -246,6 +270,8 @@ void fr_outlet_forget(fr_outlet *outlet) {
 
 void fr_outlet_close(fr_outlet *outlet) {
     if (!outlet) return;
+    /* If this fails too, the last range may be sent again. */
+    if (outlet->is_unsaved) (void)store_delivery(outlet, &(fr_error){0});
     fr_sink_writer_close(outlet->writer);
     fr_batch_free(outlet->batch);
     fr_arena_free(outlet->arena);

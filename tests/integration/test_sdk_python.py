@@ -209,3 +209,29 @@ def test_lost_replies_and_refusals_repeat_nothing(agent, sdk):
     assert sorted(row["id"] for row in rejected if row) == sorted(
         f"x{n}" for n in range(0, 600, 50)
     )
+
+
+def test_a_subscription_gives_each_commit_once_across_a_kill(agent, sdk):
+    script = """CREATE TABLE t (id BIGINT PRIMARY KEY, price DECIMAL(20, 2), day DATE);
+                INSERT INTO t VALUES (1, 123456789012345678.91, '2030-01-02')"""
+    client = sdk.connect(agent.start(script, flags=["--http", f"127.0.0.1:{free_port()}"]).url)
+    old = {"id": 1, "price": Decimal("123456789012345678.91"), "day": dt.date(2030, 1, 2)}
+    with client.subscribe("t", snapshot=True) as whole, client.subscribe("t") as from_now:
+        start = next(whole)
+        assert start.changes == [("INSERT", old)]
+        agent.sql("UPDATE t SET price = NULL")
+        update = next(whole)
+        assert update.changes == [("UPDATE_BEFORE", old), ("UPDATE_AFTER", old | {"price": None})]
+        agent.kill()
+        agent.restart()
+        agent.sql("DELETE FROM t")
+        delete = next(whole)
+        assert [change.kind for change in delete.changes] == ["DELETE"]
+        assert [next(from_now), next(from_now)] == [update, delete]
+        assert list(client.subscribe("t", start.cursor, follow=False)) == [update, delete]
+        agent.sql("CREATE OR REPLACE TABLE t (id BIGINT)")
+        with pytest.raises(sdk.Error) as ended:
+            next(whole)
+        assert ended.value.code == "gap"
+    with pytest.raises(sdk.Error, match="table missing does not exist"):
+        client.subscribe("missing")
