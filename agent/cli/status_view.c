@@ -127,7 +127,8 @@ static const char *target_activity(const view *self, const json_t *table, const 
         text = fr_arena_printf(self->arena, "%s to %s", text, lower_at(self, sink, "connector"));
     int64_t waiting = sum_of_jobs(table, "pending_rows");
     if (waiting > 0)
-        return fr_arena_printf(self->arena, "%s, %s to deliver", text, fr_format_count(waiting).text);
+        return fr_arena_printf(self->arena, "%s, %s to deliver", text,
+                               fr_format_count(waiting).text);
     return *rest ? fr_arena_printf(self->arena, "%s, %s", text, rest) : text;
 }
 
@@ -146,14 +147,16 @@ static line table_line(const view *self, const json_t *table) {
     if (json_is_object(refresh)) out.cells[ACTIVITY] = refresh_activity(self, refresh);
     if (json_is_object(source)) out.cells[ACTIVITY] = source_activity(self, source);
     if (is_target)
-        out.cells[ACTIVITY] = target_activity(self, table, moves ? out.cells[ACTIVITY] : is_sink ? "" : "stopped");
-    if (moves || is_sink)
-        out.cells[STATE] = lower_at(self, table, "state");
+        out.cells[ACTIVITY] = target_activity(self, table,
+                                              moves     ? out.cells[ACTIVITY]
+                                              : is_sink ? ""
+                                                        : "stopped");
+    if (moves || is_sink) out.cells[STATE] = lower_at(self, table, "state");
     out.styles[STATE] = state_style(out.cells[STATE]);
     out.cells[ROWS] = count_at(self, table, "rows");
     if (is_sink && !json_is_object(source))
-        out.cells[ROWS] =
-            fr_arena_strdup(self->arena, fr_format_count(sum_of_jobs(table, "delivered_rows")).text);
+        out.cells[ROWS] = fr_arena_strdup(
+            self->arena, fr_format_count(sum_of_jobs(table, "delivered_rows")).text);
     out.cells[LAG] = time_at(self, table, "lag_seconds");
     out.cells[TARGET] = time_at(self, table, "target_lag_seconds");
     double target = json_number_value(json_object_get(table, "target_lag_seconds"));

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include <string.h>
-
 #include "core/log.h"
 #include "core/text.h"
 #include "store/marks.h"

@@ -77,9 +77,7 @@ fr_delta fr_delta_make(const fr_delta_request *request, fr_arena *arena) {
 
 fr_code fr_delta_check_held(const fr_delta_request *request, fr_error *err) {
     fr_cursor from = request->from;
-    if (is_start(from) || from.point.version >= fr_table_oldest_version(from.input) ||
-        fr_table_point(from.input).removed == from.point.removed)
-        return FR_OK;
+    if (is_start(from) || fr_table_has_rows_since(from.input, from.point.version)) return FR_OK;
     fr_error_set(err, FR_E_GAP, -1, NULL,
                  "changes that it had yet to deliver were held for as long as is allowed, and have "
                  "been purged");

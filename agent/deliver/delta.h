@@ -14,8 +14,8 @@ typedef struct fr_delta {
     const fr_sql *added;
     const fr_sql *removed; /* NULL if there are none */
     const fr_sql *present; /* the whole result at the end of the range */
-    int64_t most_rows; /* in `added` and `removed` together */
-    bool is_net; /* no row is in both */
+    int64_t most_rows;     /* in `added` and `removed` together */
+    bool is_net;           /* no row is in both */
     bool is_rebuilt;       /* the two ends are in different tables, so all rows come and go */
 } fr_delta;
 

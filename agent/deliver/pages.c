@@ -40,11 +40,10 @@ static listing list_changes(const fr_pages *pages) {
     if (pages->key.count == 0) return (listing){with_kinds(net, "false"), removals_first};
     fr_sql key = fr_sql_start(delta->arena);
     fr_sql_names(&key, &pages->key);
-    const fr_sql *is_pair =
-        FR_SQL_NEW(delta->arena,
-                   "count(*) OVER (PARTITION BY %S) = 2 AND sum(" FR_DELTA_ADDS
-                   "::INT) OVER (PARTITION BY %S) = 1",
-                   &key, &key);
+    const fr_sql *is_pair = FR_SQL_NEW(delta->arena,
+                                       "count(*) OVER (PARTITION BY %S) = 2 AND sum(" FR_DELTA_ADDS
+                                       "::INT) OVER (PARTITION BY %S) = 1",
+                                       &key, &key);
     return (listing){with_kinds(net, fr_sql_str(is_pair)),
                      fr_sql_str(FR_SQL_NEW(delta->arena, "%S, %V", &key, removals_first))};
 }

@@ -35,15 +35,17 @@ struct fr_outlet {
     bool is_unsaved; /* `delivery` or `completed` is ahead of what is stored */
 };
 
-/* The result table's id stands for its history, since a rebuilt one has another. The store's history
- * is only there so that no cursor after a restore equals one from before, as a sink's key. */
+/* The result table's id stands for its history, since a rebuilt one has another. The store's
+ * history is only there so that no cursor after a restore equals one from before, as a sink's key.
+ */
 static cursor_text text_of(const fr_outlet *outlet, fr_cursor cursor) {
     cursor_text out;
     fr_arena *arena = fr_arena_new();
     fr_text_copy(
         out.text, sizeof out.text,
-        fr_sql_str(FR_SQL_NEW(arena, "%D-%D-%D-%D-%D", fr_table_id(cursor.input), cursor.point.version,
-                              cursor.point.added, cursor.point.removed, fr_store_history(fr_conn_store(outlet->conn)))));
+        fr_sql_str(FR_SQL_NEW(arena, "%D-%D-%D-%D-%D", fr_table_id(cursor.input),
+                              cursor.point.version, cursor.point.added, cursor.point.removed,
+                              fr_store_history(fr_conn_store(outlet->conn)))));
     fr_arena_free(arena);
     return out;
 }

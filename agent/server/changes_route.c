@@ -1,4 +1,5 @@
-/* GET /v1/tables/{name}/changes: a table's changes as JSON Lines, for as long as the client reads. */
+/* GET /v1/tables/{name}/changes: a table's changes as JSON Lines, for as long as the client reads.
+ */
 #include "server/routes.h"
 
 #include <inttypes.h>
@@ -111,7 +112,8 @@ static fr_code read_switch(const fr_request *request, const char *name, bool *ou
     if (!value) return FR_OK;
     *out = fr_text_equal(value, "true");
     if (*out || fr_text_equal(value, "false")) return FR_OK;
-    return fr_fail(err, FR_E_INVALID, "Give true or false.", "%s cannot be \"%.100s\"", name, value);
+    return fr_fail(err, FR_E_INVALID, "Give true or false.", "%s cannot be \"%.100s\"", name,
+                   value);
 }
 
 static fr_code check_parameters(const fr_request *request, fr_error *err) {

@@ -25,7 +25,7 @@ typedef struct exchange {
     const fr_route *route;
     const char *allowed_methods;
     bool answered, hangs_up;
-    fr_error refusal; /* its code is FR_OK until the request is refused */
+    fr_error refusal;           /* its code is FR_OK until the request is refused */
     size_t discarded, streamed; /* the latter of `reply` */
 } exchange;
 
@@ -230,7 +230,8 @@ static ssize_t read_stream(void *context, uint64_t position, char *out, size_t r
 static struct MHD_Response *new_response(exchange *self) {
     fr_request *request = &self->request;
     bool streams = request->more && self->refusal.code == FR_OK;
-    fr_connection_set_state(self->watched, streams ? FR_CONNECTION_WORKING : FR_CONNECTION_TRANSFER);
+    fr_connection_set_state(self->watched,
+                            streams ? FR_CONNECTION_WORKING : FR_CONNECTION_TRANSFER);
     if (streams)
         return MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK, read_stream, self,
                                                  NULL);

@@ -85,12 +85,11 @@ static bool takes_pushes(const fr_table_report *table) {
 static void ingested_rows(scrape *self) {
     const fr_table_report *table = self->table;
     if (table->source || takes_pushes(table))
- add(self, (double)(table->source ? table->source->rows : table->pushed.accepted));
+        add(self, (double)(table->source ? table->source->rows : table->pushed.accepted));
 }
 
 static void rejected_rows(scrape *self) {
-    if (takes_pushes(self->table))
-        add(self, (double)self->table->pushed.rejected);
+    if (takes_pushes(self->table)) add(self, (double)self->table->pushed.rejected);
 }
 
 static void dead_letters(scrape *self) {
@@ -153,9 +152,10 @@ static void job_state(scrape *self) {
     static const char *const states[] = {"RUNNING", "FINISHED", "FAILING", "STOPPED"};
     FR_EACH (job, self->table->jobs)
         for (size_t i = 0; i < FR_COUNT(states); i++)
-            fr_prom_sample(&self->page,
-                           FR_LABELS("table", job->target, JOB_LABEL, job->label, "state", states[i]),
-                           fr_text_equal(job->state, states[i]));
+            fr_prom_sample(
+                &self->page,
+                FR_LABELS("table", job->target, JOB_LABEL, job->label, "state", states[i]),
+                fr_text_equal(job->state, states[i]));
 }
 
 static void job_pending_rows(scrape *self) {
@@ -215,8 +215,10 @@ static const struct {
      "Values stored as NULL because no type holds them, such as 0000-00-00."},
     {"freshet_source_retained_log_bytes", "gauge", RAW, retained_log,
      "Log that the database keeps for the source."},
-    {"freshet_sink_up", "gauge", SINK, sink_up, "0 while a job cannot deliver to the sink, else 1."},
-    {"freshet_sink_failures_total", "counter", SINK, sink_failures, "Tries to deliver that failed."},
+    {"freshet_sink_up", "gauge", SINK, sink_up,
+     "0 while a job cannot deliver to the sink, else 1."},
+    {"freshet_sink_failures_total", "counter", SINK, sink_failures,
+     "Tries to deliver that failed."},
     {"freshet_job_state", "gauge", ANY, job_state,
      "1 for the state that the job is in, and 0 for the others."},
     {"freshet_job_pending_rows", "gauge", ANY, job_pending_rows,

@@ -1,7 +1,7 @@
 #include "server/report.h"
 
-#include "store/image.h"
 #include "core/text.h"
+#include "store/image.h"
 #include "store/job.h"
 static void read_source(fr_table_report *table, const fr_source_status *source, fr_micros now) {
     const fr_progress *progress = &source->progress;
@@ -55,14 +55,16 @@ static void add_refreshes(fr_dynamic_status *sum, const fr_dynamic_status *job, 
 }
 
 /* A target is as stale as its stalest job, and is late once it has passed the longest lag. */
-static void add_staleness(fr_table_report *table, fr_dynamic_status *sum, const fr_job_status *job) {
+static void add_staleness(fr_table_report *table, fr_dynamic_status *sum,
+                          const fr_job_status *job) {
     if (job->lag > table->lag) {
         table->lag = job->lag;
         table->data_timestamp = job->data_timestamp;
     }
     if (!table->source && job->watermark != FR_NO_TIME)
-        table->watermark = table->watermark == FR_NO_TIME ? job->watermark
-                                                          : FR_MIN(table->watermark, job->watermark);
+        table->watermark = table->watermark == FR_NO_TIME
+                               ? job->watermark
+                               : FR_MIN(table->watermark, job->watermark);
     if (!job->stopped) sum->target_lag = FR_MAX(sum->target_lag, job->target_lag);
 }
 
@@ -114,8 +116,8 @@ fr_report fr_report_take(fr_agent *agent, fr_arena *arena) {
             table.watermark = fr_time_plus(progress.watermark, -progress.zone_offset);
         FR_EACH (job, jobs)
             if (job->target_id == object->id) FR_PUSH(arena, table.jobs, *job);
-        table.is_sink = fr_object_has_connector(object) &&
-                        !fr_text_equal(fr_connector_role(object), "source");
+        table.is_sink =
+            fr_object_has_connector(object) && !fr_text_equal(fr_connector_role(object), "source");
         read_jobs(&table, arena);
         bool is_plain = object->kind == FR_OBJECT_TABLE && !fr_object_is_raw(object);
         if (is_plain || table.source || table.dynamic) FR_PUSH(arena, report.tables, table);

@@ -14,11 +14,12 @@ typedef struct fr_table_report {
     const char *label;
     const fr_source_status *source;   /* NULL unless it is a raw table */
     const fr_dynamic_status *dynamic; /* a dynamic table's, or the sum of its jobs'; or NULL */
-    fr_job_statuses jobs; /* that write to it */
+    fr_job_statuses jobs;             /* that write to it */
     bool is_sink;
     int64_t rows;
     fr_intake_count pushed; /* over HTTP; for the caller to fill in */
-    /* Each may be FR_NO_TIME. A plain table that no job writes to has none: it is always current. */
+    /* Each may be FR_NO_TIME. A plain table that no job writes to has none: it is always current.
+     */
     fr_micros lag, data_timestamp, watermark;
 } fr_table_report;
 

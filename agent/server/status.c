@@ -83,12 +83,12 @@ static json_t *describe_inputs(const fr_report *report, const fr_dynamic_status 
 static json_t *describe_jobs(const fr_table_report *table) {
     json_t *jobs = json_array();
     FR_EACH (job, table->jobs)
-        json_array_append_new(
-            jobs, json_pack("{s:o, s:s, s:o, s:I, s:I, s:I}", "name", fr_json_of_text(job->label),
-                            "state", job->state, "lag_seconds", seconds_or_null(job->lag),
-                            "pending_rows", (json_int_t)job->pending_rows, "delivered_rows",
-                            (json_int_t)job->delivered_rows, "unapplied_rows",
-                            (json_int_t)job->unapplied_rows));
+        json_array_append_new(jobs, json_pack("{s:o, s:s, s:o, s:I, s:I, s:I}", "name",
+                                              fr_json_of_text(job->label), "state", job->state,
+                                              "lag_seconds", seconds_or_null(job->lag),
+                                              "pending_rows", (json_int_t)job->pending_rows,
+                                              "delivered_rows", (json_int_t)job->delivered_rows,
+                                              "unapplied_rows", (json_int_t)job->unapplied_rows));
     return jobs;
 }
 

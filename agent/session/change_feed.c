@@ -76,8 +76,8 @@ static fr_code find_start(fr_change_feed *feed, const char *since, fr_error *err
     if (!fr_parse_int(colon ? colon + 1 : since, &version) || version < 0)
         return fr_fail(err, FR_E_INVALID, "Give a version, or a cursor from an earlier reply.",
                        "since cannot be \"%.100s\"", since);
-    if (colon && ((size_t)(colon - since) != strlen(feed->history) ||
-                  !fr_text_starts(since, feed->history)))
+    if (colon &&
+        ((size_t)(colon - since) != strlen(feed->history) || !fr_text_starts(since, feed->history)))
         return fr_fail(err, FR_E_GAP, restart_hint,
                        "this cursor is not of %s as it is now: it has been replaced or restored",
                        name);
@@ -178,7 +178,8 @@ static const fr_sql *changes_sql(const fr_change_feed *feed, int64_t to, fr_aren
 
 static fr_code select_rows(const fr_change_feed *feed, const fr_sql *select, fr_arena *arena,
                            fr_rows *out, fr_error *err) {
-    return fr_conn_select(feed->conn, select, feed->agent->config.most_result_bytes, arena, out, err);
+    return fr_conn_select(feed->conn, select, feed->agent->config.most_result_bytes, arena, out,
+                          err);
 }
 
 /* Most ranges are small, and are read at once. A larger one goes to the spool. */
@@ -197,11 +198,11 @@ static fr_code read_range(fr_change_feed *feed, fr_arena *arena, fr_rows *out, f
 }
 
 static fr_code read_spooled(fr_change_feed *feed, fr_arena *arena, fr_rows *out, fr_error *err) {
-    FR_TRY(select_rows(feed,
-                       FR_SQL_NEW(arena,
-                                  "SELECT * EXCLUDE (" FR_SPOOL_PLACE ") FROM %S ORDER BY " FR_SPOOL_PLACE,
-                                  fr_spool_page(arena, feed->taken, ROWS_IN_A_PAGE)),
-                       arena, out, err));
+    FR_TRY(select_rows(
+        feed,
+        FR_SQL_NEW(arena, "SELECT * EXCLUDE (" FR_SPOOL_PLACE ") FROM %S ORDER BY " FR_SPOOL_PLACE,
+                   fr_spool_page(arena, feed->taken, ROWS_IN_A_PAGE)),
+        arena, out, err));
     feed->taken += (int64_t)out->count;
     return feed->taken == feed->spooled ? fr_spool_clear(feed->conn, err) : FR_OK;
 }

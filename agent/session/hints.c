@@ -42,7 +42,7 @@ fr_code fr_read_target_hint(fr_run *run, const fr_object *target, const fr_write
     bool is_owner = run->session->trust == FR_TRUST_OWNER, has_secret = false;
     FR_EACH (option, target->options)
         has_secret |= fr_option_is_secret(&target->options, option->key);
-    fr_object *hinted = fr_object_copy(run->arena, target);
+    fr_object *hinted = fr_table_in_clear(run, target);
     FR_EACH (option, options) {
         /* A caller who does not know a secret could have it sent to a server of their choice. */
         if (fr_option_is_secret(&target->options, option->key) || (has_secret && !is_owner) ||

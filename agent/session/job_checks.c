@@ -4,7 +4,7 @@
 #include "ingest/validate.h"
 #include "session/jobs.h"
 #include "session/readers.h"
-#include "session/roles.h"
+#include "session/table_definition.h"
 #include "store/merge_rules.h"
 
 static fr_code find_updates(fr_run *run, const fr_plan_facts *facts, const char **why);
@@ -54,7 +54,7 @@ static fr_code find_updates(fr_run *run, const fr_plan_facts *facts, const char 
 
 static fr_code plan_sink(fr_run *run, const fr_object *job, const fr_object *sink,
                          fr_sink_plan *plan) {
-    fr_object *hinted = fr_role_with_secrets(run, sink);
+    fr_object *hinted = fr_table_in_clear(run, sink);
     FR_EACH (hint, job->options)
         fr_settings_set(run->arena, &hinted->options, hint->key, hint->value);
     fr_validation validation = {.untrusted = run->session->trust != FR_TRUST_OWNER,

@@ -42,7 +42,7 @@ static fr_job_status status_of(fr_agent *agent, const fr_catalog *catalog, const
         .created_at = job->created_at,
         .target_lag = job->schedule.period,
         .sink_is_down = sink.failing,
- .sink_failures = sink.failures,
+        .sink_failures = sink.failures,
         .refresh = refresh};
     read_delivery(agent->store, job, &status);
     if (sink.failing) {

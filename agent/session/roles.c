@@ -5,23 +5,11 @@
 #include "connect/sink_plan.h"
 #include "core/text.h"
 #include "ingest/validate.h"
-#include "session/definition.h"
+#include "session/table_definition.h"
 #include "store/job.h"
 
 static bool has_role(const fr_object *table, const char *role) {
     return fr_text_equal(fr_connector_role(table), role);
-}
-
-fr_object *fr_role_with_secrets(const fr_run *run, const fr_object *table) {
-    fr_object *copy = fr_object_copy(run->arena, table);
-    FR_EACH (option, copy->options) {
-        const char *value = NULL;
-        if (fr_option_is_secret(&table->options, option->key) &&
-            fr_vault_reveal(run->agent->vault, option->value, run->arena, &value, &(fr_error){0}) ==
-                FR_OK)
-            option->value = value;
-    }
-    return copy;
 }
 
 static fr_code validate_sink(const fr_run *run, const fr_object *table, fr_validation *validation) {
@@ -124,7 +112,7 @@ fr_code fr_role_for_writing(fr_run *run, const fr_object *target, fr_catalog_cha
                        "%s has 'role' = 'source', and an INSERT would write to its connector",
                        label);
     fr_validation validation = {0};
-    if (validate_sink(run, fr_role_with_secrets(run, target), &validation) != FR_OK) {
+    if (validate_sink(run, fr_table_in_clear(run, target), &validation) != FR_OK) {
         const fr_connector *connector = connector_of(target);
         if (connector && !connector->sink)
             fr_error_hint(run->err, "Its rows come from its source. Correct them with UPDATE, "
@@ -161,7 +149,7 @@ static fr_code read_too(fr_run *run, const fr_object *sink) {
         return fr_refuse_reading_sinks(run, &(fr_objects){&sink, 1}, -1);
     fr_validation validation = {0};
     const fr_object *both = with_role(run, sink, "both");
-    if (fr_raw_table_validate(fr_role_with_secrets(run, both), run->arena, &validation, run->err) !=
+    if (fr_raw_table_validate(fr_table_in_clear(run, both), run->arena, &validation, run->err) !=
         FR_OK)
         return fr_error_context(run->err, "the sink %s cannot be read", fr_run_label(run, sink));
     fr_run_notice(run, "%s is now a source, and still a sink", fr_run_label(run, sink));

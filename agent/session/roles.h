@@ -9,9 +9,6 @@
  * becomes a sink if it can be nothing else. */
 FR_NODISCARD fr_code fr_role_validate(fr_run *run, fr_object *table, fr_validation *validation);
 
-/* A copy of a table of the catalog, with those of its secrets in clear that can be had now. */
-fr_object *fr_role_with_secrets(const fr_run *run, const fr_object *table);
-
 /* Adds to `change` what makes `target` a sink, if it has a connector and is not one yet. */
 FR_NODISCARD fr_code fr_role_for_writing(fr_run *run, const fr_object *target,
                                          fr_catalog_change *change);

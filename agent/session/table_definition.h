@@ -31,6 +31,8 @@ FR_NODISCARD fr_code fr_table_set_options(fr_run *run, fr_object *table, const f
 /* For a CREATE that has been applied before: takes up the secrets that have changed since. */
 FR_NODISCARD fr_code fr_table_renew_secrets(fr_run *run, const fr_object *table,
                                             const fr_with_options *options);
+/* A copy with its secrets in clear, as far as they can be had: for checking, never for putting. */
+fr_object *fr_table_in_clear(const fr_run *run, const fr_object *table);
 void fr_notice_ignored_clauses(fr_run *run, const fr_table_syntax *syntax);
 
 /* alter_table.c */

@@ -171,6 +171,16 @@ static const char *revealed(const fr_run *run, const char *stored) {
     return found ? value : NULL;
 }
 
+fr_object *fr_table_in_clear(const fr_run *run, const fr_object *table) {
+    fr_object *copy = fr_object_copy(run->arena, table);
+    FR_EACH (option, table->options) {
+        const char *value =
+            fr_option_is_secret(&table->options, option->key) ? revealed(run, option->value) : NULL;
+        if (value) fr_settings_set(run->arena, &copy->options, option->key, value);
+    }
+    return copy;
+}
+
 static void notice_shrinking(fr_run *run, const fr_object *table, const fr_object *before) {
     const char *retention = fr_settings_get(&table->options, "retention");
     const fr_object *existing = fr_catalog_by_id(run->catalog, table->id);
@@ -218,11 +228,7 @@ fr_code fr_table_set_options(fr_run *run, fr_object *table, const fr_object *bef
     options o = {run, table, syntax};
     fr_settings kept = table->options;
     FR_TRY(check_secrets_restated(&o, &kept));
-    FR_EACH (option, kept) {
-        const char *value =
-            fr_option_is_secret(&kept, option->key) ? revealed(run, option->value) : NULL;
-        if (value) fr_settings_set(arena, &table->options, option->key, value);
-    }
+    table->options = fr_table_in_clear(run, table)->options;
     FR_EACH (option, syntax->options) {
         fr_setting setting = in_our_terms(&o, option);
         fr_settings_set(arena, &table->options, setting.key, setting.value);

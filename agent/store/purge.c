@@ -11,6 +11,7 @@ typedef struct candidate {
     int64_t travel_version;  /* current when its time-travel window starts */
     int64_t hold_version;    /* readers that are behind this have lost their hold */
     int64_t read_by_all, horizon;
+    bool is_jobs; /* a job's result, now or when it last delivered */
 } candidate;
 
 typedef struct purge {
@@ -94,11 +95,23 @@ static fr_code find_candidates(purge *p, fr_error *err) {
     return FR_OK;
 }
 
+static void mark_results_of_jobs(const purge *p) {
+    FR_EACH (job, p->catalog->objects) {
+        if ((*job)->kind != FR_OBJECT_JOB) continue;
+        FR_EACH (each, p->candidates) {
+            each->is_jobs |= each->table == (*job)->table;
+            FR_EACH (cursor, (*job)->delivered->state.cursors)
+                each->is_jobs |= each->table == cursor->input;
+        }
+    }
+}
+
 /* Raises each table's oldest version before any row goes, under the lock that pins take, so that
  * a reader either is counted here or sees that it has come too late. */
 static void raise_horizons(const purge *p) {
     fr_store *store = p->conn->store;
     pthread_mutex_lock(&store->lock);
+    mark_results_of_jobs(p);
     FR_EACH (each, p->candidates)
         each->horizon = each->read_by_all = each->table->state.point.version;
     FR_EACH (reader, store->tables) {
@@ -116,7 +129,11 @@ static void raise_horizons(const purge *p) {
         each->table->oldest = FR_MAX(each->table->oldest, each->horizon);
         /* A derived table's rows are its input's. One that has never been filled needs none. */
         candidate *input = candidate_of(p, each->table->spec->input);
-        if (!input || each->table->state.point.version == 0) continue;
+        int64_t version = each->table->state.point.version;
+        if (!input || version == 0) continue;
+        /* Only its delivery reads a job's result, and that finds out if rows have gone. */
+        if (each->is_jobs && version < input->hold_version && each->table->pins.count == 0)
+            continue;
         input->horizon = FR_MIN(input->horizon, each->table->oldest);
         input->read_by_all = FR_MIN(input->read_by_all, each->read_by_all);
     }
@@ -152,7 +169,8 @@ static fr_code copy_rows(fr_conn *conn, fr_table *from, fr_table *to, fr_error *
 static fr_code store_if_left_behind(const purge *p, const candidate *each, fr_error *err) {
     const candidate *input = candidate_of(p, each->table->spec->input);
     int64_t version = fr_table_point(each->table).version;
-    if (!input || !each->object || version == 0 || version >= input->hold_version) return FR_OK;
+    if (!input || !each->object || each->is_jobs || version == 0 || version >= input->hold_version)
+        return FR_OK;
     fr_object *object = fr_object_copy(p->arena, each->object);
     fr_table_spec stored = {each->table->spec->columns, .stamped = each->table->spec->stamped,
                             .stamps_given = each->table->spec->stamps_given};

@@ -4,12 +4,13 @@
 
 fr_code fr_spool_fill(fr_conn *conn, const fr_sql *select, int64_t *count, fr_error *err) {
     fr_arena *arena = select->arena;
-    FR_TRY(fr_conn_exec(conn,
-                        FR_SQL_NEW(arena,
-                                   "CREATE OR REPLACE TEMP TABLE " SPOOL " AS SELECT *, row_number() "
-                                   "OVER () AS " FR_SPOOL_PLACE " FROM (%S)",
-                                   select),
-                        NULL, err));
+    FR_TRY(
+        fr_conn_exec(conn,
+                     FR_SQL_NEW(arena,
+                                "CREATE OR REPLACE TEMP TABLE " SPOOL " AS SELECT *, row_number() "
+                                "OVER () AS " FR_SPOOL_PLACE " FROM (%S)",
+                                select),
+                     NULL, err));
     return fr_conn_query_int(conn, FR_SQL_NEW(arena, "SELECT count(*) FROM " SPOOL), count, err);
 }
 

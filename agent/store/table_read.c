@@ -93,6 +93,11 @@ static const fr_table *stored_under(const fr_table *table) {
     return table;
 }
 
+bool fr_table_has_rows_since(const fr_table *table, int64_t version) {
+    table = stored_under(table);
+    return version >= fr_table_oldest_version(table) || table->last_removal <= version;
+}
+
 static bool may_have_removed_after(const fr_conn *conn, const fr_table *table, int64_t version) {
     return !conn || conn->txn == FR_TXN_NONE || stored_under(table)->last_removal > version;
 }

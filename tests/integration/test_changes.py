@@ -31,7 +31,9 @@ def brief(line):
 def test_changes_come_by_version_with_a_cursor_after_each(agent):
     agent.start(PIPELINE)
     columns, *lines = lines_of(ask(agent, "since=0"))
-    assert columns == {"columns": [{"name": "k", "type": "INTEGER"}, {"name": "v", "type": "VARCHAR"}]}
+    assert columns == {
+        "columns": [{"name": "k", "type": "INTEGER"}, {"name": "v", "type": "VARCHAR"}]
+    }
     first = [("INSERT", 1, "a"), ("INSERT", 2, "b"), 1]
     later = [("UPDATE_BEFORE", 1, "a"), ("UPDATE_AFTER", 1, "c"), 2, ("DELETE", 2, "b"), 3]
     assert [brief(line) for line in lines] == first + later

@@ -142,7 +142,9 @@ def test_check_and_apply_list_jobs(agent, tmp_path):
     script.write_text(text)
 
     def listed(done, *columns):
-        return [tuple(row[key] for key in columns) for row in map(json.loads, done.stdout.splitlines())]
+        return [
+            tuple(row[key] for key in columns) for row in map(json.loads, done.stdout.splitlines())
+        ]
 
     assert listed(freshet("check", script, "--format", "json"), "name", "role", "refresh_mode") == [
         ("src", "table", None),
@@ -152,9 +154,14 @@ def test_check_and_apply_list_jobs(agent, tmp_path):
     agent.start(script)
     assert set(listed(agent.cli("apply", script, "--format", "json"), "action")) == {("unchanged",)}
     script.write_text(text.replace("SELECT n", "SELECT n + 1"))
-    assert "looks like an edit of the job insert_into_out" in agent.cli("apply", script, code=1).stderr
+    assert (
+        "looks like an edit of the job insert_into_out" in agent.cli("apply", script, code=1).stderr
+    )
     script.write_text(
-        text.replace("INSERT INTO out SELECT n", "CREATE OR REPLACE JOB insert_into_out AS INSERT INTO out SELECT n + 1")
+        text.replace(
+            "INSERT INTO out SELECT n",
+            "CREATE OR REPLACE JOB insert_into_out AS INSERT INTO out SELECT n + 1",
+        )
     )
     applied = listed(agent.cli("apply", script, "--format", "json"), "name", "action")
     assert applied[-1] == ("insert_into_out", "change")

@@ -98,11 +98,12 @@ static bool is_known(const char *line) {
 static fr_code obey(test *t, const char *line) {
     const char *setting = after_prefix(line, "@set "), *equals = strchr(line, '=');
     if (fr_text_equal(line, "@restart")) return open_agent(t);
-    if (fr_text_equal(line, "@purge")) return fr_store_purge(fr_agent_store(t->agent), &t->failure.error);
+    if (fr_text_equal(line, "@purge"))
+        return fr_store_purge(fr_agent_store(t->agent), &t->failure.error);
     if (fr_text_equal(line, "@restart-impatient")) {
- t->config.store.reader_hold = 1;
- return open_agent(t);
- }
+        t->config.store.reader_hold = 1;
+        return open_agent(t);
+    }
     if (fr_text_equal(line, "@verify")) return verify_all(t);
     if (fr_text_equal(line, "@start"))
         fr_agent_start(t->agent);

@@ -7,4 +7,17 @@ from freshet._stream import Event, Stream
 from freshet._subscription import Change, Commit, Subscription
 from freshet._values import Row, Rows
 
-__all__ = ["Change", "Client", "Column", "Commit", "Error", "Event", "Result", "Row", "Rows", "Stream", "Subscription", "connect"]
+__all__ = [
+    "Change",
+    "Client",
+    "Column",
+    "Commit",
+    "Error",
+    "Event",
+    "Result",
+    "Row",
+    "Rows",
+    "Stream",
+    "Subscription",
+    "connect",
+]

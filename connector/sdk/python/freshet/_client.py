@@ -87,7 +87,12 @@ class Client:
         longer held, or that the table has been replaced.
         """
         return Subscription(
-            self._address, table, since, snapshot=snapshot, follow=follow, retry_seconds=retry_seconds
+            self._address,
+            table,
+            since,
+            snapshot=snapshot,
+            follow=follow,
+            retry_seconds=retry_seconds,
         )
 
     def close(self) -> None:

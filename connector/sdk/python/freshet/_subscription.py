@@ -63,7 +63,9 @@ class Address:
         connection = HTTPConnection(self._url.netloc, timeout=_SILENCE_SECONDS)
         if self._url.scheme == "https":
             trusted = ssl.create_default_context(cafile=self._ca_file)
-            connection = HTTPSConnection(self._url.netloc, timeout=_SILENCE_SECONDS, context=trusted)
+            connection = HTTPSConnection(
+                self._url.netloc, timeout=_SILENCE_SECONDS, context=trusted
+            )
         headers = {"Authorization": f"Bearer {self._token}"} if self._token else {}
         try:
             connection.request("GET", self._url.path.rstrip("/") + path, headers=headers)
