@@ -61,7 +61,7 @@ static void add_staleness(fr_table_report *table, fr_dynamic_status *sum,
         table->lag = job->lag;
         table->data_timestamp = job->data_timestamp;
     }
-    if (!table->source && job->watermark != FR_NO_TIME)
+    if (table->is_sink && !table->source && job->watermark != FR_NO_TIME)
         table->watermark = table->watermark == FR_NO_TIME
                                ? job->watermark
                                : FR_MIN(table->watermark, job->watermark);

@@ -18,7 +18,10 @@ static void read_delivery(fr_store *store, const fr_object *job, fr_job_status *
     fr_delivery delivery = fr_delivery_read(store, job);
     fr_point result = fr_table_point(job->table), done = delivery.done.point;
     status->data_timestamp = delivery.progress.data_timestamp;
-    status->watermark = delivery.progress.watermark;
+    fr_micros watermark = delivery.progress.watermark;
+    status->watermark = watermark == INT64_MAX
+                            ? FR_NO_TIME
+                            : fr_time_plus(watermark, -delivery.progress.zone_offset);
     status->lag = fr_now() -
                   (status->data_timestamp == FR_NO_TIME ? job->created_at : status->data_timestamp);
     status->delivered_rows = done.added + done.removed;

@@ -62,7 +62,8 @@ def test_a_sink_that_is_down_holds_its_changes_and_stops_nothing_else(agent, rec
         CREATE TABLE src (n INT) WITH ('time-travel' = '0');
         CREATE TABLE copy (n INT);
         CREATE TABLE hook (n INT) WITH (
-          'connector' = 'http', 'url' = '{receiver.url}', 'format' = 'json', 'sink.max-retries' = '0');
+          'connector' = 'http', 'url' = '{receiver.url}', 'format' = 'json',
+          'sink.max-retries' = '0');
         EXECUTE STATEMENT SET BEGIN
           INSERT INTO hook SELECT n FROM src;
           INSERT INTO copy SELECT n FROM src;
@@ -107,7 +108,8 @@ def test_a_target_and_its_readers_are_as_stale_as_its_stalest_job(agent):
         CREATE TABLE merged (n INT);
         CREATE JOB from_good AS INSERT INTO merged SELECT text FROM good;
         CREATE JOB from_bad AS INSERT INTO merged SELECT text FROM bad;
-        CREATE DYNAMIC TABLE total TARGET_LAG = '200 milliseconds' AS SELECT sum(n) AS n FROM merged;""")
+        CREATE DYNAMIC TABLE total TARGET_LAG = '200 milliseconds'
+        AS SELECT sum(n) AS n FROM merged;""")
     agent.sql("INSERT INTO bad VALUES ('pear'); INSERT INTO good VALUES ('1')")
     agent.wait_for_rows("FROM merged", [[1]])
     wait_until(lambda: status_of(agent)["total"]["lag_seconds"] > 1.5, "the reader to look stale")
@@ -225,7 +227,8 @@ def test_a_delta_of_several_pages_keeps_its_order(agent, tmp_path):
 
 LAYERS = f"""
 SET 'job.target-lag' = '100 ms';
-CREATE TABLE orders (id INT, shop INT, fee INT) WITH ({KAFKA}, 'topic' = '${{TOPIC}}', 'format' = 'json');
+CREATE TABLE orders (id INT, shop INT, fee INT) WITH (
+  {KAFKA}, 'topic' = '${{TOPIC}}', 'format' = 'json');
 CREATE TABLE every_order (id INT);
 CREATE TABLE latest (id INT PRIMARY KEY, shop INT, fee INT);
 CREATE TABLE by_shop (shop INT PRIMARY KEY, fees BIGINT, orders BIGINT) WITH (
