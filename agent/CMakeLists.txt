@@ -12,7 +12,7 @@ freshet_layer(refresh freshet_compiler)
 freshet_layer(deliver freshet_connect)
 freshet_layer(session freshet_ingest freshet_refresh freshet_deliver)
 freshet_layer(server freshet_session PkgConfig::MICROHTTPD PkgConfig::OPENSSL)
-freshet_layer(cli freshet_kafka freshet_filesystem freshet_datagen freshet_console freshet_http freshet_server freshet_format PkgConfig::EDIT)
+freshet_layer(cli freshet_kafka freshet_filesystem freshet_iceberg freshet_datagen freshet_console freshet_http freshet_server freshet_format PkgConfig::EDIT)
 
 include(EmbedText)
 embed_text("${PROJECT_BINARY_DIR}/generated/tutorial_sql.h" "${PROJECT_SOURCE_DIR}/sql/tutorial"

@@ -14,13 +14,14 @@
 #include "filesystem/filesystem.h"
 #include "format/formats.h"
 #include "http/http.h"
+#include "iceberg/iceberg.h"
 #include "kafka/kafka.h"
 #include "store/parquet.h"
 
 static const fr_connector *const connectors[] = {
-    &fr_kafka_connector,     &fr_upsert_kafka_connector, &fr_filesystem_connector,
-    &fr_datagen_connector,   &fr_http_connector,         &fr_print_connector,
-    &fr_blackhole_connector,
+    &fr_kafka_connector,   &fr_upsert_kafka_connector, &fr_filesystem_connector,
+    &fr_datagen_connector, &fr_iceberg_connector,      &fr_http_connector,
+    &fr_print_connector,   &fr_blackhole_connector,
 };
 
 static bool find_program(char path[PATH_MAX]) {

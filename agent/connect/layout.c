@@ -49,7 +49,7 @@ static fr_code find_column(const fr_layout *layout, const char *name, const char
 
 static fr_code plan_partitions(fr_layout *layout, fr_error *err) {
     const char *text = fr_settings_get(&layout->object->properties, FR_PROPERTY_PARTITIONED_BY);
-    if (!text || !layout->carriage.files) return FR_OK;
+    if (!text || !(layout->carriage.files || layout->carriage.partitions)) return FR_OK;
     fr_strings names = {0};
     char *rest = fr_arena_strdup(layout->arena, text);
     for (char *name; (name = strsep(&rest, ";"));) {

@@ -114,6 +114,7 @@ fr_carriage fr_connector_carriage(const fr_connector *connector) {
         .files = source & FR_SOURCE_FILES || sink & FR_SINK_FILES,
         .keys = source & FR_SOURCE_KEYS || sink & FR_SINK_KEYS,
         .keyed = source & FR_SOURCE_UPSERTS || sink & FR_SINK_KEYED,
+        .partitions = sink & FR_SINK_PARTITIONS,
     };
 }
 

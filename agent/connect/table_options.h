@@ -37,6 +37,7 @@ typedef struct fr_carriage {
     bool messages, files; /* either needs a format */
     bool keys;            /* messages have keys */
     bool keyed;           /* the key is the PRIMARY KEY, and no value means a delete */
+    bool partitions;      /* it has no format, and yet heeds PARTITIONED BY */
 } fr_carriage;
 fr_carriage fr_connector_carriage(const fr_connector *connector);
 

@@ -17,18 +17,26 @@ fr_code fr_side_engine_fail(const char *message, fr_code code, fr_error *err) {
     return fr_fail(err, code, NULL, "%.*s", (int)strcspn(gist, "\n"), gist);
 }
 
+static fr_code fail_to_start(fr_error *err) {
+    return fr_fail(err, FR_E_INTERNAL, NULL, "cannot start DuckDB for files");
+}
+
 fr_code fr_side_engine_open(fr_side_engine *engine, fr_error *err) {
     duckdb_config config = NULL;
     duckdb_create_config(&config);
     for (size_t i = 0; i < FR_COUNT(settings); i++)
         duckdb_set_config(config, settings[i][0], settings[i][1]);
-    bool opened =
-        duckdb_open_ext(NULL, &engine->database, config, NULL) == DuckDBSuccess &&
-        duckdb_connect(engine->database, &engine->connection) == DuckDBSuccess &&
-        duckdb_query(engine->connection, "SET TimeZone = 'UTC'; SET Calendar = 'gregorian'",
-                     NULL) == DuckDBSuccess;
+    bool opened = duckdb_open_ext(NULL, &engine->database, config, NULL) == DuckDBSuccess;
     duckdb_destroy_config(&config);
-    return opened ? FR_OK : fr_fail(err, FR_E_INTERNAL, NULL, "cannot start DuckDB for files");
+    return opened ? fr_side_engine_connect(engine, engine, err) : fail_to_start(err);
+}
+
+fr_code fr_side_engine_connect(const fr_side_engine *engine, fr_side_engine *out, fr_error *err) {
+    bool connected =
+        duckdb_connect(engine->database, &out->connection) == DuckDBSuccess &&
+        duckdb_query(out->connection, "SET TimeZone = 'UTC'; SET Calendar = 'gregorian'", NULL) ==
+            DuckDBSuccess;
+    return connected ? FR_OK : fail_to_start(err);
 }
 
 void fr_side_engine_close(fr_side_engine *engine) {

@@ -16,6 +16,9 @@ typedef struct fr_side_engine {
 
 /* Close the engine even after a failure. */
 FR_NODISCARD fr_code fr_side_engine_open(fr_side_engine *engine, fr_error *err);
+/* A second connection, to be closed before `engine`. */
+FR_NODISCARD fr_code fr_side_engine_connect(const fr_side_engine *engine, fr_side_engine *out,
+                                            fr_error *err);
 void fr_side_engine_close(fr_side_engine *engine);
 
 /* The caller destroys *result, after a failure too. A failure has the code `on_failure`. */

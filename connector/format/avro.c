@@ -163,7 +163,7 @@ static fr_code encode(void *state, const fr_batch *batch, size_t row, fr_bytes *
 
 static fr_code create_file(void *state, const char *path, fr_error *err) {
     avro_encoder *encoder = state;
-    return fr_avro_file_create(&encoder->file, path, encoder->writer.schema_text,
+    return fr_avro_file_create(&encoder->file, path, encoder->writer.schema_text, NULL,
                                (fr_avro_packing)encoder->config->packing, err);
 }
 

@@ -72,16 +72,20 @@ static fr_code write_block(fr_avro_file *file, fr_error *err) {
 }
 
 fr_code fr_avro_file_create(fr_avro_file *file, const char *path, const char *schema,
-                            fr_avro_packing packing, fr_error *err) {
+                            const char *const *more, fr_avro_packing packing, fr_error *err) {
     *file = (fr_avro_file){.packing = packing};
     FR_TRY(fr_file_writer_open(&file->out, path, err));
     if (getentropy(file->marker, sizeof file->marker) != 0)
         return fr_fail_file(err, "make a marker for", path);
     const char *metadata[] = {"avro.schema", schema, "avro.codec", fr_avro_packing_names[packing]};
     fr_buffer_text(&file->block, "Obj\x01");
-    fr_avro_add_long(&file->block, FR_COUNT(metadata) / 2);
-    for (size_t i = 0; i < FR_COUNT(metadata); i++)
-        fr_avro_add_bytes(&file->block, (fr_bytes){metadata[i], strlen(metadata[i])});
+    size_t count = FR_COUNT(metadata);
+    while (more && more[count - FR_COUNT(metadata)]) count++;
+    fr_avro_add_long(&file->block, (int64_t)count / 2);
+    for (size_t i = 0; i < count; i++) {
+        const char *text = i < FR_COUNT(metadata) ? metadata[i] : more[i - FR_COUNT(metadata)];
+        fr_avro_add_bytes(&file->block, (fr_bytes){text, strlen(text)});
+    }
     fr_avro_add_long(&file->block, 0);
     return write_marked(file, err);
 }

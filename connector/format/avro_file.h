@@ -21,9 +21,11 @@ typedef struct fr_avro_file {
     int64_t records; /* in the block */
 } fr_avro_file;
 
-/* Close the file even after a failure. */
+/* `more` has names and values in turn for the header, then NULL; it may be NULL. Close the file
+ * even after a failure. */
 FR_NODISCARD fr_code fr_avro_file_create(fr_avro_file *file, const char *path, const char *schema,
-                                         fr_avro_packing packing, fr_error *err);
+                                         const char *const *more, fr_avro_packing packing,
+                                         fr_error *err);
 FR_NODISCARD fr_code fr_avro_file_add(fr_avro_file *file, fr_bytes record, fr_error *err);
 FR_NODISCARD fr_code fr_avro_file_finish(fr_avro_file *file, fr_error *err);
 void fr_avro_file_close(fr_avro_file *file);

@@ -104,7 +104,8 @@ enum {
     FR_SINK_FILES = 1 << 3,    /* calls fr_sink_create_file, so a table needs a 'format' */
     /* A range that was begun and not completed must come again just as it was: the same ends, and
      * the same rows in the same order. For a sink that numbers what it sends. */
-    FR_SINK_SAME_RANGES = 1 << 4
+    FR_SINK_SAME_RANGES = 1 << 4,
+    FR_SINK_PARTITIONS = 1 << 5 /* gets the table's `partition_columns`, as a sink of files does */
 };
 
 /* An open sink belongs to one thread. After any failure the agent closes it. It opens it again
