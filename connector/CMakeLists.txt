@@ -40,6 +40,7 @@ find_library(CCTZ_LIBRARY cctz REQUIRED)
 freshet_plugin(mysql-cdc mysql freshet_cdc PkgConfig::MARIADB PkgConfig::CODECS "${CCTZ_LIBRARY}")
 pkg_check_modules(LIBPQ REQUIRED IMPORTED_TARGET GLOBAL libpq)
 freshet_plugin(postgres-cdc postgres freshet_cdc PkgConfig::LIBPQ)
+freshet_plugin(jdbc jdbc freshet_mysql freshet_postgres)
 
 install(DIRECTORY include/freshet TYPE INCLUDE COMPONENT headers)
 # Built here only to be checked: a plugin needs nothing but the installed headers.

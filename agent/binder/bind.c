@@ -219,6 +219,7 @@ static fr_code resolve(fr_resolver *r, const fr_vetter *vetter, const char *text
     fr_cols columns = fr_rel_columns(arena, out->root);
     for (size_t i = 0; i < columns.count; i++)
         if (!*columns.items[i]->name) columns.items[i]->name = out->fields.items[i].name;
+    fr_set_looked_up_apart(r, out->root, vetter->out);
     FR_EACH (notice, r->notices) FR_PUSH(arena, vetter->out->notices, *notice);
     return FR_OK;
 }

@@ -36,6 +36,7 @@ typedef struct fr_vetted {
     const char *sql; /* DuckDB's SQL, with no comment or semicolon, so it can go inside other SQL */
     fr_names reads;  /* the tables, views and macros that it names itself, each once */
     fr_objects tables; /* the tables and dynamic tables that it reads, through views and macros */
+    fr_objects looked_up; /* those left out of `tables` since only their connectors are asked */
     fr_strings notices;
     unsigned facts;      /* FR_FACT_VOLATILE, _CLOCK and _SUBQUERY, through views and macros */
     bool has_aggregate;  /* or a window function or UNNEST, outside any subquery */

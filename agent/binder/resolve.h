@@ -21,10 +21,11 @@ typedef struct fr_resolver {
     bool in_recursion;
     const fr_query *ordered; /* a query whose ORDER BY is kept, as an FR_REL_LIMIT; or NULL */
 
-    bool closes;        /* windows close in what is being resolved */
-    bool must_close;    /* the query says EMIT ON WINDOW CLOSE */
-    bool has_closed;    /* something waits for a watermark */
-    bool needs_algebra; /* the query's own text would mean something else */
+    bool closes;          /* windows close in what is being resolved */
+    bool must_close;      /* the query says EMIT ON WINDOW CLOSE */
+    bool has_closed;      /* something waits for a watermark */
+    bool needs_algebra;   /* the query's own text would mean something else */
+    fr_objects looked_up; /* through their connectors */
     fr_strings notices;
 } fr_resolver;
 
@@ -160,5 +161,11 @@ fr_result fr_resolve_part(fr_resolver *r, const fr_env *env, const fr_query *que
 /* Adds the query's LIMIT and OFFSET, if it has any, over rows in that order. */
 fr_rel *fr_resolve_limit(fr_resolver *r, const fr_env *env, const fr_query *query, fr_rel *input,
                          fr_sort_keys order);
+
+/* resolve_outside.c */
+/* Makes a lookup join ask the right table's connector, if that answers keys. */
+void fr_look_outside(fr_resolver *r, fr_rel *join);
+/* Moves the tables that `root` only looks rows up in from `tables` to `looked_up`. */
+void fr_set_looked_up_apart(const fr_resolver *r, fr_rel *root, fr_vetted *vetted);
 
 #endif

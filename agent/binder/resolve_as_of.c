@@ -170,6 +170,7 @@ void fr_resolve_as_of(fr_resolver *r, fr_source_rows *rows) {
     } else if (is_processing_time(r->arena, left, a.time)) {
         join->label = "a lookup join";
         join->looks_up_once = join->keeps_time = true;
+        fr_look_outside(r, join);
     } else {
         join_versions(&a, rows);
     }

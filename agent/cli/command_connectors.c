@@ -33,6 +33,9 @@ static void list_all(fr_arena *arena) {
     const fr_connector *connector = NULL;
     for (size_t i = 0; (connector = fr_registry_connector_at(i)); i++) {
         const char *can = abilities(connector->source != NULL, connector->sink != NULL);
+        if (connector->lookup)
+            can = connector->source || connector->sink ? fr_arena_printf(arena, "%s, look up", can)
+                                                       : "look up";
         add_row(
             &rows, arena,
             (const char *[]){connector->name, "connector", can, or_empty(connector->help), NULL});

@@ -31,6 +31,7 @@ static void number_inputs(fr_plan *plan, const fr_rel *root) {
 static void note_looked_up(void *context, fr_rel *rel) {
     fr_plan *plan = context;
     if (!rel->looks_up_once) return;
+    plan->looks_up = true;
     fr_rels scans = fr_rel_scans(plan->arena, rel->inputs.items[1]);
     FR_EACH (scan, scans) plan->facts.inputs.items[fr_scan_source(*scan)].is_looked_up = true;
 }
@@ -156,9 +157,8 @@ static void trace_comparability(fr_plan *plan, const fr_rel *query) {
         facts->not_comparable = "a random value or PROCTIME() decides which rows it has";
     if (of_any & FR_FACT_ORDER)
         facts->order_dependent = "its query depends on the order of rows, as ties and estimates do";
-    FR_EACH (input, facts->inputs)
-        if (input->is_looked_up)
-            facts->order_dependent = "its rows keep what they looked up when they were written";
+    if (plan->looks_up)
+        facts->order_dependent = "its rows keep what they looked up when they were written";
 }
 
 static void add_notices(fr_plan *plan) {

@@ -141,6 +141,7 @@ struct fr_plan {
     const fr_frozen *frozen;         /* NULL without IMMUTABLE WHERE */
     fr_plan_time time;
     bool prefers_derived;
+    bool looks_up;       /* it has a lookup join */
     bool has_local_time; /* its time zone is not UTC */
 };
 

@@ -27,6 +27,7 @@ static shelf connectors = {.kind = "connector"}, formats = {.kind = "format"};
 static fr_connector connector_copies[MOST_OF_A_KIND];
 static fr_source source_copies[MOST_OF_A_KIND];
 static fr_sink sink_copies[MOST_OF_A_KIND];
+static fr_lookup_source lookup_copies[MOST_OF_A_KIND];
 static fr_format format_copies[MOST_OF_A_KIND];
 
 static bool has(const shelf *from, const void *item) {
@@ -62,8 +63,13 @@ static fr_code check_roles(const fr_connector *connector, fr_error *err) {
     static const char hint[] = "Set both `struct_size` fields too.";
     const fr_source *source = connector->source;
     const fr_sink *sink = connector->sink;
-    if (!source && !sink)
-        return fr_fail(err, FR_E_INVALID, hint, "a connector needs a source or a sink");
+    const fr_lookup_source *lookup = connector->lookup;
+    if (!source && !sink && !lookup)
+        return fr_fail(err, FR_E_INVALID, hint, "a connector needs a source, a sink or a lookup");
+    if (lookup && (lookup->struct_size < SIZE_THROUGH(fr_lookup_source, close) || !lookup->open ||
+                   !lookup->find || !lookup->close)) {
+        return fr_fail(err, FR_E_INVALID, hint, "a lookup needs open, find and close");
+    }
     if (source && (source->struct_size < SIZE_THROUGH(fr_source, close) || !source->open ||
                    !source->poll || !source->checkpoint || !source->close)) {
         return fr_fail(err, FR_E_INVALID, hint, "a source needs open, poll, checkpoint and close");
@@ -87,6 +93,7 @@ fr_code fr_registry_add_connector(const fr_connector *connector, fr_error *err) 
     size_t index = connectors.count - 1;
     if (copy.source) copy.source = COPY_KNOWN(&source_copies[index], copy.source);
     if (copy.sink) copy.sink = COPY_KNOWN(&sink_copies[index], copy.sink);
+    if (copy.lookup) copy.lookup = COPY_KNOWN(&lookup_copies[index], copy.lookup);
     connector_copies[index] = copy;
     return FR_OK;
 }

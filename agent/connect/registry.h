@@ -4,6 +4,7 @@
 
 #include <freshet/connector.h>
 #include <freshet/format.h>
+#include <freshet/lookup.h>
 #include <freshet/sink.h>
 
 #include "core/error.h"

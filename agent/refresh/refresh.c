@@ -7,6 +7,7 @@
 #include "store/activity.h"
 #include "store/expiry.h"
 #include "store/job.h"
+#include "store/look_up.h"
 #include "store/marks.h"
 #include "store/watermark.h"
 
@@ -152,6 +153,7 @@ static fr_code write_changes(task *t, fr_error *err) {
                                                              &t->before, refresh->arena),
                            .replaced = t->before.table};
     FR_TRY(fr_maintain(conn, &job, refresh->arena, &refresh->report, err));
+    if (fr_look_ups_are_put_off(conn)) return fr_fail(err, FR_E_BUSY, NULL, "a lookup was put off");
     if (!refresh->full_reason) refresh->full_reason = t->facts->full_reason;
     if (!refresh->full_reason) refresh->full_reason = refresh->report.recomputed;
     if (refresh->full_reason) refresh->kind = FR_REFRESH_FULL;
@@ -178,6 +180,21 @@ static fr_code write_changes(task *t, fr_error *err) {
     return fr_history_write(refresh, NULL, err);
 }
 
+/* A lookup in a slow system is waited for between two tries, with no transaction open. */
+static fr_code transact(task *t, const fr_tables *tables, fr_error *err) {
+    fr_conn *conn = t->refresh->conn;
+    const char *operation = t->refresh->expiring ? FR_OPERATION_EXPIRE : "REFRESH";
+    fr_code rc = FR_OK;
+    fr_look_ups_allow_putting_off(conn);
+    do {
+        rc = fr_conn_begin_write(conn, tables->items, tables->count, operation, err);
+        if (rc == FR_OK) rc = write_changes(t, err);
+        rc = fr_conn_finish(conn, rc, err);
+    } while (fr_look_ups_are_put_off(conn) && (rc = fr_look_ups_catch_up(conn, err)) == FR_OK);
+    fr_look_ups_finish(conn);
+    return rc;
+}
+
 static fr_code commit_changes(task *t, fr_error *err) {
     fr_refresh *refresh = t->refresh;
     fr_tables tables = {0};
@@ -187,10 +204,7 @@ static fr_code commit_changes(task *t, fr_error *err) {
     if (refresh->full_reason)
         fr_activity_begin(refresh->conn, fr_object_label(refresh->arena, refresh->object),
                           refresh->full_reason);
-    fr_code rc = fr_conn_begin_write(refresh->conn, tables.items, tables.count,
-                                     refresh->expiring ? FR_OPERATION_EXPIRE : "REFRESH", err);
-    if (rc == FR_OK) rc = write_changes(t, err);
-    rc = fr_conn_finish(refresh->conn, rc, err);
+    fr_code rc = transact(t, &tables, err);
     fr_activity_end(refresh->conn);
     fr_marks_take_back(refresh->conn, callers);
     return rc;

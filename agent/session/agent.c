@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "connect/lookup_desk.h"
 #include "deliver/deliverer.h"
 #include "deliver/to_table.h"
 #include "ingest/ingestor.h"
@@ -74,6 +75,7 @@ fr_code fr_agent_open(const fr_agent_config *config, fr_agent **out, fr_error *e
     fr_agent *agent = new_agent(config);
     fr_code rc = fr_store_open(&config->store, &agent->store, err);
     if (rc == FR_OK) rc = fr_vault_open(agent->store, &config->variables, &agent->vault, err);
+    if (rc == FR_OK) agent->lookups = fr_lookup_desk_open(agent->store, resolve_secret, agent);
     if (rc == FR_OK) rc = open_parts(agent, err);
     return hand_over(agent, rc, out);
 }
@@ -124,6 +126,7 @@ void fr_agent_close(fr_agent *agent) {
     fr_deliverer_close(agent->deliverer);
     fr_refresher_close(agent->refresher);
     fr_ingestor_close(agent->ingestor);
+    fr_lookup_desk_close(agent->lookups);
     fr_vault_close(agent->vault);
     fr_store_close(agent->store);
     fr_arena_free(agent->arena);

@@ -10,7 +10,7 @@
 const char *fr_object_role(const fr_object *object) {
     const char *role = fr_connector_role(object);
     if (fr_text_equal(role, "both")) return "source and sink";
-    if (role) return fr_object_is_raw(object) ? "source" : "sink";
+    if (role) return fr_object_is_raw(object) ? "source" : role;
     return fr_object_kind_name(object->kind);
 }
 

@@ -16,6 +16,7 @@ struct fr_agent {
     fr_agent *original; /* if this is a trial: the agent that it is an empty copy of */
     fr_store *store;
     fr_vault *vault;
+    struct fr_lookup_desk *lookups; /* NULL in a trial */
     fr_ingestor *ingestor;
     fr_refresher *refresher;
     fr_deliverer *deliverer;

@@ -18,6 +18,7 @@ fr_code fr_conn_open(fr_store *store, fr_conn **out, fr_error *err) {
     fr_conn *conn = FR_NEW(fr_conn);
     *conn = (fr_conn){.store = store,
                       .handle = handle,
+                      .engine_id = fr_engine_connection_id(handle),
                       .schema = fr_strdup(FR_DEFAULT_SCHEMA),
                       .time_zone = fr_strdup("UTC"),
                       .arena = fr_arena_new(),
@@ -146,6 +147,11 @@ static struct error_kind kind_of(const char *text, const char *message) {
 /* The text is JSON, or the error's kind and then JSON or plain words. */
 fr_code fr_conn_engine_error(fr_conn *conn, const char *text, fr_error *err) {
     text = text ? text : "INTERNAL Error: no reason given";
+    if (conn->look_up_failure.code != FR_OK && strstr(text, FR_LOOK_UP_FAILED)) {
+        *err = conn->look_up_failure;
+        conn->look_up_failure.code = FR_OK;
+        return err->code;
+    }
     const char *json = strstr(text, "{\"exception_type\"");
     json_t *details = json ? json_loads(json, JSON_DISABLE_EOF_CHECK, NULL) : NULL;
     const char *type = json_string_value(json_object_get(details, "exception_type"));

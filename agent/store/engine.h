@@ -4,6 +4,7 @@
 
 #include "store/catalog.h"
 #include "store/gate.h"
+#include "store/look_up.h"
 #include "store/mirror.h"
 #include "store/progress.h"
 
@@ -74,6 +75,8 @@ typedef struct fr_activity fr_activity;
 struct fr_conn {
     fr_store *store;
     duckdb_connection handle;
+    idx_t engine_id;
+    struct fr_put_off *put_off; /* or NULL */
     char *schema, *time_zone;
 
     enum { FR_TXN_NONE, FR_TXN_READ, FR_TXN_WRITE } txn;
@@ -93,7 +96,8 @@ struct fr_conn {
     fr_conn *next, *next_waiter;
     fr_micros deadline, limit;
     bool cancelled, running;
-    fr_activity *activity; /* or NULL */
+    fr_error look_up_failure; /* behind the last FR_LOOK_UP_FAILED */
+    fr_activity *activity;    /* or NULL */
 };
 
 typedef struct fr_provider fr_provider;
@@ -128,6 +132,8 @@ struct fr_store {
     duckdb_database database;
     fr_gate gate;
     fr_keeper *keeper;
+    fr_answerer answerer;
+    void *answerer_context;
     fr_image_hold image;
     int64_t history;
     _Atomic int64_t last_id, last_sequence;
@@ -181,6 +187,11 @@ fr_write *fr_conn_write_of(const fr_conn *conn, const fr_table *table); /* or NU
 /* journal.c */
 FR_NODISCARD fr_code fr_journal_write(fr_conn *conn, fr_error *err);
 FR_NODISCARD fr_code fr_journal_load(fr_conn *conn, fr_arena *arena, fr_error *err);
+
+/* look_up.c */
+#define FR_LOOK_UP_FAILED FR_LOOK_UP " failed"
+FR_NODISCARD fr_code fr_look_up_register(fr_conn *conn, fr_error *err);
+idx_t fr_engine_connection_id(duckdb_connection handle);
 
 /* marks.c */
 FR_NODISCARD fr_code fr_marks_write(fr_conn *conn, fr_error *err);

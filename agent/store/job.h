@@ -22,7 +22,7 @@
 
 bool fr_object_has(const fr_object *object, const char *property);
 bool fr_object_has_connector(const fr_object *object); /* as a source, a sink or both */
-/* "source", "sink" or "both"; NULL if it has no connector. */
+/* "source", "sink", "both" or "lookup"; NULL if it has no connector. */
 const char *fr_connector_role(const fr_object *object);
 
 const fr_object *fr_job_target(const fr_catalog *catalog, const fr_object *job); /* or NULL */

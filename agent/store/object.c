@@ -221,7 +221,8 @@ bool fr_object_is_refreshed(const fr_object *object) {
 }
 
 bool fr_object_is_raw(const fr_object *object) {
-    return fr_object_has_connector(object) && !fr_name_equal(fr_connector_role(object), "sink");
+    const char *role = fr_connector_role(object);
+    return role && !fr_name_equal(role, "sink") && !fr_name_equal(role, "lookup");
 }
 
 fr_micros fr_object_duration(const fr_object *object, const char *option, fr_micros fallback) {

@@ -122,6 +122,7 @@ static fr_code load(fr_conn *conn, fr_arena *arena, fr_error *err) {
     FR_TRY(fr_row_ids_register(conn, err));
     FR_TRY(fr_count_distinct_register(conn, err));
     FR_TRY(fr_window_functions_register(conn, err));
+    FR_TRY(fr_look_up_register(conn, err));
     FR_TRY(fr_held_register(conn->handle, err));
     FR_TRY(fr_java_functions_register(conn, err));
     FR_TRY(fr_providers_register(conn, err));

@@ -157,7 +157,8 @@ static fr_code copy_rows(chunk_reader *reader, fr_cdc_chunk *chunk, size_t limit
         if (ended) break;
         fr_code rc = FR_OK;
         if (!chunk->cut_at) {
-            rc = fr_pg_add_copied_row(&reader->converter, chunk->rows, line, size, fields, err);
+            rc = fr_pg_add_copied_row(&reader->converter, chunk->rows, line, size, fields,
+                                      chunk->rows->schema.count, err);
             bytes += size;
             if (rc == FR_OK && (bytes >= MOST_BYTES || chunk->rows->rows == limit))
                 chunk->cut_at = key_of_row(chunk, fields);

@@ -202,8 +202,8 @@ static fr_bytes unescape_field(char *field, size_t size) {
 }
 
 fr_code fr_pg_add_copied_row(fr_pg_converter *converter, fr_batch *batch, char *line, size_t size,
-                             fr_bytes *fields, fr_error *err) {
-    size_t row = fr_batch_add_row(batch), count = batch->schema.count;
+                             fr_bytes *fields, size_t count, fr_error *err) {
+    size_t row = fr_batch_add_row(batch);
     const char *end = line + size;
     for (size_t i = 0; i < count; i++) {
         char *stop = memchr(line, i + 1 < count ? '\t' : '\n', (size_t)(end - line));

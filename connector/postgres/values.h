@@ -19,9 +19,10 @@ FR_NODISCARD fr_code fr_pg_convert(fr_pg_converter *converter, fr_vector *column
 void fr_pg_converter_free(fr_pg_converter *converter);
 
 /* Adds the row that a line of COPY's text holds. The line is changed, and `fields`, one for each
- * column, then point into it. */
+ * of its `count` columns, then point into it. */
 FR_NODISCARD fr_code fr_pg_add_copied_row(fr_pg_converter *converter, fr_batch *batch, char *line,
-                                          size_t size, fr_bytes *fields, fr_error *err);
+                                          size_t size, fr_bytes *fields, size_t count,
+                                          fr_error *err);
 
 /* Appends the text that PostgreSQL reads as this value, which is not NULL, a MAP or a ROW. */
 void fr_pg_buffer_value(fr_buffer *out, const fr_vector *vector, size_t row);

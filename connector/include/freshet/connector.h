@@ -253,8 +253,8 @@ typedef struct fr_connector {
 
     /* The roles that it can play; NULL for the others. */
     const fr_source *source;
-    const struct fr_sink *sink; /* freshet/sink.h */
-    const struct fr_lookup *lookup;
+    const struct fr_sink *sink;            /* freshet/sink.h */
+    const struct fr_lookup_source *lookup; /* freshet/lookup.h */
 } fr_connector;
 
 #ifdef __cplusplus

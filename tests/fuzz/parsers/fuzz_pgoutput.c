@@ -66,7 +66,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 
     char *line = memcpy(fr_alloc(size + 1, 1), data, size);
     fr_bytes fields[FR_COUNT(columns)];
-    if (fr_pg_add_copied_row(&converter, batch, line, size, fields, &err) != FR_OK)
+    if (fr_pg_add_copied_row(&converter, batch, line, size, fields, schema.count, &err) != FR_OK)
         assert(err.code == FR_E_DATA);
     free(line);
 

@@ -42,6 +42,10 @@ class Database(ABC):
         """Those of a change-capture table that reads `table`, which may be a pattern."""
 
     @abstractmethod
+    def allow_writing(self) -> None:
+        """Lets freshet's user make tables here, and write to those that there are."""
+
+    @abstractmethod
     def numbers(self, count: int) -> str:
         """An item for FROM, whose column n counts from 1."""
 
@@ -72,6 +76,21 @@ class Database(ABC):
         marks = ", ".join(["%s"] * len(rows[0]))
         with closing(self.connect()) as connection:
             connection.cursor().executemany(f"INSERT INTO {table} VALUES ({marks})", rows)
+
+    def jdbc(
+        self, name: str, columns: str, options: Options | None = None, table: str | None = None
+    ) -> str:
+        """freshet's CREATE TABLE for a jdbc table over `table`, or that of its own name."""
+        login = self.options(name)
+        scheme = "postgresql" if self.server.name == "postgres" else "mysql"
+        usual = {
+            "connector": "jdbc",
+            "url": f"jdbc:{scheme}://127.0.0.1:{self.server.port}/{self.name}",
+            "table-name": table or name,
+            "username": login["username"],
+            "password": login["password"],
+        }
+        return raw_table(columns, {**usual, **(options or {})}, name)
 
     def captured(
         self, name: str, columns: str, options: Options | None = None, source: str | None = None

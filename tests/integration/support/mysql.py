@@ -124,6 +124,9 @@ class MysqlDatabase(Database):
             "table-name": table,
         }
 
+    def allow_writing(self) -> None:
+        self.run(f"GRANT CREATE, INSERT, UPDATE, DELETE ON {self.name}.* TO {READER}")
+
     def numbers(self, count: int) -> str:
         digits = " UNION ALL ".join(f"SELECT {digit} AS d" for digit in range(10))
         places = range(len(str(count - 1)))

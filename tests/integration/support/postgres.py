@@ -156,6 +156,13 @@ class PostgresDatabase(Database):
             "slot.name": self.name,
         }
 
+    def allow_writing(self) -> None:
+        self.run(
+            f"GRANT CREATE ON SCHEMA public TO {READER}",
+            f"GRANT INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA public TO {READER}",
+            f"DROP PUBLICATION IF EXISTS {self.name}",  # it forbids deletes where there is no key
+        )
+
     def numbers(self, count: int) -> str:
         return f"generate_series(1, {count}) AS numbers (n)"
 
