@@ -122,7 +122,7 @@ static fr_code compare(fr_pg_session *session, fr_cdc_shard *shard, json_t **now
     return compare_parts(session, shard, *now, err);
 }
 
-fr_code fr_pg_audit(fr_pg_session *session, fr_cdc_shard *shard, fr_error *err) {
+static fr_code audit_shard(fr_pg_session *session, fr_cdc_shard *shard, fr_error *err) {
     json_t *now = NULL;
     fr_code rc = compare(session, shard, &now, err);
     if (rc == FR_OK && !json_equal(shard->shape, now))
@@ -148,14 +148,14 @@ void fr_pg_add_relations(const fr_pg_session *session, fr_buffer *out) {
 
 static fr_code audit_each(fr_pg_session *session, fr_arena *arena, fr_error *err) {
     fr_cdc_shards shards = fr_cdc_all_shards(session->cdc, arena);
-    FR_EACH (shard, shards) FR_TRY(fr_pg_audit(session, *shard, err));
+    FR_EACH (shard, shards) FR_TRY(audit_shard(session, *shard, err));
     fr_cdc_names names = {0};
     FR_TRY(fr_pg_list(session, arena, &names, err));
     FR_EACH (id, names) fr_cdc_notice_table(session->cdc, *id);
     return FR_OK;
 }
 
-fr_code fr_pg_audit_all(fr_pg_session *session, bool *changed, fr_error *err) {
+fr_code fr_pg_audit(fr_pg_session *session, bool *changed, fr_error *err) {
     fr_buffer_clear(&session->sql);
     fr_pg_add_relations(session, &session->sql);
     FR_TRY(FR_PG_RUN(&session->control, err, digest_query, session->sql.data));

@@ -153,7 +153,7 @@ static fr_code find_visible(fr_pg_session *session, fr_cdc_probe *probe, fr_erro
 fr_code fr_pg_probe(void *opened, bool needed, fr_cdc_probe *out, fr_error *err) {
     fr_pg_session *session = opened;
     bool changed = false;
-    FR_TRY(fr_pg_audit_all(session, &changed, err));
+    FR_TRY(fr_pg_audit(session, &changed, err));
     /* What an audit finds is acted on when the reader next moves. */
     FR_TRY(fr_pg_find_end(session, changed, &out->end, err));
     if (needed) FR_TRY(find_visible(session, out, err));

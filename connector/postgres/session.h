@@ -98,10 +98,9 @@ FR_NODISCARD fr_code fr_pg_check_reading(fr_pg_session *session, const fr_cdc_sh
 
 fr_code fr_pg_list(void *session, fr_arena *arena, fr_cdc_names *out, fr_error *err);
 fr_code fr_pg_describe(void *session, fr_cdc_shard *shard, int64_t *rows, fr_error *err);
-/* The log shows no DDL. These compare the catalog with a shard's shape instead, and follow the
- * difference or fail. The second does so for all if the catalog has changed, and looks for more. */
-FR_NODISCARD fr_code fr_pg_audit(fr_pg_session *session, fr_cdc_shard *shard, fr_error *err);
-FR_NODISCARD fr_code fr_pg_audit_all(fr_pg_session *session, bool *changed, fr_error *err);
+/* The log shows no DDL. If the catalog has changed, this compares it with each shard's shape,
+ * follows the difference or fails, and looks for new shards. */
+FR_NODISCARD fr_code fr_pg_audit(fr_pg_session *session, bool *changed, fr_error *err);
 /* Appends an array of the OIDs of all shards and their partitions. */
 void fr_pg_add_relations(const fr_pg_session *session, fr_buffer *out);
 

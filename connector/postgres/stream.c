@@ -152,19 +152,12 @@ static void keep_relation(fr_pg_stream *stream) {
 }
 
 /* A relation is described before its first change, and again after any DDL on it. One that no shard
- * has may be a new partition. */
-static fr_code audit_for(fr_pg_stream *stream, const fr_cdc_shards *shards, fr_error *err) {
-    uint32_t oid = stream->event.relation;
-    bool is_known = false;
-    FR_EACH (shard, *shards) is_known |= has_part(*shard, oid);
-    FR_EACH (shard, *shards) {
-        bool may_have_it = is_known ? has_part(*shard, oid)
-                                    : json_is_true(json_object_get((*shard)->shape, "partitioned"));
-        if (!may_have_it) continue;
-        FR_TRY(fr_pg_stream_await(stream, err));
-        FR_TRY(fr_pg_audit(stream->session, *shard, err));
-    }
-    return FR_OK;
+ * has may be a new shard or partition. */
+static fr_code take_relation(fr_pg_stream *stream, fr_error *err) {
+    keep_relation(stream);
+    FR_TRY(fr_pg_stream_await(stream, err));
+    bool changed = false;
+    return fr_pg_audit(stream->session, &changed, err);
 }
 
 static void truncate_shard(const fr_pg_stream *stream, fr_cdc_shard *shard) {
@@ -177,18 +170,11 @@ static void truncate_shard(const fr_pg_stream *stream, fr_cdc_shard *shard) {
         fr_cdc_read_again(shard); /* nothing says which rows were that partition's */
 }
 
-static fr_code take_table_event(fr_pg_stream *stream, fr_error *err) {
+static void take_truncate(const fr_pg_stream *stream) {
     fr_arena *arena = fr_arena_new();
     fr_cdc_shards shards = fr_cdc_all_shards(stream->session->cdc, arena);
-    fr_code rc = FR_OK;
-    if (stream->event.kind == FR_PG_RELATION) {
-        keep_relation(stream);
-        rc = audit_for(stream, &shards, err);
-    } else {
-        FR_EACH (shard, shards) truncate_shard(stream, *shard);
-    }
+    FR_EACH (shard, shards) truncate_shard(stream, *shard);
     fr_arena_free(arena);
-    return rc;
 }
 
 static fr_code take_change(fr_pg_stream *stream, fr_error *err) {
@@ -239,8 +225,8 @@ static fr_code take_event(fr_pg_stream *stream, fr_error *err) {
         stream->xid = event->xid;
         return FR_OK;
     case FR_PG_COMMIT: return commit(stream, err);
-    case FR_PG_RELATION:
-    case FR_PG_TRUNCATE: return take_table_event(stream, err);
+    case FR_PG_RELATION: return take_relation(stream, err);
+    case FR_PG_TRUNCATE: take_truncate(stream); return FR_OK;
     case FR_PG_REMARK: return FR_OK;
     default: return take_change(stream, err);
     }
