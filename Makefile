@@ -16,7 +16,7 @@ configure = if [ ! -f $(1)/build.ninja ] || [ -n '$(CMAKE_FLAGS)' ]; then \
 	cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) $(CMAKE_FLAGS); fi
 
 .NOTPARALLEL:
-.PHONY: oracle-expressions oracle-spark all program configured test-tools demo test test-plain test-sanitized test-acceptance \
+.PHONY: oracle-expressions oracle-spark all program configured test-tools demo demo-warehouse test test-plain test-sanitized test-acceptance \
 	lint format bench fuzz-parsers fuzz-queries fuzz-mutants oracle-formats oracle-streams clean help
 
 all: configured ## Build everything into build/
@@ -35,6 +35,10 @@ test-tools:
 
 demo: program ## Run the tutorial, live, for 30 seconds
 	build/freshet demo --duration 30s $(ARGS)
+
+demo-warehouse: all ## Build a warehouse over a live MariaDB, and correct it; ARGS=--help lists its options
+	@scripts/install.sh python
+	PYTHONPATH=tests/integration $(PYTHON) sql/warehouse/demo.py $(ARGS)
 
 test: test-plain test-sanitized test-acceptance ## Run every test
 
