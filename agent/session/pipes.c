@@ -233,23 +233,42 @@ fr_code fr_alter_pipe(fr_run *run) {
     return fr_jobs_await_silence(run, &(fr_objects){&pipe, 1});
 }
 
-/* Stops reading, and delivers what has been read. */
-static fr_code drain(fr_run *run, const fr_object *pipe, const fr_object *messages) {
+static fr_code set_suspended(fr_run *run, int64_t id, bool job, bool source) {
+    const fr_object *pipe = fr_catalog_by_id(run->catalog, id);
     fr_catalog_change change = {0};
-    add_suspended(run, messages, true, &change);
-    add_suspended(run, pipe, false, &change);
-    FR_TRY(fr_run_change(run, &change));
-    if (run->rehearsal) return FR_OK;
+    add_suspended(run, pipe, job, &change);
+    add_suspended(run, fr_pipe_messages(run, pipe), source, &change);
+    fr_code rc = fr_run_change(run, &change);
+    fr_run_reload_catalog(run);
+    return rc;
+}
+
+static fr_code deliver_all(fr_run *run, const fr_object *pipe) {
+    const fr_object *messages = fr_pipe_messages(run, pipe);
     /* A commit of the source that has this turn ends first, and a later one finds it changed. */
     FR_TRY(fr_conn_begin_write(run->conn, &messages->table, 1, "PIPE", run->err));
     FR_TRY(fr_conn_finish(run->conn, FR_OK, run->err));
     if (fr_job_catch_up(run, pipe) == FR_OK) return FR_OK;
-    fr_error_hint(run->err,
-                  "It reads no more. CREATE OR REPLACE PIPE mends its query, and DROP "
-                  "TABLE %s CASCADE abandons them.",
-                  fr_run_label(run, messages));
+    fr_error_hint(
+        run->err,
+        "CREATE OR REPLACE PIPE mends its query, and DROP TABLE %s CASCADE abandons them.",
+        fr_run_label(run, messages));
     return fr_error_context(run->err, "the pipe %s has messages that it cannot deliver",
                             fr_run_label(run, pipe));
+}
+
+/* Stops reading, and delivers what has been read. If that fails, the pipe is left as it was. */
+static fr_code drain(fr_run *run, const fr_object *pipe) {
+    int64_t id = pipe->id;
+    bool job = pipe->suspended, source = fr_pipe_messages(run, pipe)->suspended;
+    FR_TRY(set_suspended(run, id, false, true));
+    if (run->rehearsal || deliver_all(run, fr_catalog_by_id(run->catalog, id)) == FR_OK)
+        return FR_OK;
+    fr_error cause = *run->err;
+    fr_run_reload_catalog(run);
+    (void)set_suspended(run, id, job, source);
+    *run->err = cause;
+    return cause.code;
 }
 
 fr_code fr_drop_pipe(fr_run *run) {
@@ -257,13 +276,12 @@ fr_code fr_drop_pipe(fr_run *run) {
     FR_TRY(fr_pipe_find(run, &pipe));
     FR_TRY(fr_parse_end(&run->parser));
     if (!pipe) return FR_OK;
-    const fr_object *messages = fr_pipe_messages(run, pipe);
     fr_catalog_change change = {0};
-    if (messages) {
+    if (fr_pipe_messages(run, pipe)) {
         int64_t id = pipe->id;
         const char *ledger_key = run->ledger_key; /* for the change that drops it */
         run->ledger_key = NULL;
-        FR_TRY(drain(run, pipe, messages));
+        FR_TRY(drain(run, pipe));
         run->ledger_key = ledger_key;
         fr_run_reload_catalog(run);
         pipe = fr_catalog_by_id(run->catalog, id);

@@ -96,6 +96,28 @@ def test_pausing_dropping_and_replacing_neither_lose_nor_repeat(agent, kafka, to
     agent.wait_for_rows(IDS, rows(sorted([1, 2, 3, 4, 5] * 2)))
 
 
+def test_a_script_that_drops_its_pipe_first_repeats_nothing(agent, kafka, topic):
+    before = DIALECT + TARGET + pipe(kafka, topic)
+    after = before + "DROP PIPE IF EXISTS feed;" + pipe(kafka, topic, shop="'new'")
+    for number, script in enumerate([before, after, after]):
+        send(kafka, topic, [number])
+        agent.catch_up(script)
+    shops = agent.cli("sql", "--format", "csv", "-c", "FROM orders ORDER BY id").stdout
+    assert shops.split() == ["id,shop", "0,north", "1,new", "2,new"]
+
+
+def test_a_row_that_fails_stops_the_pipe_until_it_is_mended(agent, kafka, topic):
+    agent.start(DIALECT + TARGET.replace("id BIGINT", "id BIGINT NOT NULL") + pipe(kafka, topic))
+    send(kafka, topic, [1, None, 3])
+    wait_equal(lambda: agent.sql("SHOW PIPES")[0][2], "FAILING")
+    with pytest.raises(SqlError, match="messages that it cannot deliver"):
+        agent.sql("DROP PIPE feed")
+    mended = pipe(kafka, topic).replace("j['id']::bigint", "nvl(j['id']::bigint, 0)")
+    agent.sql(DIALECT + mended.replace("CREATE", "CREATE OR REPLACE"))
+    send(kafka, topic, [4])
+    agent.wait_for_rows(IDS, rows([0, 1, 3, 4]))
+
+
 def test_a_pipe_starts_at_a_time(agent, kafka, topic):
     now = int(time.time() * 1000)
     send(kafka, topic, [1], timestamp=now - 60_000)
