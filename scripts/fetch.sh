@@ -148,13 +148,14 @@ kafka) folder=$cache/kafka pins=("tests/tools/kafka/pom.xml") ;;
 prometheus) folder=$cache/prometheus pins=(/dev/null) ;;
 spark) folder=$cache/spark pins=("tests/tools/spark/requirements.txt") ;;
 flink) folder=$cache/flink pins=(tests/tools/flink/{pom.xml,requirements.txt}) ;;
+flink-cdc) folder=$cache/flink-cdc pins=(tests/tools/flink-cdc/{pom.xml,requirements.txt}) ;;
 mariadb) folder=$cache/mariadb pins=(/dev/null) ;;
 mysql) folder=$cache/mysql pins=("tests/tools/mysql/packages.txt") ;;
 postgres) folder=$cache/postgres pins=(/dev/null) ;;
 minio) folder=$cache/minio pins=("tests/tools/minio/packages.txt") ;;
 iceberg) folder=$cache/iceberg pins=("tests/tools/iceberg/pom.xml") ;;
 iceberg-spark) folder=$cache/iceberg-spark pins=(tests/tools/iceberg-spark/{requirements.txt,pom.xml}) ;;
-*) echo "usage: $0 python|kafka|prometheus|flink|spark|mariadb|mysql|postgres|minio|iceberg|iceberg-spark" >&2 && exit 2 ;;
+*) echo "usage: $0 python|kafka|prometheus|flink|flink-cdc|spark|mariadb|mysql|postgres|minio|iceberg|iceberg-spark" >&2 && exit 2 ;;
 esac
 
 mkdir -p "$cache"
@@ -162,7 +163,7 @@ exec 9>"$folder.lock"
 if have flock; then flock 9; fi # parallel test runs share the cache
 if ! cat "${pins[@]}" | cmp -s - "$folder/.pinned"; then
     echo "Fetching $tool for the tests into $folder" >&2
-    "fetch_$tool" >&2
+    "fetch_${tool%-cdc}" >&2
     cat "${pins[@]}" >"$folder/.pinned"
 fi
 echo "$folder"

@@ -118,8 +118,6 @@ uint64_t fr_cdc_generation(const fr_cdc *cdc);
 fr_batch *fr_cdc_rows(fr_cdc_shard *shard, fr_micros time);
 void fr_cdc_count_nulled(fr_cdc_shard *shard, int64_t values);
 void fr_cdc_truncate(fr_cdc_shard *shard);
-/* A shard with changes since the last commit, or NULL. */
-fr_cdc_shard *fr_cdc_changed_shard(const fr_cdc *cdc);
 /* Ends a transaction, or just moves on between two. `witness`, which may be NULL, is text by which
  * the driver will know the log again. */
 FR_NODISCARD fr_code fr_cdc_commit(fr_cdc *cdc, int64_t mark, const char *witness, fr_error *err);

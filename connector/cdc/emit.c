@@ -120,14 +120,6 @@ void fr_cdc_truncate(fr_cdc_shard *shard) {
     shard->table->truncated = shard;
 }
 
-fr_cdc_shard *fr_cdc_changed_shard(const fr_cdc *cdc) {
-    FR_EACH (table, cdc->tables) {
-        if (table->runs.count > 0) return table->runs.items->shard;
-        if (table->truncated) return table->truncated;
-    }
-    return NULL;
-}
-
 /* Whether the row is the old image of an update that keeps its key, which the upsert replaces. */
 static bool is_superfluous(const fr_cdc_run *run, const fr_batch *rows, size_t row, size_t end) {
     if (rows->changes[row] != FR_CHANGE_UPDATE_BEFORE || row + 1 == end) return false;

@@ -50,7 +50,7 @@ enum { FR_MYSQL_HEADER_SIZE = 19, FR_MYSQL_FIRST_OFFSET = 4, FR_MYSQL_LARGEST_EV
 typedef struct fr_mysql_event {
     uint8_t type;
     uint32_t time, server;
-    uint32_t end;       /* its offset in the file; 0 for an event that is only made up for us */
+    uint32_t end;       /* its offset in the file, or 0 if it does not say */
     fr_mysql_wire body; /* without the checksum */
 } fr_mysql_event;
 

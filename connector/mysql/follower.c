@@ -151,7 +151,7 @@ static fr_code take_format(fr_mysql_follower *f, const fr_mysql_event *event, fr
 static fr_code take_placed(fr_mysql_follower *f, const fr_mysql_event *event, fr_bytes bytes,
                            fr_error *err) {
     uint32_t start_offset = event->end - (uint32_t)bytes.size;
-    /* A server leaves out events that we have not asked for, but never goes back. */
+    /* A server may leave out an event that means nothing to a replica, but never goes back. */
     if (start_offset - f->offset > FR_MYSQL_LARGEST_EVENT)
         return fr_fail(err, FR_E_GAP, NULL, "an event is not where it says that it is");
     int64_t start = fr_mysql_mark(f->file, f->has_wrapped ? UINT32_MAX : start_offset);
@@ -186,7 +186,10 @@ static fr_code follow(fr_mysql_follower *f, fr_bytes bytes, fr_error *err) {
     if (event.type == FR_EVENT_ROTATE) return take_rotation(f, event.body, err);
     if (event.type == FR_EVENT_FORMAT) FR_TRY(take_format(f, &event, err));
     bool is_preamble = event.type == FR_EVENT_FORMAT || event.type == FR_EVENT_START_ENCRYPTION;
-    return is_preamble && event.end == 0 ? FR_OK : take_placed(f, &event, bytes, err);
+    if (is_preamble && event.end == 0) return FR_OK;
+    /* Since 11.4, MariaDB writes no place in the events inside a transaction. */
+    if (event.end == 0) event.end = f->offset + (uint32_t)bytes.size;
+    return take_placed(f, &event, bytes, err);
 }
 
 fr_code fr_mysql_follow(fr_mysql_follower *f, fr_bytes bytes, fr_error *err) {

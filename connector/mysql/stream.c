@@ -9,7 +9,8 @@
 
 #include "mysql/event.h"
 
-enum { MOST_UNREAD_BYTES = 4 << 20, MARIADB_SAME_ID = 4052, HEARTBEATS_IN_A_TIMEOUT = 4 };
+enum { MOST_UNREAD_BYTES = 4 << 20, HEARTBEATS_IN_A_TIMEOUT = 4 };
+enum { SEND_ANNOTATIONS = 2, MARIADB_SAME_ID = 4052 };
 
 /* A buffer of events has each one's size before it, as a size_t. */
 struct fr_mysql_stream {
@@ -98,7 +99,8 @@ static fr_code ask_for_log(fr_mysql_stream *stream, const fr_mysql_config *confi
     FR_TRY(fr_mysql_run(&stream->link, text->data, err));
     fr_buffer_clear(text);
     add_number(text, fr_mysql_offset_of(mark), 4);
-    add_number(text, 0, 2); /* flags */
+    /* We have no use for these events, but count their bytes. */
+    add_number(text, stream->link.is_mariadb ? SEND_ANNOTATIONS : 0, 2);
     add_number(text, fr_mysql_server_id(config), 4);
     fr_mysql_file_name(text, base, mark);
     FR_TRY(

@@ -15,6 +15,7 @@ public final class FlinkJob {
             TableResult last = null;
             for (int i = 1; i < arguments.length; i++) last = tables.executeSql(arguments[i]);
             JobClient job = last.getJobClient().orElseThrow();
+            System.out.println("submitted");
             var cpu = ProcessHandle.current().info().totalCpuDuration().orElseThrow();
             long ran = job.getJobExecutionResult().get().getNetRuntime();
             System.out.println("start-up CPU ms " + cpu.toMillis() + ", job ms " + ran);

@@ -53,10 +53,10 @@ class FlinkRun:
 
 
 def java_command(
-    folder: Path, source: Path, jvm: Sequence[str], settings: Mapping[str, str]
+    folder: Path, source: Path, jvm: Sequence[str], settings: Mapping[str, str], tool: str = "flink"
 ) -> list[str]:
     """Compiles a program into `folder`, and returns what runs it with a file of the settings."""
-    class_path = f"{folder}{os.pathsep}{fetch('flink') / '*'}"
+    class_path = f"{folder}{os.pathsep}{fetch(tool) / '*'}"
     subprocess.run(["javac", "-proc:none", "-cp", class_path, "-d", folder, source], check=True)
     places = {
         "io.tmp.dirs": str(folder),

@@ -51,7 +51,7 @@ def writing(database, transaction, pause):
 def test_writers_kills_and_a_restart_leave_each_table_equal_to_its_source(
     database, agent, chance, sized
 ):
-    rows = sized(12_000, 1_000_000)
+    rows = sized(8000, 1_000_000)
     orders, lines = (
         "id INT PRIMARY KEY, n INT",
         "tag VARCHAR(20), id INT, n INT, PRIMARY KEY (tag, id)",
@@ -84,10 +84,15 @@ def test_writers_kills_and_a_restart_leave_each_table_equal_to_its_source(
         )
 
     def progress():
-        return sum(agent.metrics().values("freshet_source_snapshot_rows"))
+        """How many rows the snapshots have read, and whether one is under way."""
+        assert database.blocked_by_freshet() == 0
+        metrics = agent.metrics()
+        read = metrics.values("freshet_source_snapshot_rows")
+        return read, any(metrics.values("freshet_source_snapshotting"))
 
-    def is_snapshotting():
-        return any(agent.metrics().values("freshet_source_snapshotting"))
+    def has_moved_on(before):
+        now = progress()
+        return now != before or not now[1]
 
     options = {CHUNK_SIZE: sized(4, 200)}
     script = database.captured("orders", orders, options) + database.captured(
@@ -96,22 +101,23 @@ def test_writers_kills_and_a_restart_leave_each_table_equal_to_its_source(
     script += f"CREATE DYNAMIC TABLE totals {LAG} AS SELECT count(*) AS c, sum(n) AS n FROM orders"
     kills_in_snapshot, outage = 0, chance.randrange(1, 4)
     with (
-        writing(database, transaction, 0.004) as commits,
-        writing(database, transaction, 0.004),
+        writing(database, transaction, 0.01) as commits,
+        writing(database, transaction, 0.01),
     ):
         agent.start(script)
         for kill in range(KILLS):
             if kill == outage:
                 database.server.stop()
                 database.server.start()
-            deadline = time.monotonic() + chance.uniform(0, sized(0.4, 3))
-            while time.monotonic() < deadline:
-                assert database.blocked_by_freshet() == 0
-                time.sleep(0.05)
-            kills_in_snapshot += is_snapshotting() and progress() > 0
+            if kill % 2 == 0:  # or else it comes as the source starts
+                before = progress()
+                agent.wait_until(lambda before=before: has_moved_on(before), "more chunks")
+            time.sleep(chance.uniform(0, sized(0.2, 2)))
+            read, is_under_way = progress()
+            kills_in_snapshot += is_under_way and sum(read) > 0
             agent.kill()
             agent.restart()
-        agent.wait_until(lambda: not is_snapshotting(), "the snapshot to end", timeout=500)
+        agent.wait_until(lambda: not progress()[1], "the snapshot to end", timeout=500)
     print(f"{len(commits)} commits a writer; {kills_in_snapshot} kills amid the snapshot")
     assert kills_in_snapshot >= 1 and len(commits) > 100
 

@@ -210,17 +210,31 @@ def test_a_change_that_cannot_be_followed_stops_the_source_by_name(mysql, agent)
         assert_level(mysql, agent)
 
 
-def overwrite_event(path, offset, change, mends_checksum):
+def overwrite_event(path, offset, at, new, mends_checksum):
     with path.open("r+b") as file:
         file.seek(offset + 9)
         [size] = struct.unpack("<I", file.read(4))
         file.seek(offset)
         event = bytearray(file.read(size))
-        change(event)
+        event[at : at + len(new)] = new
         if mends_checksum:
             event[-4:] = struct.pack("<I", zlib.crc32(event[:-4]))
         file.seek(offset)
         file.write(event)
+
+
+def test_events_need_not_say_where_they_end(mysql, agent):
+    """As MariaDB writes those inside a transaction since 11.4."""
+    follow(mysql, agent)
+    agent.stop()
+    file, start = log_end(mysql)
+    mysql.run("UPDATE t SET n = 0", "DELETE FROM t WHERE id = 1")
+    events = mysql.run("FLUSH BINARY LOGS", f"SHOW BINLOG EVENTS IN '{file}' FROM {start}")
+    for _, offset, kind, *_ in events:
+        if re.search("_rows|Table_map|Xid", kind):
+            overwrite_event(mysql.server.data / file, offset, 13, bytes(4), mends_checksum=True)
+    agent.restart()
+    assert_level(mysql, agent)
 
 
 DAMAGE = [
@@ -241,12 +255,7 @@ def test_a_damaged_event_or_another_log_is_never_stepped_over(mysql, agent):
         events = mysql.run(f"SHOW BINLOG EVENTS IN '{file}' FROM {start}")
         offset = next(event[1] for event in events if event[2].startswith("Write_rows"))
         mysql.run("FLUSH BINARY LOGS")
-        overwrite_event(
-            mysql.server.data / file,
-            offset,
-            lambda event, at=at, byte=byte: event.__setitem__(at, byte),
-            mends_checksum,
-        )
+        overwrite_event(mysql.server.data / file, offset, at, bytes([byte]), mends_checksum)
         agent.restart()
         assert file in wait_for_state(agent, "FAILED") and agent.sql(ROWS) == before
         stops(agent, complaint)
