@@ -1,8 +1,9 @@
 pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET GLOBAL libmicrohttpd)
 pkg_check_modules(OPENSSL REQUIRED IMPORTED_TARGET GLOBAL openssl)
 pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET GLOBAL libedit)
+pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET GLOBAL libpcre2-8)
 
-freshet_layer(store freshet_core freshet_duckdb PkgConfig::JANSSON PkgConfig::CRYPTO)
+freshet_layer(store freshet_core freshet_duckdb PkgConfig::JANSSON PkgConfig::CRYPTO PkgConfig::PCRE2)
 freshet_layer(language freshet_store)
 freshet_layer(binder freshet_language)
 freshet_layer(compiler freshet_binder)

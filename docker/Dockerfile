@@ -14,7 +14,7 @@ FROM debian:trixie-slim
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends ca-certificates libcctz2 libcurl4t64 libedit2 \
         libjansson4 libmariadb3 libmicrohttpd12t64 libpq5 librdkafka1 libsimdjson25 \
-        libsnappy1v5 tzdata \
+        libpcre2-8-0 libsnappy1v5 tzdata \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --user-group --home-dir /var/lib/freshet --create-home freshet
 COPY --from=build /opt/freshet /usr/local

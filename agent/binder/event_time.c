@@ -197,7 +197,7 @@ static const fr_col *passed_through(const fr_rel *rel, const fr_col *col) {
 }
 
 /* A join to a constant, or to the row's own list, is as good as a projection. */
-static bool join_keeps_time(const fr_rel *join) {
+bool fr_join_keeps_time(const fr_rel *join) {
     return join->keeps_time || (!fr_rel_reads_table(join->inputs.items[1]) &&
                                 join->join != FR_JOIN_RIGHT && join->join != FR_JOIN_FULL);
 }
@@ -209,7 +209,8 @@ bool fr_time_attribute_of(fr_arena *arena, const fr_rel *rel, const fr_col *col,
     if (rel->kind == FR_REL_SCAN) return of_scan(arena, rel, col, out);
     if (rel->kind == FR_REL_SET) return of_union(arena, rel, col, out);
     if (rel->kind == FR_REL_AGGREGATE) return of_groups(arena, rel, col, out);
-    if (rel->inputs.count == 0 || (rel->kind == FR_REL_JOIN && !join_keeps_time(rel))) return false;
+    if (rel->inputs.count == 0 || (rel->kind == FR_REL_JOIN && !fr_join_keeps_time(rel)))
+        return false;
     const fr_expr *value = rel->kind == FR_REL_PROJECT ? definition_of(&rel->defs, col) : NULL;
     if (value && fr_expr_is_proctime(value)) return of_pass(arena, rel->inputs.items[0], out);
     if (!fr_time_attribute_of(arena, rel->inputs.items[0], passed_through(rel, col), out))
@@ -279,7 +280,7 @@ fr_col *fr_time_carry(fr_algebra *algebra, fr_rel **rel, const fr_col *col, fr_s
     fr_timing_kind kind = node->timing ? node->timing->kind : FR_TIMING_OVER;
     bool passes_rows = node->kind == FR_REL_PROJECT || node->kind == FR_REL_FILTER ||
                        node->kind == FR_REL_UNNEST || node->kind == FR_REL_TIME_WINDOWS ||
-                       (node->kind == FR_REL_JOIN && join_keeps_time(node));
+                       (node->kind == FR_REL_JOIN && fr_join_keeps_time(node));
     if (kind == FR_TIMING_REGION || kind == FR_TIMING_WINDOWS || !(passes_rows || node->timing))
         return add_column(algebra, rel, no_stamp(algebra, stamp));
     if (node->timing) {

@@ -55,6 +55,8 @@ bool fr_time_attribute_of(fr_arena *arena, const fr_rel *rel, const fr_col *col,
 static inline bool fr_time_has_late_rows(const fr_time_attribute *time) {
     return time->may_be_late && !time->updates;
 }
+/* Whether the times and stamps of its left side pass through it. */
+bool fr_join_keeps_time(const fr_rel *join);
 bool fr_time_is_zoned(const fr_col *col);
 
 typedef enum fr_stamp {

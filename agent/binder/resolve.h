@@ -168,4 +168,7 @@ void fr_look_outside(fr_resolver *r, fr_rel *join);
 /* Moves the tables that `root` only looks rows up in from `tables` to `looked_up`. */
 void fr_set_looked_up_apart(const fr_resolver *r, fr_rel *root, fr_vetted *vetted);
 
+/* resolve_arrival.c. Gives FR_WINDOW_ARRIVAL its meaning in the calls of a GROUP BY. */
+void fr_resolve_arrival(fr_resolver *r, fr_rel *aggregate);
+
 #endif

@@ -196,6 +196,7 @@ static void add_aggregate(select_state *s) {
         if (reads_from_clause(s, **slot))
             fr_give_up(r, (**slot)->pos, "an expression that matches no key of the GROUP BY");
     if (aggregate->defs.count > 0) aggregate->pos = aggregate->defs.items[0].expr->pos;
+    fr_resolve_arrival(r, aggregate);
     fr_resolve_def_types(r, aggregate);
     s->rel = fr_rel_filter(r->algebra, aggregate, s->having);
     s->having = NULL;

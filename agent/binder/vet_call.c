@@ -94,6 +94,14 @@ static fr_code walk_body(fr_passage *passage, int32_t pos, const fr_callee *call
     return rc;
 }
 
+/* DuckDB fails on a column given to a table macro that has typed parameters, so we write it out. */
+static bool is_typed_lateral(const fr_macro *macro, const written_call *written) {
+    bool typed = false, lateral = false;
+    FR_EACH (parameter, macro->parameters) typed |= parameter->type != NULL;
+    FR_EACH (reads, written->reads_columns) lateral |= *reads;
+    return macro->is_table && typed && lateral;
+}
+
 static fr_code vet_macro(fr_passage *passage, const fr_syntax *call, const fr_callee *callee,
                          written_call *written, const fr_from *from) {
     fr_vetter *vetter = passage->vetter;
@@ -109,7 +117,8 @@ static fr_code vet_macro(fr_passage *passage, const fr_syntax *call, const fr_ca
     fr_vetter before = *vetter;
     const char *sql;
     FR_TRY(walk_body(passage, pos, callee, &(fr_passage){.macro = &macro}, &sql));
-    if (replacements(vetter) == replacements(&before)) return FR_OK;
+    if (replacements(vetter) == replacements(&before) && !is_typed_lateral(&macro, written))
+        return FR_OK;
 
     if (call->form == FR_FORM_CALL) FR_TRY(read_arguments(passage, call, callee, written));
     fr_passage body = {.macro = &macro};
@@ -177,9 +186,9 @@ static fr_code check_built_in(const fr_passage *passage, const char *name, const
     }
     vetter->has_windows |= fr_text_equal(name, FR_WINDOW_HAS_ONE);
     vetter->has_proctime |= fr_text_equal(name, "proctime");
-    vetter->has_markers |= fr_text_equal(name, FR_WINDOW_GROUP) ||
-                           fr_text_equal(name, FR_WINDOW_AS_OF) ||
-                           fr_text_equal(name, "current_watermark");
+    vetter->has_markers |=
+        fr_text_equal(name, FR_WINDOW_GROUP) || fr_text_equal(name, FR_WINDOW_AS_OF) ||
+        fr_text_equal(name, FR_WINDOW_ARRIVAL) || fr_text_equal(name, "current_watermark");
     vetter->out->facts |= fr_function_facts(name) & FR_FACT_VOLATILE;
     if (fr_function_facts(name) & FR_FACT_ORDER) vetter->depends_on_order = true;
     if (!from && (class != FR_FUNCTION_SCALAR || fr_function_is_unnest(name))) vetter->aggregates++;

@@ -20,6 +20,16 @@
 #define FR_JAVA_HASH_CODE FR_JAVA_PREFIX "hash_code"
 #define FR_JAVA_SHA2 FR_JAVA_PREFIX "sha2" /* (bytes, bits) */
 
+/* Each takes a text and a regular expression first. */
+#define FR_JAVA_FIND FR_JAVA_PREFIX "find"       /* the place of the first match, from 1; or 0 */
+#define FR_JAVA_EXTRACT FR_JAVA_PREFIX "extract" /* (…, group) */
+#define FR_JAVA_EXTRACT_ALL FR_JAVA_PREFIX "extract_all" /* (…, group): a list */
+#define FR_JAVA_REPLACE FR_JAVA_PREFIX "replace"         /* (…, text that stands for itself) */
+#define FR_JAVA_SPLIT FR_JAVA_PREFIX "split" /* (…, the most parts, or 0): as String.split */
+
+/* Why they would refuse this regular expression, or NULL. */
+const char *fr_java_pattern_problem(const char *pattern, fr_arena *arena);
+
 FR_NODISCARD fr_code fr_java_functions_register(fr_conn *conn, fr_error *err);
 
 #endif

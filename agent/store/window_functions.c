@@ -23,6 +23,7 @@ static const char *const macros[] = {
     FR_WINDOW_KEEPS "(c) AS NOT starts_with(c, '" FR_WINDOW_PREFIX
                     "') AND lower(c) NOT IN ('window_start', 'window_end', 'window_time')",
     FR_WINDOW_AS_OF "(t) AS true",
+    FR_WINDOW_ARRIVAL "() AS CAST(0 AS BIGINT)",
     FR_WINDOW_GROUP "(t, kind, step, size, shift) AS " LIKE_TIME(
         "error('a window can be called only in FROM or GROUP BY')"),
     FR_WINDOW_GROUP_START "(t) AS CAST(t AS TIMESTAMP)",

@@ -27,6 +27,8 @@
 #define FR_WINDOW_GROUP_TIME FR_WINDOW_GROUP "_time"
 /* (time): true. It leads the ON of a join that had FOR SYSTEM_TIME AS OF time. */
 #define FR_WINDOW_AS_OF FR_WINDOW_PREFIX "as_of"
+/* (): the order of arrival, as an aggregate's second argument or its ORDER BY. */
+#define FR_WINDOW_ARRIVAL FR_WINDOW_PREFIX "arrival"
 /* (times, arrival watermarks, arrival orders, gap). For lists of one key's events, a list of the
  * `first` and `last` time of the session that each is in, or of NULL for one that came too late. A
  * session takes no more events once a watermark has reached its last millisecond. Without the two

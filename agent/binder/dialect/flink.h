@@ -30,6 +30,8 @@ const char *fr_flink_quotient(fr_arena *arena, const char *top, int top_scale, c
 /* A template that casts `value`, a template of type `from`; NULL if Flink has no such cast. */
 const char *fr_flink_cast(fr_arena *arena, const char *value, const char *from, const char *to,
                           bool is_try);
+/* A row's `prepare`: $f is an aggregate's ORDER BY arrival, unless the call has an order. */
+fr_code fr_flink_order_by_arrival(fr_rule_call *call);
 /* The fields of a struct or a tuple, or the key and value of a map. */
 fr_fields fr_type_members(fr_arena *arena, const char *type);
 

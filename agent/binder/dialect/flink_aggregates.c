@@ -1,7 +1,11 @@
 /* Flink's aggregates. Those of exact numbers are made of sums and counts, which refresh cheaply. */
 #include "binder/dialect/flink.h"
 
+#include "store/window_functions.h"
+
 #include <string.h>
+
+#define ARRIVAL FR_WINDOW_ARRIVAL "()"
 
 enum { WIDEST = 38, LEAST_SCALE_OF_A_MEAN = 6 };
 
@@ -34,8 +38,18 @@ static fr_code prepare_decimal_spread(fr_rule_call *call) {
 
 /* Both pass over NULLs. Without OVER they are aggregates, which go by the order of arrival. */
 static fr_code prepare_first_or_last(fr_rule_call *call) {
-    call->values[0] = call->name;
-    if (!fr_call_has_window(call)) call->sql = NULL;
+    bool is_first = *call->name == 'f';
+    if (!fr_call_has_window(call))
+        call->sql = is_first ? "arg_min@($1, " ARRIVAL ")" : "arg_max@($1, " ARRIVAL ")";
+    else if (call->dialect == FR_DIALECT_FLINK && !fr_call_arranges_rows(call))
+        call->sql = is_first ? "first_value@($1 IGNORE NULLS)" : "last_value@($1 IGNORE NULLS)";
+    return FR_OK;
+}
+
+fr_code fr_flink_order_by_arrival(fr_rule_call *call) {
+    bool is_free = call->dialect == FR_DIALECT_FLINK && !fr_call_has_window(call) &&
+                   !fr_call_arranges_rows(call);
+    call->values[5] = is_free ? " ORDER BY " ARRIVAL : "";
     return FR_OK;
 }
 
@@ -57,8 +71,11 @@ const fr_rule fr_flink_aggregate_rules[] = {
     {"percentile", PLAIN, "any, any, any", NULL,
      .hint = "Repeat each row with UNNEST(range(frequency))."},
     {"collect", EVERY, "any", "CAST(coalesce(histogram@($1), map()) AS MAP($t1, INTEGER))"},
+    {"listagg", FLINK, "any, any?", "string_agg@($*$f)", fr_flink_order_by_arrival, AT_THE_EDGES},
+    {"array_agg", FLINK, "any", "list@($1$f)", fr_flink_order_by_arrival, AT_THE_EDGES},
     {"array_agg_ignore_nulls", EVERY, "any",
-     "nullif(list_filter(list@($1), lambda item: item IS NOT NULL), [])"},
-    {"first_value last_value", FLINK, "any", "$a@($1 IGNORE NULLS)", prepare_first_or_last},
+     "nullif(list_filter(list@($1$f), lambda item: item IS NOT NULL), [])",
+     fr_flink_order_by_arrival},
+    {"first_value last_value", PLAIN, "any", FR_AS_WRITTEN, prepare_first_or_last},
     {0},
 };

@@ -269,6 +269,24 @@ static fr_code prepare_cut_instant(fr_rule_call *call) {
     return FR_OK;
 }
 
+/* Text that is compared with a time or a number is read as one. */
+static fr_code prepare_comparison(fr_rule_call *call) {
+    size_t text = fr_operand_is(call, 1, "text") ? 1 : 2;
+    const char *type = fr_operand_type(call, 3 - text);
+    const char *read = fr_flink_cast(call->arena, text == 1 ? "$1" : "$2", "VARCHAR", type, false);
+    call->sql = fr_arena_printf(call->arena, "%s %s %s", text == 1 ? read : "$1", call->name,
+                                text == 1 ? "$2" : read);
+    return FR_OK;
+}
+
+/* The engine reads a literal as the other side's type, but it would round '1.5' to an integer. */
+static fr_code prepare_literal(fr_rule_call *call) {
+    const char *text = fr_operand_string(call, fr_operand_string(call, 1) ? 1 : 2);
+    if (text && strchr(text, '.') && !text[strspn(text, "+-.0123456789 ")]) call->sql = NULL;
+    return FR_OK;
+}
+
+#define COMPARISONS "= <> != < <= > >="
 #define CASTS "cast try_cast"
 
 const fr_rule fr_flink_cast_rules[] = {
@@ -281,6 +299,11 @@ const fr_rule fr_flink_cast_rules[] = {
     {CASTS, FLINK, "time, number", NULL,
      .hint = "Use UNIX_TIMESTAMP(CAST(t AS STRING)), or epoch_ms(t)."},
     {CASTS, FLINK, "any, any", NULL, .hint = "Its parts must match in number, and each must cast."},
+
+    {COMPARISONS, FLINK, "literal|NULL, any", FR_AS_WRITTEN, prepare_literal},
+    {COMPARISONS, FLINK, "any, literal|NULL", FR_AS_WRITTEN, prepare_literal},
+    {COMPARISONS, FLINK, "text, time|number", FR_AS_WRITTEN, prepare_comparison, AT_THE_EDGES},
+    {COMPARISONS, FLINK, "time|number, text", FR_AS_WRITTEN, prepare_comparison, AT_THE_EDGES},
 
     /* Around a cast to a type that has a length. */
     {"cut_to", FLINK, "text, whole", "left($1, $2)"},

@@ -27,7 +27,6 @@ static fr_code prepare_subscript(fr_rule_call *call) {
 
 #define DISTINCT(list)                                                                             \
     "list_filter(" list ", lambda item, place: list_position(" list ", item) = place)"
-#define TIMES_IN(list) "len(list_filter(" list ", lambda other: other IS NOT DISTINCT FROM item))"
 #define LAST_WINS(entries)                                                                         \
     "invoke(lambda pairs: map_from_entries(list_filter(pairs, lambda pair, place: NOT "            \
     "list_contains(list_transform(pairs[place + 1:], lambda later: later[1]), "                    \
@@ -54,13 +53,12 @@ const fr_rule fr_flink_collection_rules[] = {
     {"array_prepend", FLINK, "list, any", UNLESS_NULL("$1", "list_prepend($2, $1)")},
     {"array_concat", FLINK, "list...", UNLESS_ANY_NULL("list_concat($*)"), AT_THE_EDGES},
     {"array_union", PLAIN, "list, list", UNLESS_ANY_NULL(DISTINCT("list_concat($1, $2)"))},
-    /* Each element of the second takes away, or keeps, one of the first. */
     {"array_except", PLAIN, "list, list",
-     UNLESS_NULL("$2", "list_filter($1, lambda item, place: " TIMES_IN("$1[:place]") " > " TIMES_IN(
-                           "$2") ")")},
+     UNLESS_NULL("$2",
+                 "list_filter(" DISTINCT("$1") ", lambda item: list_position($2, item) IS NULL)")},
     {"array_intersect", FLINK, "list, list",
-     UNLESS_NULL("$2", "list_filter($1, lambda item, place: " TIMES_IN(
-                           "$1[:place]") " <= " TIMES_IN("$2") ")")},
+     UNLESS_NULL("$2", "list_filter(" DISTINCT("$1") ", lambda item: list_position($2, item) > 0)"),
+     AT_THE_EDGES},
     {"array_slice", FLINK, "list, any", UNLESS_NULL("$2", "$1[" SLICE_START ":]")},
     {"array_slice", FLINK, "list, any, any",
      UNLESS_NULL("$2", "$1[" SLICE_START ":CASE $3 WHEN 0 THEN 1 ELSE $3 END]"), AT_THE_EDGES},

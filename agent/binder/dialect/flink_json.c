@@ -218,7 +218,7 @@ static const char *json_of_operand(fr_rule_call *call, size_t operand) {
 /* $a is the JSON of the last operand. */
 static fr_code prepare_last(fr_rule_call *call) {
     call->values[0] = json_of_operand(call, call->count);
-    return FR_OK;
+    return fr_flink_order_by_arrival(call);
 }
 
 static fr_code prepare_object(fr_rule_call *call) {
@@ -252,10 +252,10 @@ static fr_code prepare_array(fr_rule_call *call) {
 #define ON_NULL "'null'|'absent'"
 
 const fr_rule fr_flink_json_rules[] = {
-    {"[is_json]", EVERY, "any, VALUE|value?", IS_JSON("IS NOT NULL")},
-    {"[is_json]", EVERY, "any, OBJECT|object", IS_JSON("= 'OBJECT'")},
-    {"[is_json]", EVERY, "any, ARRAY|array", IS_JSON("= 'ARRAY'")},
-    {"[is_json]", EVERY, "any, SCALAR|scalar", IS_JSON("NOT IN ('OBJECT', 'ARRAY')")},
+    {"[is_json] [is_json_value]", EVERY, "any", IS_JSON("IS NOT NULL")},
+    {"[is_json_object]", EVERY, "any", IS_JSON("= 'OBJECT'")},
+    {"[is_json_array]", EVERY, "any", IS_JSON("= 'ARRAY'")},
+    {"[is_json_scalar]", EVERY, "any", IS_JSON("NOT IN ('OBJECT', 'ARRAY')")},
 
     {"json_exists", EVERY, "any, any, any, literal", FR_AS_WRITTEN, prepare_exists},
     {"json_exists", FLINK, "any, any", FR_AS_WRITTEN, prepare_exists, AT_THE_EDGES},
@@ -270,8 +270,8 @@ const fr_rule fr_flink_json_rules[] = {
      "'{' || coalesce(list_string_agg(list_sort(list@(CAST(to_json($2) AS VARCHAR) || ':' || "
      "$a))), '') || '}'",
      prepare_last},
-    {"json_arrayagg_of", EVERY, ON_NULL ", any", "'[' || coalesce(string_agg@($a, ','), '') || ']'",
-     prepare_last},
+    {"json_arrayagg_of", EVERY, ON_NULL ", any",
+     "'[' || coalesce(string_agg@($a, ','$f), '') || ']'", prepare_last},
     {"json_string", EVERY, "any", "$a", prepare_last},
     {"json_quote", FLINK, "any", "replace(CAST(to_json($1) AS VARCHAR), '/', '\\/')", AT_THE_EDGES},
     {"json_unquote", EVERY, "any",

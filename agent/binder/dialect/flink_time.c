@@ -164,6 +164,11 @@ static fr_code prepare_modern_reading(fr_rule_call *call) {
                                    : LOCAL("try_strptime($1, $a)"),
                                time);
     }
+    if (call->count > 1 && strstr(call->values[0], "%y")) /* two digits are a year from 2000 */
+        time = fr_arena_printf(call->arena,
+                               "invoke(lambda read: read + to_years(CASE WHEN year(read) < 2000 "
+                               "THEN 100 ELSE 0 END), %s)",
+                               time);
     time = fr_arena_printf(call->arena, "date_trunc('millisecond', %s)", time);
     call->sql = fr_template_fill(call->arena, call->sql, '#', time);
     return FR_OK;

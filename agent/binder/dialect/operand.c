@@ -82,6 +82,10 @@ bool fr_call_has_window(const fr_rule_call *call) {
     return tail.from < tail.to;
 }
 
+bool fr_call_arranges_rows(const fr_rule_call *call) {
+    return site_of(call)->distinct || site_of(call)->order.from < site_of(call)->order.to;
+}
+
 /* The operand's only token, or NULL. */
 static const fr_token *lone_token(const fr_rule_call *call, size_t operand) {
     if (operand > call->count) return NULL;

@@ -16,7 +16,7 @@ typedef struct fr_rule {
      * subscript; cast (also for ::) and try_cast, whose second operand is the type; [in] and
      * [between], with the value first; [subject], which replaces that of a simple CASE or of IN
      * with a subquery, and also sees what it is compared with; [order], for a sort key;
-     * [symmetric], for BETWEEN SYMMETRIC; and [is_json], which may have its kind second. */
+     * [symmetric], for BETWEEN SYMMETRIC; and [is_json], [is_json_array] and so on. */
     const char *names;
     unsigned dialects; /* FR_EVERY_DIALECT for what clashes with nothing */
     /* What is between the brackets, such as "text, int" or "DOW FROM time"; NULL for a bare word.
@@ -75,6 +75,8 @@ const char *fr_operand_sql(const fr_rule_call *call, size_t operand);
 /* Whether it was written as a call of one of `names`, which are separated by spaces. */
 bool fr_operand_calls(const fr_rule_call *call, size_t operand, const char *names);
 bool fr_call_has_window(const fr_rule_call *call);
+/* Whether it has DISTINCT, or an ORDER BY inside its brackets. */
+bool fr_call_arranges_rows(const fr_rule_call *call);
 
 /* Whether a type is of one of the `wanted` classes, such as "int|decimal". */
 bool fr_type_is(const char *type, const char *wanted);

@@ -19,11 +19,10 @@ static const fr_token *scan_is_json(fr_translator *t, fr_span value) {
     if (!fr_token_is(end++, "JSON")) return value.to;
     fr_spans operands = {0};
     FR_PUSH(t->arena, operands, value);
-    if (fr_token_in(end, "VALUE OBJECT ARRAY SCALAR")) {
-        FR_PUSH(t->arena, operands, {end, end + 1});
-        end++;
-    }
-    apply(t, "[is_json]", (fr_span){value.from, end}, operands, negated);
+    const char *name = fr_token_in(end, "VALUE OBJECT ARRAY SCALAR")
+                           ? fr_arena_printf(t->arena, "[is_json_%s]", end++->text)
+                           : "[is_json]";
+    apply(t, name, (fr_span){value.from, end}, operands, negated);
     return end;
 }
 

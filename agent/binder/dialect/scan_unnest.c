@@ -19,11 +19,13 @@ void fr_spread_unnest(fr_translator *t, const fr_token *name, fr_span item) {
         return;
     const char *type = fr_type_of(t, list), *element = fr_type_element(t->arena, type);
     bool is_map = !fr_type_is(type, "null") && fr_type_is(type, "map");
-    if (!is_map && !(element && fr_type_fields(t->arena, element).count > 0)) return;
+    bool spreads = is_map || (element && fr_type_fields(t->arena, element).count > 0);
+    if (!spreads && !numbered) return;
 
     fr_splice text = fr_splice_start(t->arena, t->text, NULL);
-    FR_SQL(fr_splice_insert(&text, name->pos), "LATERAL (SELECT lateral_row.*%V FROM unnest(%V(",
-           numbered ? ", ordinality" : "", is_map ? "map_entries" : "");
+    FR_SQL(fr_splice_insert(&text, name->pos), "LATERAL (SELECT lateral_row%V%V FROM unnest(%V(",
+           spreads ? ".*" : "", numbered ? ", CAST(ordinality AS INTEGER) AS ordinality" : "",
+           is_map ? "map_entries" : "");
     fr_span_render(t, list, &text);
     FR_SQL(fr_splice_insert(&text, name->pos), ")) %VAS lateral_rows(lateral_row%V))",
            numbered ? "WITH ORDINALITY " : "", numbered ? ", ordinality" : "");
