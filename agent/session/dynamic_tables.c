@@ -232,10 +232,9 @@ static fr_code rename_column(fr_run *run, const fr_object *before) {
     fr_table_syntax syntax = {0};
     FR_EACH (column, before->columns)
         FR_PUSH(run->arena, syntax.columns,
-                {{column->name, name.pos},
+                {{column == &before->columns.items[index] ? name.text : column->name, name.pos},
                  {column->declared_type, name.pos},
                  .comment = column->comment});
-    syntax.columns.items[index].name = name;
     fr_object *table = fr_object_copy(run->arena, before);
     table->columns = (fr_columns){0};
     FR_TRY(define_columns(run, table, &syntax));

@@ -83,7 +83,8 @@ fr_code fr_describe_pool(fr_run *run) {
     fr_objects tables = members(run, read_pool(&run->parser));
     fr_listing listing = fr_listing_start(run, fields, FR_COUNT(fields));
     FR_EACH (table, tables)
-        fr_listing_add(&listing, (const char *[]){fr_run_label(run, *table),
-                                                  fr_schedule_text(run->arena, &(*table)->schedule)});
+        fr_listing_add(&listing,
+                       (const char *[]){fr_run_label(run, *table),
+                                        fr_schedule_text(run->arena, &(*table)->schedule)});
     return fr_listing_show(&listing);
 }

@@ -22,7 +22,9 @@ def expressions() -> list[Expression]:
     for line in (HERE / "expressions.txt").read_text().splitlines():
         only, _, rest = line.partition(": ")
         if line and not line.startswith("#"):
-            found.append(Expression(rest, (only,)) if only in DIALECTS else Expression(line, DIALECTS))
+            found.append(
+                Expression(rest, (only,)) if only in DIALECTS else Expression(line, DIALECTS)
+            )
     return found
 
 
