@@ -255,7 +255,9 @@ fr_code fr_run_change(fr_run *run, const fr_catalog_change *change) {
         if (before && !fr_same_create(before, *object)) fr_deployment_retire(run, before);
     }
     fr_deployment_mark(run);
-    FR_TRY(fr_catalog_apply(run->conn, change, run->err));
+    fr_catalog_change based = *change;
+    if (run->has_turn || run->deployment) based.based_on = run->catalog;
+    FR_TRY(fr_catalog_apply(run->conn, &based, run->err));
     FR_EACH (object, change->drop) fr_deployment_report(run, *object, "drop", NULL);
     FR_EACH (object, change->put)
         fr_run_report_put(run, *object, fr_catalog_by_id(run->catalog, (*object)->id));

@@ -24,10 +24,35 @@ static fr_code changed_meanwhile(const edit *e, const fr_object *object, fr_erro
                    fr_object_kind_name(object->kind), fr_object_label(e->arena, object));
 }
 
-static fr_code plan_put(edit *e, const fr_object *given, fr_error *err) {
+static void take_changed(const edit *e, const fr_object *was, const fr_object *now,
+                         const fr_settings *keys, fr_object *job) {
+    FR_EACH (each, *keys) {
+        const char *value = fr_settings_get(&now->properties, each->key);
+        if (!fr_text_equal(value, fr_settings_get(&was->properties, each->key)))
+            fr_settings_set(e->arena, &job->properties, each->key, value);
+    }
+}
+
+static void follow_rebuild(const edit *e, const fr_object *was, const fr_object *now,
+                           fr_object *job) {
+    job->revision = now->revision;
+    if (job->table == was->table) {
+        job->table = now->table;
+        job->steps = now->steps;
+    }
+    if (!fr_text_equal(job->body, was->body)) return;
+    job->reads = now->reads;
+    take_changed(e, was, now, &was->properties, job);
+    take_changed(e, was, now, &now->properties, job);
+}
+
+static fr_code plan_put(edit *e, const fr_object *given, const fr_catalog *based_on, fr_error *err) {
     fr_store *store = e->conn->store;
     fr_object object = *given;
     const fr_object *old = fr_catalog_by_id(e->before, object.id);
+    const fr_object *was = based_on ? fr_catalog_by_id(based_on, object.id) : NULL;
+    if (old && was && was != old && old->kind == FR_OBJECT_JOB && was->revision == object.revision)
+        follow_rebuild(e, was, old, &object);
     if (old && old->revision != object.revision) return changed_meanwhile(e, old, err);
     if (!old && object.revision != 0) return changed_meanwhile(e, given, err);
     if (!object.id) object.id = fr_store_new_id(store);
@@ -67,7 +92,7 @@ static fr_code plan(edit *e, const fr_catalog_change *change, fr_error *err) {
         if (!old) return changed_meanwhile(e, *object, err);
         if (!fr_objects_have(&e->dropped, old->id)) FR_PUSH(e->arena, e->dropped, old);
     }
-    FR_EACH (object, change->put) FR_TRY(plan_put(e, *object, err));
+    FR_EACH (object, change->put) FR_TRY(plan_put(e, *object, change->based_on, err));
     e->installed = fr_arena_alloc(e->arena, e->put.count, sizeof(bool));
 
     fr_objects all = {0};

@@ -288,3 +288,18 @@ def test_layers_of_jobs_apply_each_change_once_across_kills(agent, kafka, topic,
             assert change["after"]["shop"] not in told
             told[change["after"]["shop"]] = change["after"]["fees"]
     assert told == fees
+
+
+def test_a_job_can_be_changed_while_it_is_being_rebuilt(agent):
+    agent.start("""
+        SET 'job.target-lag' = '100 ms';
+        CREATE TABLE src AS SELECT 0 AS n;
+        CREATE TABLE out (n INT);
+        CREATE VIEW v AS FROM src;
+        CREATE JOB j AS INSERT INTO out FROM v;""")
+    for step in range(1, 9):
+        agent.sql(f"""
+            SET 'job.target-lag' = '100 ms';
+            CREATE OR REPLACE VIEW v AS SELECT n + {step} AS n FROM src;
+            CREATE OR REPLACE JOB j AS INSERT INTO out SELECT n * {step} FROM v;""")
+        assert agent.sql("FROM out") == [[step * step]]
