@@ -350,3 +350,11 @@ fr_col *fr_key_for(fr_algebra *algebra, fr_rel *aggregate, fr_col *col) {
     FR_PUSH(algebra->arena, aggregate->keys, {key, fr_expr_column(algebra, col)});
     return key;
 }
+
+fr_expr *fr_time_rank(fr_algebra *algebra, fr_expr *time, fr_expr *place) {
+    fr_expr *micros = fr_expr_new(algebra, FR_EXPR_CALL, "epoch_us", time, NULL);
+    fr_expr *high = fr_expr_new(algebra, FR_EXPR_CALL, "*",
+                                fr_expr_new(algebra, FR_EXPR_CAST, "HUGEINT", micros, NULL),
+                                fr_expr_constant(algebra, "9223372036854775808"));
+    return fr_expr_new(algebra, FR_EXPR_CALL, "+", high, place);
+}

@@ -116,6 +116,8 @@ fr_col *fr_key_for(fr_algebra *algebra, fr_rel *aggregate, fr_col *col);
 
 /* `epoch_us(time) + shift > stamp`: the watermark had not passed that when the row arrived. */
 fr_expr *fr_time_is_ahead(fr_algebra *algebra, fr_expr *time, fr_micros shift, fr_col *stamp);
+/* One HUGEINT that sorts by a time, and then by a place among the rows of that time. */
+fr_expr *fr_time_rank(fr_algebra *algebra, fr_expr *time, fr_expr *place);
 fr_expr *fr_time_number(fr_algebra *algebra, int64_t number); /* a BIGINT */
 
 #endif

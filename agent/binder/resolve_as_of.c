@@ -64,15 +64,6 @@ static fr_expr *take_equality(const as_of *a, const fr_versions *versions, fr_co
     return NULL;
 }
 
-/* One number for a time and a place among the rows of that time, since ASOF compares only one. */
-static fr_expr *rank(fr_algebra *algebra, fr_expr *time, fr_expr *place) {
-    fr_expr *micros = fr_expr_new(algebra, FR_EXPR_CALL, "epoch_us", time, NULL);
-    fr_expr *high = fr_expr_new(algebra, FR_EXPR_CALL, "*",
-                                fr_expr_new(algebra, FR_EXPR_CAST, "HUGEINT", micros, NULL),
-                                fr_expr_constant(algebra, "9223372036854775808"));
-    return fr_expr_new(algebra, FR_EXPR_CALL, "+", high, place);
-}
-
 /* Where windows close, a row waits until its version is known, and then stays as it is. */
 static void wait_for_versions(const as_of *a, const fr_versions *versions) {
     fr_algebra *algebra = a->r->algebra;
@@ -121,11 +112,11 @@ static void join_versions(const as_of *a, fr_source_rows *rows) {
     fr_exprs tests = {0};
     fr_expr_conjuncts(algebra->arena, join->condition, &tests);
     fr_expr *time = fr_expr_new(algebra, FR_EXPR_CAST, versions.time->type, a->time, NULL);
-    join->condition =
-        fr_expr_new(algebra, FR_EXPR_COMPARE,
-                    ">=", rank(algebra, time, fr_expr_constant(algebra, "9223372036854775807")),
-                    rank(algebra, fr_expr_column(algebra, versions.time),
-                         fr_expr_column(algebra, versions.order)));
+    join->condition = fr_expr_new(
+        algebra, FR_EXPR_COMPARE,
+        ">=", fr_time_rank(algebra, time, fr_expr_constant(algebra, "9223372036854775807")),
+        fr_time_rank(algebra, fr_expr_column(algebra, versions.time),
+                     fr_expr_column(algebra, versions.order)));
     FR_EACH (key, versions.key) {
         fr_expr *equality = take_equality(a, &versions, *key, &tests);
         if (!equality)

@@ -4,12 +4,14 @@
 
 #include "binder/binder.h"
 #include "compiler/appends.h"
+#include "compiler/arrival.h"
 #include "compiler/cutter.h"
 #include "compiler/derive.h"
 #include "compiler/fingerprint.h"
 #include "compiler/frozen.h"
 #include "compiler/pushdown.h"
 #include "core/text.h"
+#include "store/job.h"
 
 /* Lists the tables that the query reads, and has each scan name its own by its place there. */
 static void number_inputs(fr_plan *plan, const fr_rel *root) {
@@ -197,6 +199,8 @@ static fr_code compile(fr_plan *plan, const fr_bind_context *context, const fr_b
     fr_find_updates(plan, context->catalog, root);
     fr_rel_visit(root, note_looked_up, plan);
     fr_find_plan_time(plan, &root, definition->kind != FR_OBJECT_JOB && !plan->frozen);
+    const fr_object *target = fr_job_target(context->catalog, definition);
+    if (target && target->primary_key.count > 0) fr_keep_arrival(plan, &root);
     fr_cutter cutter = {plan, plan->algebra, plan->arena, context->conn, .err = err};
     const fr_step *cause = &(fr_step){
         .construct = "REFRESH_MODE = FULL", .hint = "Set REFRESH_MODE = AUTO.", .pos = -1};
@@ -212,7 +216,7 @@ static fr_code compile(fr_plan *plan, const fr_bind_context *context, const fr_b
     trace_comparability(plan, root);
     add_notices(plan);
     FR_EACH (step, plan->steps) plan->facts.uses_clock |= moves_with_clock(*step);
-    plan->derivation = plan->frozen ? NULL : fr_find_derivation(plan);
+    plan->derivation = plan->frozen || plan->arrival_type ? NULL : fr_find_derivation(plan);
     plan->prefers_derived =
         plan->derivation &&
         (definition->schedule.kind == FR_SCHEDULE_DOWNSTREAM || definition->kind == FR_OBJECT_JOB);

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "store/job.h"
 #include "store/replace.h"
 
 const char *fr_total_function(fr_total_kind kind) {
@@ -10,9 +11,15 @@ const char *fr_total_function(fr_total_kind kind) {
     return names[kind];
 }
 
-fr_fields fr_plan_result_fields(const fr_plan *plan) {
+fr_fields fr_plan_stored_columns(const fr_plan *plan, fr_arena *arena) {
     fr_fields fields = {0};
-    FR_EACH (field, plan->facts.columns) FR_PUSH(plan->arena, fields, *field);
+    FR_EACH (field, plan->facts.columns) FR_PUSH(arena, fields, *field);
+    if (plan->arrival_type) FR_PUSH(arena, fields, {FR_JOB_ARRIVAL, plan->arrival_type});
+    return fields;
+}
+
+fr_fields fr_plan_result_fields(const fr_plan *plan) {
+    fr_fields fields = fr_plan_stored_columns(plan, plan->arena);
     if (plan->facts.stamped) FR_PUSH(plan->arena, fields, {FR_ROW_WATERMARK, "BIGINT"});
     return fields;
 }

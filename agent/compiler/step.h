@@ -140,6 +140,7 @@ struct fr_plan {
     const fr_derivation *derivation; /* NULL if the result must be stored */
     const fr_frozen *frozen;         /* NULL without IMMUTABLE WHERE */
     fr_plan_time time;
+    const char *arrival_type; /* of FR_JOB_ARRIVAL, if its result has that after its columns */
     bool prefers_derived;
     bool looks_up;       /* it has a lookup join */
     bool has_local_time; /* its time zone is not UTC */
@@ -149,6 +150,7 @@ struct fr_plan {
 static inline size_t fr_scan_source(const fr_rel *scan) {
     return (size_t)scan->object_id;
 }
+fr_fields fr_plan_stored_columns(const fr_plan *plan, fr_arena *arena); /* of the result's table */
 /* What the last step writes: the result's columns, and its stamps if it has any. */
 fr_fields fr_plan_result_fields(const fr_plan *plan);
 /* The step that a source is, or NULL for an input. */

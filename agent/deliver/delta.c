@@ -20,7 +20,8 @@ static const fr_sql *shaped(const fr_delta *delta, const fr_table *table, const 
             FR_SQL(sql, "CAST(%V", column->default_sql ? column->default_sql : "NULL");
         FR_SQL(sql, " AS %V) AS %I, ", column->type, column->name);
     }
-    FR_SQL(sql, FR_DELTA_ARRIVAL " FROM %S)", rows);
+    FR_SQL(sql, FR_ROW_VERSION ", %V" FR_JOB_ARRIVAL ", " FR_ROW_ID " FROM %S)",
+           has_column(table, FR_JOB_ARRIVAL) ? "" : "0 AS ", rows);
     return sql;
 }
 
@@ -49,6 +50,7 @@ static bool takes_over(const fr_delta_request *request) {
 fr_delta fr_delta_make(const fr_delta_request *request, fr_arena *arena) {
     fr_cursor from = request->from, to = request->to;
     fr_delta delta = {.arena = arena, .columns = request->columns, .most_rows = INT64_MAX};
+    delta.is_in_id_order = !has_column(to.input, FR_JOB_ARRIVAL);
     delta.added = delta.present = rows_at(&delta, to);
     /* A derived table has its input's past, with rows that had expired before the job began. */
     if (is_start(from) && (from.input != to.input || fr_table_get_spec(to.input)->input))
@@ -71,7 +73,7 @@ fr_delta fr_delta_make(const fr_delta_request *request, fr_arena *arena) {
     if (to.point.removed != from.point.removed) delta.removed = shaped(&delta, to.input, &removed);
     delta.most_rows = to.point.added - from.point.added + to.point.removed - from.point.removed;
     /* One refresh writes only the rows that differ. */
-    delta.is_net = last == first + 1 && !fr_table_get_spec(to.input)->input;
+    delta.is_net = last == first + 1 && delta.is_in_id_order && !fr_table_get_spec(to.input)->input;
     return delta;
 }
 
@@ -133,6 +135,7 @@ const fr_sql *fr_delta_by_key(const fr_delta *delta, const fr_strings *key) {
     }
     return FR_SQL_NEW(arena,
                       "(FROM %S QUALIFY row_number() OVER (PARTITION BY %S ORDER BY " FR_DELTA_ADDS
-                      " DESC, " FR_ROW_VERSION " DESC, " FR_ROW_ID " DESC) = 1)",
+                      " DESC, " FR_ROW_VERSION " DESC, " FR_JOB_ARRIVAL " DESC, " FR_ROW_ID
+                      " DESC) = 1)",
                       candidates, &names);
 }

@@ -5,9 +5,9 @@
 #include "deliver/cursor.h"
 
 #define FR_DELTA_ADDS FR_HIDDEN_PREFIX "adds" /* BOOLEAN: false for a row that goes */
-#define FR_DELTA_ARRIVAL FR_ROW_VERSION ", " FR_ROW_ID
+#define FR_DELTA_ARRIVAL FR_ROW_VERSION ", " FR_JOB_ARRIVAL ", " FR_ROW_ID
 
-/* Each relation has `columns`, FR_ROW_VERSION and FR_ROW_ID. */
+/* Each relation has `columns`, and those of FR_DELTA_ARRIVAL, which put its rows in order. */
 typedef struct fr_delta {
     fr_arena *arena;
     fr_columns columns; /* the target's, that a writer gives values for */
@@ -15,6 +15,7 @@ typedef struct fr_delta {
     const fr_sql *removed; /* NULL if there are none */
     const fr_sql *present; /* the whole result at the end of the range */
     int64_t most_rows;     /* in `added` and `removed` together */
+    bool is_in_id_order;   /* as far as its order matters */
     bool is_net;           /* no row is in both */
     bool is_rebuilt;       /* the two ends are in different tables, so all rows come and go */
 } fr_delta;

@@ -21,13 +21,13 @@ static const fr_sql *with_kinds(const fr_sql *rows, const char *is_update) {
 }
 
 static bool only_inserts(const fr_pages *pages) {
-    return !pages->delta.removed && pages->input != FR_SINK_UPSERTS;
+    return !pages->delta.removed && pages->delta.is_in_id_order && pages->input != FR_SINK_UPSERTS;
 }
 
 /* A row that goes comes just before the one that takes its key; with no key, before all that come.
  */
 static listing list_changes(const fr_pages *pages) {
-    static const char *const removals_first = FR_DELTA_ADDS ", " FR_ROW_ID;
+    static const char *const removals_first = FR_DELTA_ADDS ", " FR_DELTA_ARRIVAL;
     const fr_delta *delta = &pages->delta;
     if (pages->input == FR_SINK_UPSERTS)
         return (listing){with_kinds(fr_delta_by_key(delta, &pages->key), "false"), removals_first};
@@ -36,7 +36,7 @@ static listing list_changes(const fr_pages *pages) {
     if (pages->input == FR_SINK_APPENDS)
         return (listing){
             with_kinds(FR_SQL_NEW(delta->arena, "(FROM %S WHERE " FR_DELTA_ADDS ")", net), "false"),
-            FR_ROW_ID};
+            FR_DELTA_ARRIVAL};
     if (pages->key.count == 0) return (listing){with_kinds(net, "false"), removals_first};
     fr_sql key = fr_sql_start(delta->arena);
     fr_sql_names(&key, &pages->key);

@@ -20,8 +20,8 @@ static bool same_fields(const fr_fields *a, const fr_fields *b) {
     return true;
 }
 
-static fr_table_spec result_spec(const fr_plan *plan, bool derived) {
-    fr_table_spec spec = {.columns = plan->facts.columns};
+static fr_table_spec result_spec(const fr_plan *plan, bool derived, fr_arena *arena) {
+    fr_table_spec spec = {.columns = fr_plan_stored_columns(plan, arena)};
     spec.stamped = spec.stamps_given = plan->facts.stamped;
     if (derived) {
         spec.input = plan->facts.inputs.items[0].table;
@@ -31,13 +31,13 @@ static fr_table_spec result_spec(const fr_plan *plan, bool derived) {
     return spec;
 }
 
-static bool can_hold_result(const fr_plan *plan, const fr_table *table) {
+static bool can_hold_result(const fr_plan *plan, const fr_table *table, fr_arena *arena) {
     const fr_table_spec *has = fr_table_get_spec(table);
-    if (!same_fields(&has->columns, &plan->facts.columns) || has->stamped != plan->facts.stamped)
-        return false;
+    fr_fields columns = fr_plan_stored_columns(plan, arena);
+    if (!same_fields(&has->columns, &columns) || has->stamped != plan->facts.stamped) return false;
     if (!has->input) return true;
     if (!plan->prefers_derived) return false;
-    fr_table_spec wants = result_spec(plan, true);
+    fr_table_spec wants = result_spec(plan, true, arena);
     for (size_t i = 0; i < wants.expressions.count; i++)
         if (strcmp(has->expressions.items[i], wants.expressions.items[i]) != 0) return false;
     return has->input == wants.input && fr_text_equal(has->filter, wants.filter);
@@ -49,15 +49,15 @@ fr_code fr_plan_create_state(fr_conn *conn, const fr_plan *plan, fr_table *old_r
     fr_code rc = FR_OK;
     for (size_t i = 0; i < plan->hidden.count + plan->facts.freezes && rc == FR_OK; i++) {
         fr_table *table = NULL;
-        fr_table_spec spec = result_spec(plan, false);
+        fr_table_spec spec = result_spec(plan, false, arena);
         if (i < plan->hidden.count) spec = (fr_table_spec){plan->hidden.items[i], .forgets = true};
         rc = fr_table_create(conn, &spec, &table, err);
         if (rc == FR_OK) FR_PUSH(arena, out->steps, table);
     }
-    if (rc == FR_OK && old_result && can_hold_result(plan, old_result)) {
+    if (rc == FR_OK && old_result && can_hold_result(plan, old_result, arena)) {
         out->result = old_result;
     } else if (rc == FR_OK) {
-        fr_table_spec spec = result_spec(plan, plan->prefers_derived);
+        fr_table_spec spec = result_spec(plan, plan->prefers_derived, arena);
         rc = fr_table_create(conn, &spec, &out->result, err);
     }
     if (rc == FR_OK) return FR_OK;

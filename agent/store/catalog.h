@@ -130,8 +130,8 @@ typedef struct fr_catalog_change {
      * Any other has revision 0, so that a stale copy cannot bring a dropped object back. */
     fr_objects put;
     fr_objects drop; /* before `put`, and in this order */
-    /* If set, the catalog that the caller read, and has since kept all but refreshes from changing. A
-     * job that one has rebuilt meanwhile then keeps what that gave it, and is no conflict. */
+    /* If set, the catalog that the caller read, and has since kept all but refreshes from changing.
+     * A job that one has rebuilt meanwhile then keeps what that gave it, and is no conflict. */
     const fr_catalog *based_on;
     /* Columns to change in one stored table, whose object is among `put`. */
     fr_table *altered;

@@ -46,7 +46,8 @@ static void follow_rebuild(const edit *e, const fr_object *was, const fr_object 
     take_changed(e, was, now, &now->properties, job);
 }
 
-static fr_code plan_put(edit *e, const fr_object *given, const fr_catalog *based_on, fr_error *err) {
+static fr_code plan_put(edit *e, const fr_object *given, const fr_catalog *based_on,
+                        fr_error *err) {
     fr_store *store = e->conn->store;
     fr_object object = *given;
     const fr_object *old = fr_catalog_by_id(e->before, object.id);

@@ -17,6 +17,9 @@
 #define FR_JOB_UPDATES "job.updates"
 #define FR_JOB_APPENDS_ONLY "job.appends-only" /* its target takes nothing else */
 
+/* A column that a job's result may have: it orders the rows that one refresh has added. */
+#define FR_JOB_ARRIVAL FR_HIDDEN_PREFIX "arrived"
+
 /* Of a connector's table with no 'role' option: the role that its use has given it. */
 #define FR_PROPERTY_ROLE "role"
 
