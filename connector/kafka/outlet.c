@@ -25,6 +25,16 @@ struct fr_kafka_outlet {
     char cursor[FR_CURSOR_SIZE]; /* the marker's, or "" */
     int64_t marker_offset;       /* follows partition 0, so that lag monitors see little lag */
     fr_micros marked_at;
+
+    /* While the group's coordinator is down, librdkafka sends a marker for as long as it takes,
+     * whatever its timeout. So a thread does that, and frees the outlet if it has been closed. */
+    struct {
+        pthread_mutex_t lock;
+        pthread_cond_t ended;
+        rd_kafka_topic_partition_list_t *marker;
+        rd_kafka_error_t *error;
+        bool is_out, is_abandoned;
+    } errand;
 };
 
 static const struct refusal {
@@ -191,6 +201,8 @@ fr_code fr_kafka_outlet_open(const fr_sink_setup *setup, fr_kafka_outlet **out, 
     fr_kafka_outlet *self = FR_NEW(fr_kafka_outlet);
     self->setup = setup;
     self->arena = fr_arena_new();
+    pthread_mutex_init(&self->errand.lock, NULL);
+    pthread_cond_init(&self->errand.ended, NULL);
     self->config = *(const fr_kafka_config *)setup->table->config;
     self->config.group =
         fr_arena_printf(self->arena, "%s-%s", self->config.sink.id_prefix, setup->writer);
@@ -201,20 +213,31 @@ fr_code fr_kafka_outlet_open(const fr_sink_setup *setup, fr_kafka_outlet **out, 
     return rc;
 }
 
+static void destroy(fr_kafka_outlet *self) {
+    if (self->handle) {
+        rd_kafka_purge(self->handle, RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
+        rd_kafka_poll(self->handle, 0);
+    }
+    if (self->errand.error) rd_kafka_error_destroy(self->errand.error);
+    FR_EACH (topic, self->topics) rd_kafka_topic_destroy(*topic);
+    fr_kafka_client_close(self->client);
+    pthread_cond_destroy(&self->errand.ended);
+    pthread_mutex_destroy(&self->errand.lock);
+    fr_arena_free(self->arena);
+    free(self);
+}
+
 void fr_kafka_outlet_close(fr_kafka_outlet *outlet) {
+    pthread_mutex_lock(&outlet->errand.lock);
+    bool is_abandoned = outlet->errand.is_abandoned = outlet->errand.is_out;
+    pthread_mutex_unlock(&outlet->errand.lock);
+    /* A transaction that is not aborted here is by the next opening, or by the broker's timeout. */
+    if (is_abandoned) return;
     if (outlet->in_transaction) {
-        /* If this fails, the next opening or the broker's timeout aborts it. */
         rd_kafka_error_t *error = rd_kafka_abort_transaction(outlet->handle, 2 * SLICE_MS);
         if (error) rd_kafka_error_destroy(error);
     }
-    if (outlet->handle) {
-        rd_kafka_purge(outlet->handle, RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
-        rd_kafka_poll(outlet->handle, 0);
-    }
-    FR_EACH (topic, outlet->topics) rd_kafka_topic_destroy(*topic);
-    fr_kafka_client_close(outlet->client);
-    fr_arena_free(outlet->arena);
-    free(outlet);
+    destroy(outlet);
 }
 
 fr_code fr_kafka_outlet_begin(fr_kafka_outlet *outlet, fr_error *err) {
@@ -259,17 +282,48 @@ static fr_code drain(fr_kafka_outlet *self, fr_error *err) {
     return self->undelivered ? fail(self, self->undelivered, NULL, err) : FR_OK;
 }
 
-static fr_code write_marker(fr_kafka_outlet *self, const char *cursor, fr_error *err) {
-    rd_kafka_topic_partition_list_t *list = new_marker(self);
-    list->elems->offset = self->marker_offset;
-    list->elems->metadata = fr_strdup(cursor); /* the list frees it */
-    list->elems->metadata_size = strlen(cursor);
+static void *send_marker(void *argument) {
+    fr_kafka_outlet *self = argument;
     rd_kafka_consumer_group_metadata_t *group =
         rd_kafka_consumer_group_metadata_new(self->config.group);
     rd_kafka_error_t *error =
-        rd_kafka_send_offsets_to_transaction(self->handle, list, group, REQUEST_MS);
+        rd_kafka_send_offsets_to_transaction(self->handle, self->errand.marker, group, REQUEST_MS);
     rd_kafka_consumer_group_metadata_destroy(group);
-    fr_kafka_list_free(list);
+    fr_kafka_list_free(self->errand.marker);
+    pthread_mutex_lock(&self->errand.lock);
+    bool is_abandoned = self->errand.is_abandoned;
+    self->errand.error = error;
+    self->errand.is_out = false;
+    pthread_cond_signal(&self->errand.ended);
+    pthread_mutex_unlock(&self->errand.lock);
+    if (is_abandoned) destroy(self);
+    return NULL;
+}
+
+static bool await_marker(fr_kafka_outlet *self) {
+    pthread_mutex_lock(&self->errand.lock);
+    if (self->errand.is_out)
+        fr_cond_wait_for(&self->errand.ended, &self->errand.lock, SLICE_MS * FR_MILLISECOND);
+    bool is_back = !self->errand.is_out;
+    pthread_mutex_unlock(&self->errand.lock);
+    return is_back;
+}
+
+static fr_code write_marker(fr_kafka_outlet *self, const char *cursor, fr_error *err) {
+    rd_kafka_topic_partition_list_t *list = self->errand.marker = new_marker(self);
+    list->elems->offset = self->marker_offset;
+    list->elems->metadata = fr_strdup(cursor); /* the list frees it */
+    list->elems->metadata_size = strlen(cursor);
+    self->errand.is_out = true;
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, send_marker, self) == 0)
+        pthread_detach(thread);
+    else
+        send_marker(self);
+    self->progressed_at = fr_monotonic();
+    while (!await_marker(self)) FR_TRY(may_wait(self, err));
+    rd_kafka_error_t *error = self->errand.error;
+    self->errand.error = NULL;
     return judge(self, error, err);
 }
 

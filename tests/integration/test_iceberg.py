@@ -224,6 +224,24 @@ def test_added_and_widened_columns_keep_the_old_rows(agent, lake):
     ]
 
 
+def test_expired_rows_stay_in_the_lake_and_an_aggregate_of_them_follows(agent, lake):
+    agent.start(f"""
+        CREATE TABLE src (k INT, ts TIMESTAMP)
+        WITH ('retention' = '1 h', 'retention.column' = 'ts');
+        CREATE DYNAMIC TABLE counts TARGET_LAG = DOWNSTREAM AS
+        SELECT k, count(*) n FROM src GROUP BY k;
+        {raw_table("k INT", sink(lake), "log")} {raw_table("k INT, n BIGINT", sink(lake), "out")}
+        CREATE JOB logging AS INSERT INTO log SELECT k FROM src;
+        CREATE JOB j AS INSERT INTO out SELECT * FROM counts;""")
+    deliver(agent, "INSERT INTO src VALUES (1, '2000-01-01'), (1, now()), (2, '2000-01-01')")
+    agent.wait_for_rows("SELECT count(*) FROM src", [[1]])
+    deliver(agent)
+    deliver(agent, "INSERT INTO src VALUES (1, now()), (1, now())")
+    deliver(agent, job="logging")
+    assert rows_of(hadoop_table(lake)) == [[1, 3]]
+    assert rows_of(hadoop_table(lake, "log")) == [[1], [1], [1], [1], [2]]
+
+
 def test_two_jobs_share_a_table(agent, lake):
     agent.start(
         copying("id INT PRIMARY KEY, v INT", sink(lake, {"sink.commit-interval": 0}))
@@ -368,6 +386,7 @@ def test_spark_reads_every_type_and_the_sink_goes_on_after_its_changes(agent, la
         f"CALL lake.system.rewrite_manifests('{name}')",
     )
     assert found == [[n, ANY_UUID] for n in range(1, 10)]
+    agent.sql("ALTER TABLE out RESET ('partitioning')")
     deliver(agent, "UPDATE src SET tiny = 5 WHERE n = 2")
     expected = [[2, 5], *([n, -128] for n in range(3, 10))]
     assert rows_of(hadoop_table(lake), selected_fields=("n", "tiny")) == expected

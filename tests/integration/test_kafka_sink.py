@@ -2,10 +2,12 @@
 
 import json
 import shutil
+from itertools import count
 
 import pytest
 
 from support.agent import SqlError
+from support.background import repeating
 from support.relay import Relay
 from support.sinks import QUICK_JOBS, copying, deliver, wait_for_failure
 from support.sources import kafka_table, numbered, raw_table
@@ -96,13 +98,29 @@ def test_a_sink_that_is_down_holds_its_changes_looks_stale_and_stops_nothing_els
         agent.wait_for_rows("SELECT pending_rows FROM freshet.jobs ORDER BY name", [[100], [0]])
 
         def freshness(table):
-            return agent.value("SELECT lag_seconds FROM freshet.jobs WHERE target = ?", table)
+            return agent.metrics().value("freshet_freshness_seconds", table=table)
 
         wait_until(lambda: freshness("a") > 3 > freshness("b"), "only the one sink to be stale")
         relay.mend()
         deliver(agent)
         wait_for_numbers(kafka, late, range(100))
         wait_until(lambda: freshness("a") < 3, "the sink to be fresh")
+
+
+def test_a_broker_that_dies_under_traffic_gets_each_row_once_when_it_is_back(agent, request, sized):
+    if sized(True, False):
+        pytest.skip("a broker of its own is started only with --long")
+    kafka = request.getfixturevalue("own_kafka")
+    topic, numbers = kafka.create_topic(), count()
+    agent.start(copying("n INT", sink(kafka, topic)))
+    with repeating(lambda: agent.sql("INSERT INTO src VALUES (?)", next(numbers)), pause=0.02):
+        wait_until(lambda: len(values(kafka, topic)) > 10, "some deliveries")
+        kafka.kill()
+        assert kafka.brokers in wait_for_failure(agent)  # most often while it sends its marker
+        kafka.start()
+    agent.wait_for_rows("SELECT state, pending_rows FROM freshet.jobs", [["RUNNING", 0]])
+    deliver(agent)
+    wait_for_numbers(kafka, topic, range(next(numbers)))
 
 
 def test_a_topic_that_is_made_anew_stops_the_sink_until_it_is_told_to_go_on(agent, kafka, topic):
