@@ -32,7 +32,9 @@ def both_forms(case: Case) -> list[tuple[str, str]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--all", action="store_true", help="ask all again, as after an edit of views.sql")
+    parser.add_argument(
+        "--all", action="store_true", help="ask all again, as after an edit of views.sql"
+    )
     record = {} if parser.parse_args().all else recorded_answers()
     new = [case for case in all_cases() if (case.zone, case.text) not in record]
     answers = ask(list(dict.fromkeys(form for case in new for form in both_forms(case))))
