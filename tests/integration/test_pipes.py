@@ -96,6 +96,7 @@ def test_pausing_dropping_and_replacing_neither_lose_nor_repeat(agent, kafka, to
     agent.wait_for_rows(IDS, rows(sorted([1, 2, 3, 4, 5] * 2)))
 
 
+@pytest.mark.acceptance
 def test_a_script_that_drops_its_pipe_first_repeats_nothing(agent, kafka, topic):
     before = DIALECT + TARGET + pipe(kafka, topic)
     after = before + "DROP PIPE IF EXISTS feed;" + pipe(kafka, topic, shop="'new'")
@@ -106,6 +107,7 @@ def test_a_script_that_drops_its_pipe_first_repeats_nothing(agent, kafka, topic)
     assert shops.split() == ["id,shop", "0,north", "1,new", "2,new"]
 
 
+@pytest.mark.acceptance
 def test_a_row_that_fails_stops_the_pipe_until_it_is_mended(agent, kafka, topic):
     agent.start(DIALECT + TARGET.replace("id BIGINT", "id BIGINT NOT NULL") + pipe(kafka, topic))
     send(kafka, topic, [1, None, 3])
@@ -118,6 +120,7 @@ def test_a_row_that_fails_stops_the_pipe_until_it_is_mended(agent, kafka, topic)
     agent.wait_for_rows(IDS, rows([0, 1, 3, 4]))
 
 
+@pytest.mark.acceptance
 def test_a_pipe_starts_at_a_time(agent, kafka, topic):
     now = int(time.time() * 1000)
     send(kafka, topic, [1], timestamp=now - 60_000)
@@ -127,6 +130,7 @@ def test_a_pipe_starts_at_a_time(agent, kafka, topic):
     assert "SET 'table.sql-dialect' = 'clickzetta'" in agent.log()
 
 
+@pytest.mark.acceptance
 def test_the_target_keeps_rows_whose_messages_have_expired(agent, kafka, topic):
     send(kafka, topic, [1, 2])
     agent.start(DIALECT + TARGET + pipe(kafka, topic))
@@ -156,6 +160,7 @@ def test_a_pipe_logs_in_and_never_shows_its_password(agent, kafka, topic):
     assert PASSWORD.encode() not in (agent.data / "freshet-store.duckdb").read_bytes()
 
 
+@pytest.mark.acceptance
 def test_an_external_table_feeds_a_pipe(agent, kafka, topic):
     send(kafka, topic, [1, 2])
     script = f"""{DIALECT} {TARGET}

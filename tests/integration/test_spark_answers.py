@@ -71,7 +71,12 @@ def wrong_expressions(agent, select, batch):
 
 
 @pytest.mark.parametrize(
-    ("dialect", "select"), [("hive", select_at_once), ("clickzetta", select_by_refresh)]
+    ("dialect", "select"),
+    [
+        ("hive", select_at_once),
+        ("clickzetta", select_at_once),
+        pytest.param("clickzetta", select_by_refresh, marks=pytest.mark.acceptance),
+    ],
 )
 def test_expressions_give_sparks_answers(agent, dialect, select):
     agent.start("CREATE TABLE one (n INT)", flags=["--dialect", dialect])

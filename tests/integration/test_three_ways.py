@@ -67,6 +67,7 @@ def table_of(agent):
     return sorted((*row[:4], *(Decimal(str(number)) for number in row[4:])) for row in rows)
 
 
+@pytest.mark.acceptance
 @pytest.mark.parametrize("dialect", ["flink", "clickzetta", "snowflake"])
 def test_each_script_gives_the_daily_sales(agent, kafka, dialect):
     topic = kafka.create_topic(partitions=3)
