@@ -499,6 +499,7 @@ components:
         runtime_mode: { type: [string, "null"] }
         timeout_ms: { type: integer, minimum: 0 }
         job_name: { type: [string, "null"] }
+        idle_timeout_ms: { type: integer, minimum: 0 }
         job_lag_ms: { type: integer, minimum: 0 }
         waits_for_jobs: { type: boolean }
         temporaries:

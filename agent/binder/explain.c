@@ -52,9 +52,24 @@ static void reword(const fr_vetted *vetted, fr_error *err) {
     }
 }
 
+/* The functions that a window is made of are none of the user's. A complaint about one has the
+ * position of its definition, so the text at `at` is not the function complained of. */
+static void reword_window(const fr_vetted *vetted, const char *at, fr_error *err) {
+    const char *type = strchr(err->message, '(');
+    bool of_ours = (strstr(err->message, "'isfinite(") && !fr_text_starts(at, "isfinite")) ||
+                   (strstr(err->message, "'+(") && *at != '+');
+    if (!of_ours || !strstr(vetted->sql, FR_WINDOW_PREFIX)) return;
+    char name[64];
+    fr_text_copy(name, FR_MIN(sizeof name, strcspn(type + 1, ",)(") + 1), type + 1);
+    fr_error_set(err, FR_E_INVALID, err->sql_pos,
+                 "Add a computed column that converts it, and a WATERMARK FOR that.",
+                 "the time of a window must be a timestamp, and this is %s", name);
+}
+
 fr_code fr_vetted_explain(const fr_vetted *vetted, size_t offset, fr_error *err) {
     bool inside = err->sql_pos >= 0 && (size_t)err->sql_pos >= offset &&
                   (size_t)err->sql_pos - offset <= strlen(vetted->sql);
+    if (inside) reword_window(vetted, vetted->sql + ((size_t)err->sql_pos - offset), err);
     err->sql_pos =
         inside ? fr_position_in_source(&vetted->map, err->sql_pos - (int32_t)offset) : -1;
     if (err->code == FR_E_INVALID) reword(vetted, err);

@@ -31,6 +31,8 @@ json_t *fr_json_of_session(const fr_session_config *config) {
     json_object_set_new(out, "timeout_ms", json_integer(config->query_timeout / FR_MILLISECOND));
     json_object_set_new(out, "temporaries", fr_json_of_text(config->temporaries));
     json_object_set_new(out, "job_name", fr_json_of_text(config->job_name));
+    json_object_set_new(out, "idle_timeout_ms",
+                        json_integer(config->idle_timeout / FR_MILLISECOND));
     json_object_set_new(out, "job_lag_ms", json_integer(config->job_lag / FR_MILLISECOND));
     json_object_set_new(out, "waits_for_jobs", json_boolean(config->waits_for_jobs));
     return out;

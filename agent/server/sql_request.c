@@ -137,7 +137,7 @@ static fr_code read_switch(const reader *self, const json_t *object, const char 
 static fr_code read_session(const reader *self, json_t *session, fr_session_config *out) {
     FR_TRY(check_members(self, session, "session",
                          "schema dialect time_zone pool runtime_mode timeout_ms job_name "
-                         "job_lag_ms waits_for_jobs temporaries"));
+                         "job_lag_ms idle_timeout_ms waits_for_jobs temporaries"));
     FR_TRY(read_member(self, session, "temporaries", &out->temporaries));
     FR_TRY(read_member(self, session, "schema", &out->schema));
     FR_TRY(read_member(self, session, "dialect", &out->dialect));
@@ -145,6 +145,7 @@ static fr_code read_session(const reader *self, json_t *session, fr_session_conf
     FR_TRY(read_member(self, session, "pool", &out->pool));
     FR_TRY(read_member(self, session, "runtime_mode", &out->runtime_mode));
     FR_TRY(read_member(self, session, "job_name", &out->job_name));
+    FR_TRY(read_length(self, session, "idle_timeout_ms", &out->idle_timeout));
     FR_TRY(read_length(self, session, "job_lag_ms", &out->job_lag));
     FR_TRY(read_switch(self, session, "waits_for_jobs", &out->waits_for_jobs));
     return read_length(self, session, "timeout_ms", &out->query_timeout);

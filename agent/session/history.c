@@ -2,6 +2,7 @@
 #include "session/handlers.h"
 #include "session/listing.h"
 #include "session/row_writer.h"
+#include "store/watermark.h"
 
 fr_code fr_describe_history(fr_run *run) {
     fr_parser *parser = &run->parser;
@@ -58,7 +59,9 @@ static fr_code restore(fr_row_writer *writer) {
     fr_sql *back = FR_SQL_NEW(run->arena, "");
     fr_table_sql_values(back, table, lost);
     FR_TRY(fr_table_remove(run->conn, table, newer, FR_CAUSE_CHANGE, &removed, run->err));
-    FR_TRY(fr_put_rows(writer, back, &added));
+    bool stamped = fr_object_keeps_stamps(writer->table);
+    FR_TRY(fr_put_rows(writer, stamped ? fr_rows_with_stamps(run->arena, lost) : back, stamped,
+                       &added));
     run->result.changed = removed + added;
     fr_run_notice(run, "%s is as it was at version %lld: rows removed: %lld; put back: %lld",
                   fr_run_label(run, writer->table), (long long)version, (long long)removed,

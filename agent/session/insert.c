@@ -13,6 +13,7 @@
 #include "store/merge.h"
 #include "store/merge_rules.h"
 #include "store/replace.h"
+#include "store/watermark.h"
 
 #define SOURCE FR_HIDDEN_PREFIX "source"
 
@@ -254,7 +255,7 @@ static fr_code read_source(insertion *in) {
 
 static fr_code append(fr_row_writer *writer) {
     const insertion *in = writer->context;
-    return fr_put_rows(writer, in->whole_rows, &writer->run->result.changed);
+    return fr_put_rows(writer, in->whole_rows, false, &writer->run->result.changed);
 }
 
 static const char *same_key_sql(fr_arena *arena, const fr_strings *key, const char *left,
@@ -333,10 +334,8 @@ static fr_code overwrite(fr_row_writer *writer) {
     else if (writer->table->primary_key.count > 0)
         staged = one_for_each_key(writer, staged, true);
     const fr_sql *old = overwritten_rows(in, staged);
-    fr_written written;
-    return fr_run_outcome(run, old,
-                          fr_table_replace(run->conn, writer->table->table, old, staged, run->arena,
-                                           &written, run->err));
+    return fr_run_outcome(
+        run, old, fr_object_overwrite(run->conn, writer->table, old, staged, run->arena, run->err));
 }
 
 static fr_code check_no_repeats(const fr_row_writer *writer, const fr_sql *staged, int64_t count) {

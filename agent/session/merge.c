@@ -6,6 +6,7 @@
 #include "core/text.h"
 #include "session/handlers.h"
 #include "session/row_writer.h"
+#include "store/watermark.h"
 
 #define OLD FR_HIDDEN_PREFIX "old"
 #define ADDS FR_HIDDEN_PREFIX "adds"
@@ -88,6 +89,21 @@ static fr_code check_matched_once(const changes *c, const fr_sql *staged) {
                       fr_run_label(run, c->writer->table));
 }
 
+/* Gives each staged change the stamp of the row that it updates, so that it is no later than that.
+ */
+static fr_code add_old_stamps(const fr_row_writer *writer, const fr_sql **staged) {
+    fr_arena *arena = writer->run->arena;
+    fr_sql *select = FR_SQL_NEW(arena,
+                                "SELECT given.*, CASE WHEN " OLD
+                                " IS NOT NULL THEN coalesce(stored." FR_ROW_WATERMARK
+                                ", %D) END AS " FR_ROW_WATERMARK " FROM %S AS given LEFT JOIN ",
+                                FR_NO_TIME, *staged);
+    fr_table_sql_current(select, writer->table->table);
+    FR_SQL(select,
+           " AS stored ON stored." FR_ROW_ID " = " OLD " WHERE " ADDS " ORDER BY " FR_ORDER);
+    return fr_stage_rows(writer, select, staged, NULL);
+}
+
 static fr_code make_changes(const changes *c) {
     fr_row_writer *writer = c->writer;
     fr_run *run = writer->run;
@@ -103,15 +119,22 @@ static fr_code make_changes(const changes *c) {
     const fr_sql *gone =
         FR_SQL_NEW(run->arena, FR_TARGET "." FR_ROW_ID " IN (SELECT " OLD " FROM %S)", staged);
     FR_TRY(fr_run_outcome(run, count, fr_conn_query_int(run->conn, count, &inserted, run->err)));
+    bool stamped = c->adds && fr_object_keeps_stamps(writer->table);
+    const fr_sql *added =
+        FR_SQL_NEW(run->arena, "(SELECT * FROM %S WHERE " ADDS " ORDER BY " FR_ORDER ")", staged);
+    if (stamped) FR_TRY(add_old_stamps(writer, &staged));
     FR_TRY(fr_run_outcome(run, gone,
                           fr_table_remove(run->conn, writer->table->table, gone, FR_CAUSE_CHANGE,
                                           &removed, run->err)));
     run->result.changed = removed + inserted;
     if (!c->adds) return FR_OK;
-    const fr_sql *added =
-        FR_SQL_NEW(run->arena, "(SELECT * FROM %S WHERE " ADDS " ORDER BY " FR_ORDER ")", staged);
+    const fr_sql *rows = fr_whole_rows_sql(writer, stamped ? staged : added);
+    if (stamped)
+        rows = FR_SQL_NEW(run->arena,
+                          "FROM (%S) POSITIONAL JOIN (SELECT " FR_ROW_WATERMARK " FROM %S)", rows,
+                          staged);
     int64_t given = 0, before = fr_point_rows(fr_table_point_in(run->conn, writer->table->table));
-    FR_TRY(fr_put_rows(writer, fr_whole_rows_sql(writer, added), &given));
+    FR_TRY(fr_put_rows(writer, rows, stamped, &given));
     int64_t replaced =
         before + given - fr_point_rows(fr_table_point_in(run->conn, writer->table->table));
     if (replaced > 0)
@@ -197,9 +220,9 @@ static fr_code merge(fr_row_writer *writer) {
     const char *from = NULL, *on = NULL;
     const fr_sql *staged = NULL;
     FR_TRY(vet_from(run, syntax->source, &from));
-    run->row_source = fr_sql_str(FR_SQL_NEW(run->arena, "FROM (%V) AS %I, %S", from,
-                                            syntax->source_alias,
-                                            fr_target_sql(writer, syntax->alias)));
+    run->row_source =
+        fr_sql_str(FR_SQL_NEW(run->arena, "FROM (%V) AS %I, %S", from, syntax->source_alias,
+                              fr_target_sql(writer, syntax->alias)));
     if (syntax->on.text) FR_TRY(fr_run_expression(run, syntax->on, &on));
     fr_sql equal = fr_sql_start(run->arena);
     FR_EACH (name, syntax->using_columns) {
@@ -218,6 +241,7 @@ static fr_code merge(fr_row_writer *writer) {
 static fr_code remove_all(fr_row_writer *writer) {
     fr_run *run = writer->run;
     if (run->rehearsal) return FR_OK;
+    fr_object_forget_watermark(run->conn, writer->table);
     return fr_table_remove(run->conn, writer->table->table, FR_SQL_NEW(run->arena, "true"),
                            FR_CAUSE_CHANGE, &run->result.changed, run->err);
 }

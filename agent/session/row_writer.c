@@ -96,12 +96,13 @@ fr_code fr_stage_rows(const fr_row_writer *writer, const fr_sql *select, const f
     return fr_run_outcome(run, select, fr_conn_stage(run->conn, select, relation, count, run->err));
 }
 
-fr_code fr_put_rows(const fr_row_writer *writer, const fr_sql *whole_rows, int64_t *count) {
+fr_code fr_put_rows(const fr_row_writer *writer, const fr_sql *whole_rows, bool stamped,
+                    int64_t *count) {
     fr_run *run = writer->run;
     const fr_object *table = writer->table;
     const fr_sql *unused = NULL;
     if (run->rehearsal) return fr_stage_rows(writer, whole_rows, &unused, count);
-    fr_upsert upsert = {.select = whole_rows, .key = table->primary_key};
+    fr_upsert upsert = {.select = whole_rows, .key = table->primary_key, .has_watermarks = stamped};
     fr_code rc = fr_object_put_rows(run->conn, table, &upsert, run->err);
     if (count) *count = upsert.given;
     return fr_run_outcome(run, whole_rows, rc);

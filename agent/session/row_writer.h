@@ -45,8 +45,9 @@ FR_NODISCARD fr_code fr_assign_values(const fr_row_writer *writer,
 FR_NODISCARD fr_code fr_stage_rows(const fr_row_writer *writer, const fr_sql *select,
                                    const fr_sql **relation, int64_t *count);
 /* Adds whole rows; with a primary key, each replaces the row that has its key. */
+/* If they are `stamped`, they have one more column, as for fr_object_put_rows. */
 FR_NODISCARD fr_code fr_put_rows(const fr_row_writer *writer, const fr_sql *whole_rows,
-                                 int64_t *count);
+                                 bool stamped, int64_t *count);
 
 /* merge.c: applies the syntax's actions to the target and `source`, a FROM item with FR_ORDER,
  * matched by `on`. `also_insert`, which may be NULL, is a relation of whole rows with FR_ORDER. */

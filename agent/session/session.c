@@ -38,6 +38,7 @@ fr_code fr_session_open(fr_agent *agent, const fr_session_config *config, fr_ses
         fr_text_copy(session->temporaries, sizeof session->temporaries, config->temporaries);
     session->is_continued = config->temporaries != NULL;
     settings->job_lag = config->job_lag;
+    settings->idle_timeout = config->idle_timeout;
     settings->waits_for_jobs = config->waits_for_jobs;
     if (config->runtime_mode)
         fr_text_copy(settings->runtime_mode, sizeof settings->runtime_mode, config->runtime_mode);
@@ -87,6 +88,7 @@ fr_session_config fr_session_get_config(const fr_session *session) {
                                .pool = fr_unless_empty(settings->pool),
                                .job_name = fr_unless_empty(settings->job_name),
                                .job_lag = settings->job_lag,
+                               .idle_timeout = settings->idle_timeout,
                                .temporaries = fr_unless_empty(session->temporaries),
                                .waits_for_jobs = settings->waits_for_jobs,
                                .query_timeout = settings->query_timeout,

@@ -20,6 +20,7 @@ typedef struct fr_session_config {
     const char *runtime_mode, *pool;          /* as SET and USE VCLUSTER leave them; may be NULL */
     const char *job_name;                     /* 'pipeline.name'; may be NULL */
     fr_micros job_lag;                        /* 'job.target-lag'; 0 for the default */
+    fr_micros idle_timeout;                   /* 'table.exec.source.idle-timeout'; 0 for none */
     const char *temporaries;                  /* the token of those that it goes on with; or NULL */
     bool waits_for_jobs;                      /* 'table.dml-sync' */
     fr_micros query_timeout;                  /* 0 for the agent's */

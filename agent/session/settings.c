@@ -91,6 +91,13 @@ static fr_code set_job_lag(fr_run *run, const char *value) {
     return FR_OK;
 }
 
+static fr_code set_idle_timeout(fr_run *run, const char *value) {
+    FR_TRY(read_length(run, value, &run->session->settings.idle_timeout));
+    if (run->session->settings.idle_timeout > 0)
+        fr_run_notice(run, "sources that are created from here on get this idle timeout");
+    return FR_OK;
+}
+
 /* Flink's results are at most one checkpoint old, and usually much less. */
 static fr_code set_checkpoint_interval(fr_run *run, const char *value) {
     fr_session_settings *settings = &run->session->settings;
@@ -170,6 +177,8 @@ static fr_code change(fr_run *run, fr_fragment key, fr_fragment value) {
     if (fr_name_equal(key.text, "execution.checkpointing.interval"))
         return set_checkpoint_interval(run, value.text) == FR_OK ? FR_OK
                                                                  : fr_run_blame(run, value.pos);
+    if (fr_name_equal(key.text, "table.exec.source.idle-timeout"))
+        return set_idle_timeout(run, value.text) == FR_OK ? FR_OK : fr_run_blame(run, value.pos);
     if (fr_name_equal(key.text, "table.exec.state.ttl")) {
         fr_run_notice(run, "'table.exec.state.ttl' is ignored: state is exact, and shrinks only "
                            "with a table's 'retention'");

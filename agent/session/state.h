@@ -40,7 +40,8 @@ typedef struct fr_session_settings {
     char dialect[16], time_zone[64], runtime_mode[16];
     fr_micros query_timeout; /* 0 for none */
     /* For new jobs. */
-    fr_micros job_lag; /* 0 for the default */
+    fr_micros job_lag;      /* 0 for the default */
+    fr_micros idle_timeout; /* for new sources that give none; 0 leaves them so */
     char job_name[FR_LONGEST_NAME + 1];
     bool waits_for_jobs;
 } fr_session_settings;

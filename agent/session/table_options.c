@@ -1,6 +1,7 @@
 /* A table's WITH (…): checking it, and putting its secrets away. */
 #include <string.h>
 
+#include "connect/table_options.h"
 #include "core/text.h"
 #include "ingest/validate.h"
 #include "session/deployment.h"
@@ -234,6 +235,13 @@ fr_code fr_table_set_options(fr_run *run, fr_object *table, const fr_object *bef
         fr_settings_set(arena, &table->options, setting.key, setting.value);
     }
     bool raw = table->kind == FR_OBJECT_TABLE && fr_settings_get(&table->options, "connector");
+    fr_micros idle_timeout = run->session->settings.idle_timeout;
+    if (raw && !before && idle_timeout > 0 &&
+        fr_settings_get(&table->properties, FR_PROPERTY_WATERMARK_SQL) &&
+        !fr_settings_get(&table->options, FR_OPTION_IDLE_TIMEOUT) &&
+        fr_table_option_find(&table->options, FR_OPTION_IDLE_TIMEOUT))
+        fr_settings_set(arena, &table->options, FR_OPTION_IDLE_TIMEOUT,
+                        fr_arena_strdup(arena, fr_format_duration(idle_timeout).text));
     FR_TRY(raw ? check_connector(&o, before) : check_without_connector(&o));
     FR_TRY(check_history(&o));
 

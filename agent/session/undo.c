@@ -7,6 +7,7 @@
 #include "store/marks.h"
 #include "store/replace.h"
 #include "store/upsert.h"
+#include "store/watermark.h"
 
 typedef struct fr_journal_step {
     size_t statement;
@@ -112,6 +113,9 @@ static fr_code write_back(fr_run *run, const step *rows) {
     FR_TRY(fr_table_apply(run->conn, object->table, &added, NULL, run->arena, &written, run->err));
     if (written.diverged)
         return fr_fail(run->err, FR_E_CONFLICT, NULL, "its rows have been changed since");
+    if (fr_object_keeps_stamps(object))
+        return fr_table_add_stamped(run->conn, object->table,
+                                    fr_rows_with_stamps(run->arena, &removed), NULL, run->err);
     fr_sql *values = FR_SQL_NEW(run->arena, "");
     fr_table_sql_values(values, object->table, &removed);
     FR_SQL(values, " ORDER BY " FR_ROW_ID);

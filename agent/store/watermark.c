@@ -7,6 +7,7 @@
 #include "store/engine.h"
 #include "store/merge.h"
 #include "store/merge_rules.h"
+#include "store/replace.h"
 
 #define PLACE FR_HIDDEN_PREFIX "place"
 #define VOUCHES FR_HIDDEN_PREFIX "vouches"
@@ -65,7 +66,23 @@ fr_code fr_watermark_zone_offset(fr_conn *conn, const fr_object *table, fr_micro
     return rc;
 }
 
-/* Adds to each of the rows the watermark that those before it have made. */
+static fr_progress *progress_of(fr_conn *conn, const fr_object *table) {
+    fr_write *write = fr_conn_write_of(conn, table->table);
+    write->progress_set = true;
+    return &write->state.progress;
+}
+
+/* `marks` is a relation with the column VOUCHES. */
+static fr_code raise_watermark(fr_conn *conn, const fr_object *table, const fr_sql *marks,
+                               fr_error *err) {
+    fr_progress *progress = progress_of(conn, table);
+    const fr_sql *select = FR_SQL_NEW(conn->arena, "SELECT greatest(%D, max(" VOUCHES ")) FROM %S",
+                                      progress->watermark, marks);
+    FR_TRY(fr_conn_query_int(conn, select, &progress->watermark, err));
+    return fr_watermark_zone_offset(conn, table, progress->watermark, &progress->zone_offset, err);
+}
+
+/* Adds to each of the rows the watermark that those before it have made, unless it has one. */
 static fr_code stamp(fr_conn *conn, const fr_object *table, const char *vouches, fr_upsert *rows,
                      fr_error *err) {
     fr_arena *arena = conn->arena;
@@ -76,30 +93,57 @@ static fr_code stamp(fr_conn *conn, const fr_object *table, const char *vouches,
     fr_sql *numbered = FR_SQL_NEW(
         arena, "SELECT *, %V AS " VOUCHES ", row_number() OVER () AS " PLACE " FROM (", vouches);
     size_t start = numbered->size;
-    FR_SQL(numbered, "%S\n) AS given(%S)", rows->select, names);
+    FR_SQL(numbered, "%S\n) AS given(%S%V)", rows->select, names,
+           rows->has_watermarks ? ", " FR_ROW_WATERMARK : "");
     const fr_sql *staged = NULL;
     if (fr_conn_stage(conn, numbered, &staged, NULL, err) != FR_OK)
         return fr_error_within(err, start, rows->select);
 
-    fr_progress progress = fr_conn_write_of(conn, table->table)->state.progress;
+    rows->select = FR_SQL_NEW(
+        arena,
+        "SELECT %S, nullif(coalesce(%V, greatest(%D, max(" VOUCHES ") OVER (ORDER BY " PLACE
+        " ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING))), %D) FROM %S ORDER BY " PLACE,
+        names, rows->has_watermarks ? FR_ROW_WATERMARK : "NULL",
+        progress_of(conn, table)->watermark, FR_NO_TIME, staged);
     rows->has_watermarks = true;
-    rows->select =
-        FR_SQL_NEW(arena,
-                   "SELECT %S, nullif(greatest(%D, max(" VOUCHES ") OVER (ORDER BY " PLACE
-                   " ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)), %D) FROM %S"
-                   " ORDER BY " PLACE,
-                   names, progress.watermark, FR_NO_TIME, staged);
-    FR_TRY(fr_conn_query_int(conn,
-                             FR_SQL_NEW(arena, "SELECT greatest(%D, max(" VOUCHES ")) FROM %S",
-                                        progress.watermark, staged),
-                             &progress.watermark, err));
-    FR_TRY(fr_watermark_zone_offset(conn, table, progress.watermark, &progress.zone_offset, err));
-    fr_table_set_progress(conn, table->table, progress);
-    return FR_OK;
+    return raise_watermark(conn, table, staged, err);
+}
+
+/* Only its source moves the watermark of a raw table. */
+static const char *moves_watermark(fr_conn *conn, const fr_object *table) {
+    return fr_object_is_raw(table) ? NULL : fr_watermark_sql(conn->arena, table);
+}
+
+bool fr_object_keeps_stamps(const fr_object *table) {
+    return table->table->spec->stamped && table->primary_key.count == 0;
+}
+
+const fr_sql *fr_rows_with_stamps(fr_arena *arena, const fr_sql *rows) {
+    return FR_SQL_NEW(arena,
+                      "SELECT * EXCLUDE (" FR_ROW_ID ", " FR_ROW_VERSION ", " FR_ROW_WATERMARK
+                      "), coalesce(" FR_ROW_WATERMARK ", %D) FROM %S ORDER BY " FR_ROW_ID,
+                      FR_NO_TIME, rows);
+}
+
+void fr_object_forget_watermark(fr_conn *conn, const fr_object *table) {
+    if (moves_watermark(conn, table)) progress_of(conn, table)->watermark = FR_NO_TIME;
+}
+
+fr_code fr_object_overwrite(fr_conn *conn, const fr_object *table, const fr_sql *old,
+                            const fr_sql *fresh, fr_arena *arena, fr_error *err) {
+    const char *vouches = moves_watermark(conn, table);
+    fr_micros watermark = vouches ? progress_of(conn, table)->watermark : FR_NO_TIME;
+    fr_object_forget_watermark(conn, table);
+    FR_TRY(fr_table_replace(conn, table->table, old, fresh, arena, &(fr_written){0}, err));
+    if (!vouches) return FR_OK;
+    progress_of(conn, table)->watermark = watermark;
+    return raise_watermark(
+        conn, table, FR_SQL_NEW(arena, "(SELECT %V AS " VOUCHES " FROM %S)", vouches, fresh), err);
 }
 
 static fr_code put_rows(fr_conn *conn, const fr_object *table, fr_upsert *rows, fr_error *err) {
-    const char *vouches = fr_object_is_raw(table) ? NULL : fr_watermark_sql(conn->arena, table);
+    const char *vouches = moves_watermark(conn, table);
+    if (!vouches && rows->has_watermarks) vouches = "NULL::BIGINT";
     if (vouches) FR_TRY(stamp(conn, table, vouches, rows, err));
     if (rows->key.count > 0) return fr_table_upsert(conn, table->table, rows, err);
     if (vouches) return fr_table_add_stamped(conn, table->table, rows->select, &rows->given, err);
