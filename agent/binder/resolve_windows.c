@@ -110,7 +110,7 @@ static fr_col *as_column(fr_resolver *r, fr_rel *aggregate, fr_expr *value, cons
 fr_defs fr_resolve_group_window(fr_resolver *r, fr_rel *aggregate) {
     fr_algebra *algebra = r->algebra;
     fr_defs bounds = {0};
-    const fr_expr *call = NULL;
+    fr_expr *call = NULL;
     fr_col *own = NULL;
     FR_EACH (key, aggregate->keys) {
         if (!fr_is_group_window(key->expr)) continue;
@@ -125,9 +125,7 @@ fr_defs fr_resolve_group_window(fr_resolver *r, fr_rel *aggregate) {
     fr_windows windows = windows_of(call);
     fr_col *time = as_column(r, aggregate, call->args.items[0], "its time");
     fr_exprs partition = {0};
-    fr_def *place = NULL;
     FR_EACH (key, aggregate->keys) {
-        if (key->col == own) place = key;
         if (key->col == own || windows.kind != FR_WINDOWS_SESSION) continue;
         FR_PUSH(r->arena, partition,
                 fr_expr_column(algebra, as_column(r, aggregate, key->expr, key->col->name)));
@@ -138,11 +136,10 @@ fr_defs fr_resolve_group_window(fr_resolver *r, fr_rel *aggregate) {
 
     static const char *const functions[] = {FR_WINDOW_GROUP_START, FR_WINDOW_GROUP_END,
                                             FR_WINDOW_GROUP_TIME};
-    fr_expr *window = place->expr;
     for (size_t i = 0; i < BOUNDS; i++) {
         fr_col *col = fr_col_new(algebra, fr_shown_window_names[i], NULL);
         FR_PUSH(r->arena, aggregate->keys,
-                {col, fr_expr_new(algebra, FR_EXPR_CALL, functions[i], window, NULL)});
+                {col, fr_expr_new(algebra, FR_EXPR_CALL, functions[i], call, NULL)});
         FR_PUSH(r->arena, bounds, {col, fr_expr_column(algebra, rel->columns.items[i])});
         FR_EACH (set, aggregate->sets) FR_PUSH(r->arena, *set, col);
     }
