@@ -120,9 +120,10 @@ static int64_t sum_of_jobs(const json_t *table, const char *key) {
 /* `rest` is what else there is to say, or "". */
 static const char *target_activity(const view *self, const json_t *table, const char *rest) {
     const json_t *jobs = json_object_get(table, "jobs"), *sink = json_object_get(table, "sink");
-    const char *text = json_array_size(jobs) == 1 ? "job" : "jobs";
-    if (json_array_size(jobs) != 1)
-        text = fr_arena_printf(self->arena, "%zu %s", json_array_size(jobs), text);
+    size_t count = json_array_size(jobs);
+    const char *text = count == 0   ? "no job"
+                       : count == 1 ? "job"
+                                    : fr_arena_printf(self->arena, "%zu jobs", count);
     if (json_is_object(sink))
         text = fr_arena_printf(self->arena, "%s to %s", text, lower_at(self, sink, "connector"));
     int64_t waiting = sum_of_jobs(table, "pending_rows");

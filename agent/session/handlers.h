@@ -16,6 +16,7 @@ fr_handler fr_create_dynamic_table, fr_alter_dynamic_table;    /* dynamic_tables
 fr_handler fr_refresh, fr_explain_refresh;                     /* dynamic_tables.c */
 fr_handler fr_create_task, fr_alter_task, fr_execute_task;     /* tasks.c */
 fr_handler fr_create_job, fr_alter_job, fr_stop_job, fr_refresh_job, fr_show_jobs; /* job_life.c */
+fr_handler fr_describe_job;                                                        /* job_life.c */
 fr_handler fr_begin_statement_set, fr_end_statement_set;   /* statement_set.c */
 fr_handler fr_discard_temporaries;                         /* temporary.c */
 fr_handler fr_drop, fr_undrop;                             /* drop.c */

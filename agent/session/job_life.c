@@ -207,3 +207,13 @@ fr_code fr_refresh_job(fr_run *run) {
 fr_code fr_show_jobs(fr_run *run) {
     return fr_show_relation(run, FR_SQL_NEW(run->arena, FR_SYSTEM_SCHEMA ".jobs"), "id");
 }
+
+fr_code fr_describe_job(fr_run *run) {
+    const fr_object *job = NULL;
+    run->parser.at--; /* back to the quoted name, which told this from a table called job */
+    FR_TRY(read_job(run, &job));
+    FR_TRY(fr_parse_end(&run->parser));
+    if (!job) return FR_OK;
+    return fr_run_select(
+        run, FR_SQL_NEW(run->arena, "FROM " FR_SYSTEM_SCHEMA ".jobs WHERE id = %D", job->id));
+}
