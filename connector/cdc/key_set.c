@@ -49,7 +49,8 @@ bool fr_key_set_is_empty(const fr_key_set *set) {
 static void age(fr_key_set *set) {
     fr_arena_free(set->older.arena);
     free(set->older.slots);
-    *set = (fr_key_set){.older = set->newer};
+    set->older = set->newer;
+    set->newer = (fr_key_generation){0};
 }
 
 void fr_key_set_forget(fr_key_set *set, int64_t mark) {

@@ -79,6 +79,7 @@ fr_mysql_moment fr_mysql_unpack_moment(fr_mysql_wire *wire, fr_mysql_kind kind) 
         return seconds + micros == 0 ? (fr_mysql_moment){0} : fr_mysql_moment_at(seconds, micros);
     }
     bool has_date = kind == FR_MYSQL_DATETIME;
+    assert(size >= (has_date ? 5U : 3U) && size <= (has_date ? 8U : 6U));
     int64_t packed = (int64_t)(fr_wire_high_first(wire, size) - (UINT64_C(1) << (8 * size - 1)));
     fr_mysql_moment moment = fr_mysql_moment_of_fields(packed, size - (has_date ? 5 : 3), has_date);
     wire->is_broken |= has_date && (packed < 0 || moment.micros >= FR_DAY);

@@ -2,6 +2,7 @@
 #ifndef FR_MYSQL_WIRE_H
 #define FR_MYSQL_WIRE_H
 
+#include <assert.h>
 #include <freshet/batch.h>
 
 typedef struct fr_mysql_wire {
@@ -42,6 +43,7 @@ static inline uint64_t fr_wire_high_first(fr_mysql_wire *wire, size_t size) {
 }
 
 static inline int64_t fr_wire_signed(fr_mysql_wire *wire, size_t size) {
+    assert(size >= 1 && size <= 8);
     size_t unused = 64 - 8 * size;
     return (int64_t)(fr_wire_number(wire, size) << unused) >> unused;
 }
