@@ -45,14 +45,13 @@ typedef struct fr_pg_session {
 
 FR_NODISCARD fr_code fr_pg_log_in(fr_pg_link *link, const fr_pg_config *config,
                                   bool for_replication, fr_error *err);
-fr_code fr_pg_open_session(fr_cdc *cdc, const fr_cdc_options *options, void **session,
-                           fr_error *err);
-void fr_pg_close_session(void *session);
+fr_code fr_pg_open_session(fr_cdc *cdc, const fr_cdc_options *options, void **out, fr_error *err);
+void fr_pg_close_session(void *opened);
 /* An end of the log, which the reader can reach without more being written. With `is_new` it lies
  * beyond every earlier one. */
 FR_NODISCARD fr_code fr_pg_find_end(fr_pg_session *session, bool is_new, int64_t *end,
                                     fr_error *err);
-fr_code fr_pg_probe(void *session, bool needed, fr_cdc_probe *out, fr_error *err);
+fr_code fr_pg_probe(void *opened, bool needed, fr_cdc_probe *out, fr_error *err);
 /* Waits until queries see a transaction whose commit is in the log. */
 FR_NODISCARD fr_code fr_pg_await_visible(fr_pg_session *session, uint32_t xid, fr_error *err);
 
@@ -96,7 +95,7 @@ FR_NODISCARD fr_code fr_pg_check_reading(fr_pg_session *session, const fr_cdc_sh
 
 /* catalog.c */
 
-fr_code fr_pg_list(void *session, fr_arena *arena, fr_cdc_names *out, fr_error *err);
+fr_code fr_pg_list(void *opened, fr_arena *arena, fr_cdc_names *out, fr_error *err);
 fr_code fr_pg_describe(void *session, fr_cdc_shard *shard, int64_t *rows, fr_error *err);
 /* The log shows no DDL. If the catalog has changed, this compares it with each shard's shape,
  * follows the difference or fails, and looks for new shards. */
@@ -106,18 +105,18 @@ void fr_pg_add_relations(const fr_pg_session *session, fr_buffer *out);
 
 /* stream.c */
 
-fr_code fr_pg_open_log(void *session, int64_t mark, const char *witness, fr_error *err);
-fr_code fr_pg_read_log(void *session, bool *idle, fr_error *err);
+fr_code fr_pg_open_log(void *opened, int64_t mark, const char *witness, fr_error *err);
+fr_code fr_pg_read_log(void *opened, bool *idle, fr_error *err);
 int fr_pg_log_descriptor(void *session);
 void fr_pg_confirm(void *session, int64_t mark);
 void fr_pg_stream_free(struct fr_pg_stream *stream); /* accepts NULL */
 
 /* chunks.c */
 
-fr_code fr_pg_open_reader(const fr_cdc_options *options, const atomic_bool *cancelled,
-                          void **reader, fr_error *err);
-void fr_pg_close_reader(void *reader);
-fr_code fr_pg_split(void *reader, fr_cdc_chunk *chunk, fr_error *err);
-fr_code fr_pg_read_chunk(void *reader, fr_cdc_chunk *chunk, fr_error *err);
+fr_code fr_pg_open_reader(const fr_cdc_options *options, const atomic_bool *cancelled, void **out,
+                          fr_error *err);
+void fr_pg_close_reader(void *opened);
+fr_code fr_pg_split(void *opened, fr_cdc_chunk *chunk, fr_error *err);
+fr_code fr_pg_read_chunk(void *opened, fr_cdc_chunk *chunk, fr_error *err);
 
 #endif

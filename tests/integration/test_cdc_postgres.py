@@ -1,8 +1,12 @@
 """What is particular to postgres-cdc: its types, slot, publication, TOAST and partitions."""
 
 import hashlib
+import itertools
+import random
 import socket
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 
 import pytest
@@ -189,6 +193,74 @@ def test_a_write_from_before_the_table_was_published_is_not_lost(postgres, agent
         agent.wait_for_rows(ROWS, [[2, 20]])
         writer.execute("COMMIT")
     agent.wait_for_rows(ROWS, [[1, 10], [2, 20]])
+
+
+def test_a_snapshot_waits_for_a_commit_that_is_logged_but_not_yet_seen(postgres, agent):
+    postgres.run(f"CREATE TABLE t ({COLUMNS})", "INSERT INTO t VALUES (1, 10)")
+    postgres.run(f"SELECT pg_create_logical_replication_slot('{postgres.name}', 'pgoutput')")
+    held = "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'SyncRep'"
+
+    def wait_for_standby(names):
+        postgres.run(f"ALTER SYSTEM SET synchronous_standby_names = '{names}'")
+        postgres.run("SELECT pg_reload_conf()")
+        wait_equal(lambda: postgres.run("SHOW synchronous_standby_names"), [[names]])
+
+    with ThreadPoolExecutor() as pool:
+        try:
+            wait_for_standby("absent")
+            postgres.run("CHECKPOINT")  # it is the checkpointer that applies the setting
+            pool.submit(postgres.run, "UPDATE t SET n = 11")
+            wait_until(lambda: postgres.run(held), "the commit to wait")
+            agent.start(postgres.captured("t", COLUMNS))
+            agent.wait_until(lambda: "taking a snapshot" in agent.log(), "the snapshot")
+            time.sleep(0.5)  # for a chunk that must not be read
+        finally:
+            wait_for_standby("")
+    agent.wait_for_rows(ROWS, [[1, 11]])
+
+
+@pytest.mark.acceptance
+def test_no_reader_sees_a_long_value_of_another_moment(postgres, agent, sized):
+    """Each row has its long value's digest, which the log always holds."""
+    columns = "id INT PRIMARY KEY, n INT, digest TEXT, body TEXT NOT NULL"
+    postgres.run(
+        f"CREATE TABLE t ({columns})",
+        "ALTER TABLE t ALTER COLUMN body SET STORAGE EXTERNAL",
+        f"""INSERT INTO t SELECT n, 0, md5(body), body FROM {postgres.numbers(300)},
+            repeat(md5(n::text), 100) AS body""",
+    )
+    stop = threading.Event()
+
+    def write():
+        choices, keys = random.Random(1), list(range(1, 301))
+        with closing(postgres.connect()) as connection:
+            for fresh in itertools.takewhile(lambda _: not stop.wait(0.002), itertools.count(1000)):
+                at, body = choices.randrange(len(keys)), f"repeat(md5('{fresh}'), 100)"
+                changes = ["n = n + 1", f"id = {fresh}", f"body = {body}, digest = md5({body})"]
+                change = choices.choice(changes)
+                connection.execute(f"UPDATE t SET {change} WHERE id = {keys[at]}")
+                keys[at] = fresh if change == changes[1] else keys[at]
+
+    check = """CREATE DYNAMIC TABLE checked TARGET_LAG = '100 ms' AS
+               SELECT count(*) AS held, count(*) FILTER (md5(body) = digest) AS sound FROM t;"""
+    with ThreadPoolExecutor() as pool:
+        writer = pool.submit(write)
+        try:
+            chunks = {"scan.incremental.snapshot.chunk.size": 3}
+            agent.start(postgres.captured("t", columns, chunks), check)
+            for _ in range(sized(2, 20)):
+                agent.kill()
+                agent.restart()
+                agent.wait_for_rows("SELECT held FROM checked", [[300]])
+                time.sleep(0.3)
+        finally:
+            stop.set()
+        writer.result()
+    assert_level(postgres, agent, "SELECT id, n, md5(body) FROM t ORDER BY id")
+    agent.sql("REFRESH DYNAMIC TABLE checked")
+    ever = agent.sql("SELECT DISTINCT held, sound FROM table_changes('checked', 0) WHERE held > 0")
+    assert ever == [[300, 300]]
+    assert agent.sql("SELECT reason FROM freshet.dead_letters") == []
 
 
 def test_a_refresh_sees_a_commit_that_was_not_yet_flushed(postgres, agent):
