@@ -19,6 +19,9 @@ include(EmbedText)
 embed_text("${PROJECT_BINARY_DIR}/generated/tutorial_sql.h" "${PROJECT_SOURCE_DIR}/sql/tutorial"
   1_log 2_transform 3_aggregate)
 target_include_directories(freshet_cli PRIVATE "${PROJECT_BINARY_DIR}/generated")
+embed_text("${PROJECT_BINARY_DIR}/generated/pg_catalog_sql.h"
+  "${CMAKE_CURRENT_SOURCE_DIR}/session/postgres" catalog)
+target_include_directories(freshet_session PRIVATE "${PROJECT_BINARY_DIR}/generated")
 
 file(RELATIVE_PATH plugins_from_bin "${CMAKE_INSTALL_FULL_BINDIR}"
   "${CMAKE_INSTALL_FULL_LIBDIR}/freshet/plugins")

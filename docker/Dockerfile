@@ -21,11 +21,11 @@ COPY --from=build /opt/freshet /usr/local
 COPY sql /usr/local/share/freshet/sql
 
 # An address beyond loopback needs a token, so the agent starts only with FRESHET_TOKEN set.
-ENV FRESHET_DATA=/var/lib/freshet/data FRESHET_HTTP=0.0.0.0:8470
+ENV FRESHET_DATA=/var/lib/freshet/data FRESHET_HTTP=0.0.0.0:8470 FRESHET_PG=0.0.0.0:5470
 USER 10001:10001
 WORKDIR /var/lib/freshet
 VOLUME /var/lib/freshet
-EXPOSE 8470
+EXPOSE 8470 5470
 HEALTHCHECK --interval=10s --timeout=5s --start-period=5m CMD ["freshet", "status", "--ready"]
 ENTRYPOINT ["freshet"]
 CMD ["run"]

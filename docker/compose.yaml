@@ -49,6 +49,7 @@ services:
       FRESHET_TOKEN: ${FRESHET_TOKEN:?write FRESHET_TOKEN= and a long random text into docker/.env}
     ports:
       - 127.0.0.1:8470:8470
+      - 127.0.0.1:5470:5470
     volumes:
       - freshet:/var/lib/freshet
     stop_grace_period: 1m

@@ -51,6 +51,10 @@ fetch_flink() {
     rm -rf "$folder/package"
 }
 
+fetch_pgjdbc() {
+    fetch_kafka
+}
+
 fetch_spark() {
     fetch_python
 }
@@ -145,6 +149,7 @@ tool=${1:-}
 case $tool in
 python) folder=$cache/venv pins=("tests/requirements.txt") ;;
 kafka) folder=$cache/kafka pins=("tests/tools/kafka/pom.xml") ;;
+pgjdbc) folder=$cache/pgjdbc pins=("tests/tools/pgjdbc/pom.xml") ;;
 prometheus) folder=$cache/prometheus pins=(/dev/null) ;;
 spark) folder=$cache/spark pins=("tests/tools/spark/requirements.txt") ;;
 flink) folder=$cache/flink pins=(tests/tools/flink/{pom.xml,requirements.txt}) ;;
@@ -155,7 +160,7 @@ postgres) folder=$cache/postgres pins=(/dev/null) ;;
 minio) folder=$cache/minio pins=("tests/tools/minio/packages.txt") ;;
 iceberg) folder=$cache/iceberg pins=("tests/tools/iceberg/pom.xml") ;;
 iceberg-spark) folder=$cache/iceberg-spark pins=(tests/tools/iceberg-spark/{requirements.txt,pom.xml}) ;;
-*) echo "usage: $0 python|kafka|prometheus|flink|flink-cdc|spark|mariadb|mysql|postgres|minio|iceberg|iceberg-spark" >&2 && exit 2 ;;
+*) echo "usage: $0 python|kafka|pgjdbc|prometheus|flink|flink-cdc|spark|mariadb|mysql|postgres|minio|iceberg|iceberg-spark" >&2 && exit 2 ;;
 esac
 
 mkdir -p "$cache"

@@ -6,7 +6,7 @@
 . "$(dirname "$0")/common.sh"
 
 seconds=${1:-}
-[ $# -gt 1 ] || set -- "$seconds" json csv avro lexer pgoutput binlog
+[ $# -gt 1 ] || set -- "$seconds" json csv avro lexer pgwire pgoutput binlog
 shift
 
 [ -f build-fuzz/build.ninja ] ||

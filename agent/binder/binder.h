@@ -8,10 +8,18 @@
 #include "language/splice.h"
 #include "store/progress.h"
 
+/* How a client's transaction sees a table. */
+typedef struct fr_pin {
+    const fr_table *table;
+    int64_t version;    /* -1 for the present */
+    const fr_sql *rows; /* if not NULL, a relation that stands in for the table */
+} fr_pin;
+
 /* A past state to read. The SQL made for it is right in any transaction that holds the versions. */
 typedef struct fr_moment {
-    fr_cursors cursors; /* other tables are read as they are */
-    fr_micros clock;    /* 0 leaves the clock running */
+    fr_cursors cursors;   /* other tables are read as they are */
+    FR_LIST(fr_pin) pins; /* in place of cursors; the last for a table counts */
+    fr_micros clock;      /* 0 leaves the clock running */
 } fr_moment;
 
 typedef struct fr_bind_context {
@@ -28,7 +36,7 @@ typedef struct fr_bind_context {
     bool stored;
     bool in_batch;        /* the inputs count as whole, so the dialect closes no window */
     bool without_history; /* a trial on empty tables: any version that is asked for is the latest */
-    const fr_moment *moment; /* for `verify`; followed through views and macros; may be NULL */
+    const fr_moment *moment; /* followed through views and macros; may be NULL */
     fr_strings parameters;   /* vetted SQL for each ? or $n, in order */
 } fr_bind_context;
 

@@ -36,6 +36,17 @@ static fr_code go_back(const fr_vetter *vetter, fr_cursor *cursor) {
                             vetter->err);
 }
 
+/* A transaction's own rows have no watermark yet, and its snapshot has no timelines. */
+static fr_code check_pins(const fr_vetter *vetter, const fr_table *read, const fr_table *owner) {
+    const fr_moment *moment = vetter->context->moment;
+    if (!moment) return FR_OK;
+    FR_EACH (pin, moment->pins)
+        if (pin->table == owner && (pin->rows || read != owner))
+            return fr_fail(vetter->err, FR_E_UNSUPPORTED, "Run it after COMMIT.",
+                           "this query on event time cannot see a table as the transaction does");
+    return FR_OK;
+}
+
 static fr_code take_cursors(const fr_vetter *vetter, fr_rel *root, scene *at) {
     const fr_bind_context *context = vetter->context;
     fr_rel_visit(root, note_scan, at);
@@ -44,6 +55,7 @@ static fr_code take_cursors(const fr_vetter *vetter, fr_rel *root, scene *at) {
     for (size_t i = 0; i < at->captures.count; i += 2) {
         const fr_capture *own = &at->captures.items[i], *owner = own + 1;
         fr_cursor cursor = {own->table, own->point, fr_input_time_of(&owner->progress)};
+        FR_TRY(check_pins(vetter, own->table, owner->table));
         FR_TRY(go_back(vetter, &cursor));
         FR_PUSH(context->arena, at->cursors, cursor);
     }

@@ -173,30 +173,31 @@ static fr_code find_version(const fr_passage *passage, const fr_object *object, 
     return FR_OK;
 }
 
-/* The version to read, or -1 for the present. */
 static fr_code choose_version(fr_passage *passage, const fr_from *from, const fr_object *object,
-                              int64_t *version) {
-    *version = -1;
+                              fr_pin *out) {
+    *out = (fr_pin){object->table, -1};
     FR_EACH (as_of, passage->as_ofs) {
         if (!as_of->value || as_of->pos <= from->pos || as_of->pos > from->end + 1) continue;
         const char *value = as_of->value;
         as_of->value = NULL;
         FR_TRY(check_history_allowed(passage, object, "AS OF", from->pos));
-        return find_version(passage, object, value, as_of->is_version, as_of->pos, version);
+        return find_version(passage, object, value, as_of->is_version, as_of->pos, &out->version);
     }
     const fr_moment *moment = passage->vetter->context->moment;
     if (!moment) return FR_OK;
     FR_EACH (cursor, moment->cursors)
-        if (cursor->input == object->table) *version = cursor->point.version;
+        if (cursor->input == object->table) out->version = cursor->point.version;
+    FR_EACH (pin, moment->pins)
+        if (pin->table == object->table) *out = *pin;
     return FR_OK;
 }
 
 static fr_code vet_stored_table(fr_passage *passage, const fr_from *from, const fr_object *table,
-                                int64_t version) {
+                                fr_pin pin) {
     fr_vetter *vetter = passage->vetter;
     size_t input = note_table(passage, table);
-    FR_PUSH(vetter->context->arena, vetter->versions, {table->table, version});
-    if (version < 0 && !vetter->with_holes) return FR_OK;
+    FR_PUSH(vetter->context->arena, vetter->versions, {table->table, pin.version});
+    if (pin.version < 0 && !pin.rows && !vetter->with_holes) return FR_OK;
     fr_sql *select = FR_SQL_NEW(vetter->context->arena, "(SELECT ");
     print_column_names(select, table);
     FR_SQL(select, " FROM ");
@@ -204,8 +205,10 @@ static fr_code vet_stored_table(fr_passage *passage, const fr_from *from, const 
         FR_SQL(select, FR_INPUT_NAME "%z AS t(", input);
         print_column_names(select, table);
         FR_SQL(select, ")");
+    } else if (pin.rows) {
+        FR_SQL(select, "%S", pin.rows);
     } else {
-        fr_table_sql_at(select, NULL, table->table, version);
+        fr_table_sql_at(select, NULL, table->table, pin.version);
     }
     FR_SQL(select, ")");
     vetter->tables_replaced++;
@@ -239,9 +242,9 @@ fr_code fr_vet_table(fr_passage *passage, const fr_from *from) {
         fr_passage_edit(passage, range,
                         FR_SQL_NEW(context->arena, "%I.%I", object->schema, object->name));
     }
-    int64_t version;
-    FR_TRY(choose_version(passage, from, object, &version));
-    return object->table ? vet_stored_table(passage, from, object, version)
+    fr_pin pin;
+    FR_TRY(choose_version(passage, from, object, &pin));
+    return object->table ? vet_stored_table(passage, from, object, pin)
                          : vet_view(passage, from, object);
 }
 

@@ -215,6 +215,6 @@ const fr_command fr_command_demo = {
             {"traffic-only", FR_FLAG_SWITCH, NULL, "Only send events to --brokers; run no agent"},
             {"data", FR_FLAG_TEXT, "DIR", "A new folder to keep the data in", "temporary"},
             {0}},
-    .common = "http token",
+    .common = "http pg token",
     .run = run,
 };

@@ -27,6 +27,8 @@ static fr_code start(const fr_args *args, const fr_scripts *scripts, fr_service 
     if (service->server)
         fr_log(FR_LOG_INFO, "http", "listening on %s://%s",
                fr_args_text(args, "tls-cert") ? "https" : "http", service->listener.bound);
+    if (service->has_pg_listener)
+        fr_log(FR_LOG_INFO, "pg", "listening on %s", service->pg_listener.bound);
     fr_apply_report report = {0};
     fr_code rc = fr_service_start(service, scripts, args->arena, &report);
     fr_print_notices(&report.notices);

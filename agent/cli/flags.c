@@ -17,7 +17,8 @@ const fr_flag fr_common_flags[] = {
     {"tls-key", FR_FLAG_TEXT, "FILE", "The key of that certificate, as PEM"},
     {"tls-ca", FR_FLAG_TEXT, "FILE", "The authority to trust for an https --url, as PEM"},
     {"http", FR_FLAG_ADDRESS, "HOST:PORT", "Where to serve HTTP; port 0 or off", "127.0.0.1:8470"},
-    {"pg", FR_FLAG_TEXT, "off", "The PostgreSQL port, which this version lacks", "off"},
+    {"pg", FR_FLAG_ADDRESS, "HOST:PORT", "Where to serve PostgreSQL clients; port 0 or off",
+     "127.0.0.1:5470"},
     {"allow-host", FR_FLAG_TEXT, "NAME", "A name that a proxy serves the agent under",
      .separator = ','},
     {"allow-path", FR_FLAG_TEXT, "DIR", "A folder that SQL from the network may name",
@@ -179,10 +180,6 @@ fr_code fr_args_parse(const fr_flag *own, const char *const *words, fr_arena *ar
         fr_flag_value value = {.flag = flag, .text = flag->fallback, .is_fallback = true};
         FR_TRY(add_value(out, value, flag->name, err));
     }
-    const char *pg = fr_args_text(out, "pg");
-    if (!fr_text_equal(pg, "off"))
-        return fr_fail(err, FR_E_UNSUPPORTED, "Pass --pg off, and use `freshet sql` or /v1/sql.",
-                       "--pg %s: this version does not speak the PostgreSQL protocol", pg);
     return FR_OK;
 }
 

@@ -4,6 +4,7 @@
 #include "cli/signals.h"
 #include "connect/registry.h"
 #include "core/buffer.h"
+#include "core/log.h"
 #include "core/text.h"
 #include "server/discovery.h"
 
@@ -134,24 +135,40 @@ static fr_code configure_server(const fr_args *args, fr_server_config *out, fr_e
                        &out->tls, err);
 }
 
+/* A second agent on one machine should not have to know of a port that it does not use. */
+static fr_code listen_for_postgres(const fr_args *args, fr_service *service, fr_error *err) {
+    const char *address = fr_args_text(args, "pg");
+    if (fr_text_equal(address, "off")) return FR_OK;
+    fr_code rc = fr_listen(address, "--pg", service->config.policy.token != NULL,
+                           &service->pg_listener, err);
+    service->has_pg_listener = rc == FR_OK;
+    if (rc != FR_E_CONFLICT || fr_args_given(args, "pg")) return rc;
+    fr_log(FR_LOG_WARNING, "pg",
+           "%s is in use, so this agent takes no PostgreSQL clients; "
+           "choose another address with --pg",
+           address);
+    return FR_OK;
+}
+
 fr_code fr_service_open(const fr_args *args, fr_service *service, fr_error *err) {
     const char *address = fr_args_text(args, "http");
-    fr_server_config config;
-    FR_TRY(configure_server(args, &config, err));
+    const fr_server_config *config = &service->config;
     bool serves = !fr_text_equal(address, "off");
+    FR_TRY(configure_server(args, &service->config, err));
     fr_signals_watch();
     FR_TRY(refuse_second_agent(args, err));
     if (serves)
-        FR_TRY(fr_listen(address, "--http", config.policy.token != NULL, &service->listener, err));
-    if (serves && config.tls) fr_listener_use_https(&service->listener);
-    fr_code rc = open_directory(args, &service->agent, err);
+        FR_TRY(fr_listen(address, "--http", config->policy.token != NULL, &service->listener, err));
+    if (serves && config->tls) fr_listener_use_https(&service->listener);
+    fr_code rc = listen_for_postgres(args, service, err);
+    if (rc == FR_OK) rc = open_directory(args, &service->agent, err);
     if (rc != FR_OK) {
         if (serves) close(service->listener.socket);
         return rc;
     }
     fr_on_signal(stop_agent, service->agent);
     if (!serves) return FR_OK;
-    return fr_server_start(service->agent, &service->listener, &config, &service->server, err);
+    return fr_server_start(service->agent, &service->listener, config, &service->server, err);
 }
 
 fr_code fr_service_start(fr_service *service, const fr_scripts *scripts, fr_arena *arena,
@@ -165,6 +182,11 @@ fr_code fr_service_start(fr_service *service, const fr_scripts *scripts, fr_aren
         if (rc != FR_OK) return rc;
     }
     fr_agent_start(service->agent);
+    if (service->has_pg_listener) {
+        service->has_pg_listener = false;
+        FR_TRY(fr_pg_port_start(service->agent, &service->pg_listener, &service->config,
+                                &service->pg_port, &report->failure.error));
+    }
     fr_server_set_ready(service->server, true);
     return FR_OK;
 }
@@ -181,6 +203,8 @@ void fr_service_close(fr_service *service) {
     fr_on_signal(NULL, NULL);
     fr_server_set_ready(service->server, false);
     if (service->agent) fr_agent_stop(service->agent);
+    if (service->has_pg_listener) close(service->pg_listener.socket);
+    fr_pg_port_stop(service->pg_port);
     fr_server_stop(service->server);
     fr_agent_close(service->agent);
     *service = (fr_service){0};

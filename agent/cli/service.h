@@ -3,7 +3,7 @@
 #define FR_CLI_SERVICE_H
 
 #include "cli/flags.h"
-#include "server/server.h"
+#include "server/pg/port.h"
 #include "session/session.h"
 
 /* Registers the built-in connectors, and those in each --plugin-dir. */
@@ -25,9 +25,13 @@ typedef struct fr_service {
     fr_agent *agent;
     fr_server *server; /* NULL with --http off */
     fr_listener listener;
+    fr_server_config config;
+    bool has_pg_listener; /* bound, and waiting for the start */
+    fr_listener pg_listener;
+    fr_pg_port *pg_port;
 } fr_service;
 
-/* Binds the port, and only then opens the data directory. From here on a signal stops the agent.
+/* Binds the ports, and only then opens the data directory. From here on a signal stops the agent.
  * The caller closes the service even after a failure. */
 FR_NODISCARD fr_code fr_service_open(const fr_args *args, fr_service *service, fr_error *err);
 /* Applies the scripts, then starts the work and reports ready. */

@@ -7,6 +7,7 @@
 #include "refresh/refresher.h"
 #include "session/job_status.h"
 #include "session/jobs.h"
+#include "session/postgres/catalog.h"
 #include "session/state.h"
 #include "session/task_runner.h"
 #include "session/temporary.h"
@@ -20,6 +21,7 @@ static fr_agent *new_agent(const fr_agent_config *config) {
     pthread_mutex_init(&agent->lock, NULL);
     pthread_cond_init(&agent->turn_free, NULL);
     fr_arena *arena = agent->arena = fr_arena_new();
+    agent->pg_catalog = fr_pg_catalog_new();
     agent->config.offline = config->offline;
     agent->config.only_asks = config->only_asks;
     agent->config.dialect = fr_arena_strdup(arena, config->dialect);
@@ -128,6 +130,7 @@ void fr_agent_close(fr_agent *agent) {
     fr_ingestor_close(agent->ingestor);
     fr_lookup_desk_close(agent->lookups);
     fr_vault_close(agent->vault);
+    fr_pg_catalog_free(agent->pg_catalog);
     fr_store_close(agent->store);
     fr_arena_free(agent->arena);
     pthread_cond_destroy(&agent->turn_free);

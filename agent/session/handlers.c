@@ -6,33 +6,16 @@
 #include "core/text.h"
 #include "session/deployment.h"
 #include "session/hints.h"
+#include "session/postgres/statements.h"
+#include "session/transaction.h"
 #include "session/vendor_statements.h"
 #include "store/marks.h"
 #include "store/progress.h"
 
-enum {
-    DEFINES = 1, /* takes the turn to change definitions */
-    ONCE = 2,    /* in a deployment, it runs once for each data directory */
-    TASK = 4,    /* a task may run it */
-    PATIENT = 8, /* has no deadline: it fills or waits for a table */
-    READS = 16,  /* changes nothing outside its session */
-    QUEUES = 32, /* counts against --max-queries */
-    ALTERS = DEFINES | ONCE,
-    WRITES = ONCE | TASK,
-};
-
-typedef struct statement_form {
-    const char *command;
-    const char *words; /* phrases, as for fr_accept; after CREATE and its modifiers in `creates` */
-    fr_handler *handler;
-    unsigned flags;
-    const char *hint; /* with no handler, the statement is refused with this */
-} statement_form;
-
 static const char access_hint[] = "Access goes by token: --token, --read-token, --ingest-token.";
 static const char engine_hint[] = "freshet manages its engine and files by itself.";
 
-static const statement_form creates[] = {
+static const fr_form creates[] = {
     {"CREATE TABLE", "TABLE", fr_create_table, DEFINES},
     {"CREATE DYNAMIC TABLE", "DYNAMIC TABLE", fr_create_dynamic_table, DEFINES | PATIENT},
     {"CREATE MATERIALIZED TABLE", "MATERIALIZED TABLE", fr_create_dynamic_table, DEFINES | PATIENT},
@@ -58,10 +41,10 @@ static const statement_form creates[] = {
 };
 
 /* The first that matches is taken. */
-static const statement_form others[] = {
+static const fr_form others[] = {
     {"SELECT", "SELECT|WITH|FROM|VALUES|TABLE|SUMMARIZE|PIVOT|UNPIVOT|(", fr_query,
      TASK | READS | QUEUES},
-    {"INSERT", "INSERT|UPSERT|EXECUTE INSERT", fr_insert, WRITES},
+    {"INSERT", "INSERT|UPSERT|EXECUTE INSERT", fr_insert, WRITES | DRAFTS},
     {"STATEMENT SET", "EXECUTE STATEMENT SET BEGIN|BEGIN STATEMENT SET|STATEMENT SET BEGIN",
      fr_begin_statement_set},
     {"END", "END", fr_end_statement_set, DEFINES | PATIENT},
@@ -70,10 +53,10 @@ static const statement_form others[] = {
     {"REFRESH", "REFRESH JOB", fr_refresh_job, TASK | PATIENT},
     {"REPLACE TABLE", "REPLACE TABLE", fr_replace_table, DEFINES},
     {"DISCARD", "DISCARD TEMPORARY|DISCARD TEMP", fr_discard_temporaries, DEFINES},
-    {"UPDATE", "UPDATE", fr_update, WRITES},
-    {"DELETE", "DELETE FROM", fr_delete, WRITES},
-    {"MERGE", "MERGE INTO", fr_merge, WRITES},
-    {"TRUNCATE", "TRUNCATE TABLE|TRUNCATE", fr_truncate, WRITES},
+    {"UPDATE", "UPDATE", fr_update, WRITES | DRAFTS},
+    {"DELETE", "DELETE FROM", fr_delete, WRITES | DRAFTS},
+    {"MERGE", "MERGE INTO", fr_merge, WRITES | DRAFTS},
+    {"TRUNCATE", "TRUNCATE TABLE|TRUNCATE", fr_truncate, WRITES | DRAFTS},
     {"ALTER TABLE", "ALTER TABLE", fr_alter_table, ALTERS},
     {"ALTER DYNAMIC TABLE", "ALTER DYNAMIC TABLE|ALTER MATERIALIZED TABLE", fr_alter_dynamic_table,
      ALTERS | PATIENT},
@@ -117,12 +100,12 @@ static const statement_form others[] = {
     {"EXPLAIN of a query", "EXPLAIN SELECT|EXPLAIN WITH|EXPLAIN FROM|EXPLAIN ANALYZE|EXPLAIN PLAN",
      .hint = "EXPLAIN REFRESH name shows how a dynamic table is kept."},
     {"a transaction", "BEGIN|START TRANSACTION|COMMIT|ROLLBACK|SAVEPOINT",
-     .hint = "Each statement commits by itself; MERGE makes several changes to a table at once."},
+     .hint = "Here each statement commits by itself; the PostgreSQL port has transactions."},
     {"EXPLAIN of an INSERT", "EXPLAIN INSERT|EXPLAIN STATEMENT SET|EXPLAIN EXECUTE|COMPILE",
      .hint = "`freshet check` tries a script, and EXPLAIN REFRESH JOB name shows a job's steps."},
     {"altering a catalog or a database", "ALTER CATALOG|ALTER DATABASE|ALTER SCHEMA",
      .hint = "COMMENT ON changes its comment, and ALTER TABLE … RENAME TO moves a table."},
-    {"COPY", "COPY", .hint = "Use `freshet load` and `freshet export`."},
+    {"COPY", "COPY", .hint = "Use `freshet load` and `export`, or \\copy in psql."},
     {"access control", "GRANT|REVOKE", .hint = access_hint},
     {"PREPARE", "PREPARE|DEALLOCATE", .hint = "Send the values of ? parameters with the query."},
     {"ADD JAR", "ADD JAR", .hint = "Connectors are built in, or come from --plugin-dir."},
@@ -144,12 +127,14 @@ static void read_modifiers(fr_run *run) {
     run->create.kind = parser->at;
 }
 
-static const statement_form *find_form(fr_run *run) {
+static const fr_form *find_form(fr_run *run) {
     fr_parser *parser = &run->parser;
+    const fr_form *own = run->session->speaks_postgres ? fr_postgres_form(run) : NULL;
+    if (own) return own;
     bool is_create = fr_accept(parser, "CREATE");
     if (is_create) read_modifiers(run);
     fr_refuse_vendor_statement(parser, is_create);
-    for (const statement_form *form = is_create ? creates : others; form->words; form++) {
+    for (const fr_form *form = is_create ? creates : others; form->words; form++) {
         if (form->handler && fr_accept(parser, form->words)) return form;
         if (!form->handler) fr_refuse(parser, form->words, form->command, form->hint);
     }
@@ -169,7 +154,7 @@ static fr_code enter_settings(fr_run *run) {
                        fr_unless_empty(settings->time_zone), run->err);
 }
 
-static fr_code run_form(fr_run *run, const statement_form *form) {
+static fr_code run_form(fr_run *run, const fr_form *form) {
     fr_session *session = run->session;
     if (run->as_task && !(form->flags & TASK))
         return fr_fail_at(run->err, FR_E_UNSUPPORTED, 0,
@@ -183,6 +168,7 @@ static fr_code run_form(fr_run *run, const statement_form *form) {
     if (!(form->flags & ONCE)) run->ledger_key = NULL;
     if (run->ledger_key && fr_deployment_skips(run)) return FR_OK;
     if (form->flags & DEFINES) {
+        FR_TRY(fr_transaction_admit(run, form)); /* before it waits for the turn */
         FR_TRY(fr_session_take_turn(session, run->err));
         run->has_turn = true;
         fr_session_hold_sources(session);
@@ -193,12 +179,13 @@ static fr_code run_form(fr_run *run, const statement_form *form) {
     FR_TRY(fr_session_check_cancelled(session, run->err));
     fr_run_reload_catalog(run);
     FR_TRY(enter_settings(run));
+    if (!(form->flags & DEFINES)) FR_TRY(fr_transaction_admit(run, form));
     bool once = run->ledger_key != NULL;
     FR_TRY(form->handler(run));
     return once && !run->made_job ? fr_deployment_ran(run) : FR_OK;
 }
 
-static fr_code run_in_turn(fr_run *run, const statement_form *form) {
+static fr_code run_in_turn(fr_run *run, const fr_form *form) {
     if (!(form->flags & QUEUES) || run->as_task) return run_form(run, form);
     FR_TRY(fr_session_admit_query(run->session, run->err));
     fr_code rc = run_form(run, form);
@@ -242,7 +229,7 @@ fr_code fr_run_statement(fr_run *run, fr_error *err) {
                 fr_parse_fail(&run->parser, FR_E_SYNTAX, token->pos, "Put its value in quotes.",
                               "a variable's value cannot end the statement");
         if (!run->parser.failed) rc = fr_apply_source_hints(run);
-        const statement_form *form = rc == FR_OK ? find_form(run) : NULL;
+        const fr_form *form = rc == FR_OK ? find_form(run) : NULL;
         if (form) run->result.command = form->command;
         rc = form ? run_in_turn(run, form) : err->code;
     }

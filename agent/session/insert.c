@@ -10,6 +10,7 @@
 #include "session/roles.h"
 #include "session/row_writer.h"
 #include "session/table_definition.h"
+#include "session/transaction.h"
 #include "store/merge.h"
 #include "store/merge_rules.h"
 #include "store/replace.h"
@@ -173,6 +174,7 @@ static fr_code make_job(const insertion *in, const char *reason) {
                           "A job replaces the row that has the key. To run this once, first SET "
                           "'execution.runtime-mode' = 'batch'.",
                           "a job cannot have ON CONFLICT or IGNORE");
+    FR_TRY(fr_transaction_step_outside(run, "an INSERT that starts a job"));
     fr_job_insert job = {syntax, in->writer.table, .creation = in->creation, .hint = in->hint};
     FR_EACH (index, in->targets)
         FR_PUSH(run->arena, job.columns, job.target->columns.items[*index]);
@@ -224,7 +226,7 @@ static fr_code read_source(insertion *in) {
     fr_fields fields;
     if (!syntax->by_name) FR_TRY(choose_targets(in, &syntax->columns));
     bool cells = syntax->rows.count > 0 && !syntax->by_name;
-    const fr_sql *literals = cells ? literal_values(in) : NULL;
+    const fr_sql *literals = run->given_rows ? run->given_rows : cells ? literal_values(in) : NULL;
     if (literals) {
         in->writer.is_constant = true;
         complete(in, literals);
@@ -334,6 +336,13 @@ static fr_code overwrite(fr_row_writer *writer) {
     else if (writer->table->primary_key.count > 0)
         staged = one_for_each_key(writer, staged, true);
     const fr_sql *old = overwritten_rows(in, staged);
+    if (writer->draft) {
+        FR_TRY(fr_remove_rows(writer, FR_SQL_NEW(run->arena, "SELECT " FR_ROW_ID " FROM %S", old),
+                              &(int64_t){0}));
+        return fr_put_rows(
+            writer, FR_SQL_NEW(run->arena, "SELECT * EXCLUDE (" FR_ORDER ") FROM %S", staged),
+            false, &(int64_t){0});
+    }
     return fr_run_outcome(
         run, old, fr_object_overwrite(run->conn, writer->table, old, staged, run->arena, run->err));
 }
@@ -445,10 +454,13 @@ fr_code fr_insert_parsed(fr_run *run, fr_write_syntax *syntax, fr_creation *crea
     FR_TRY(fr_read_target_hint(run, table, syntax, &in.hint));
     if (syntax->overwrite) in.writer.write = overwrite;
     if (syntax->actions.count > 0) in.writer.write = resolve_conflicts;
+    in.writer.only_adds = in.writer.write == append;
     if (syntax->needs_key) FR_TRY(check_key(&in.writer));
     FR_TRY(check_partition(&in.writer));
     FR_TRY(read_source(&in));
     if (!in.whole_rows) return FR_OK;
+    if (fr_object_has_connector(table))
+        FR_TRY(fr_transaction_step_outside(run, "a write to a sink"));
     if (fr_object_has_connector(table))
         return fr_job_send_once(run, &(fr_job_insert){syntax, table, .hint = in.hint},
                                 in.whole_rows);

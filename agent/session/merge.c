@@ -116,16 +116,13 @@ static fr_code make_changes(const changes *c) {
     if (c->adds && writer->syntax->source.text) FR_TRY(check_matched_once(c, staged));
     const fr_sql *count =
         FR_SQL_NEW(run->arena, "SELECT count(*) FROM %S WHERE " OLD " IS NULL", staged);
-    const fr_sql *gone =
-        FR_SQL_NEW(run->arena, FR_TARGET "." FR_ROW_ID " IN (SELECT " OLD " FROM %S)", staged);
     FR_TRY(fr_run_outcome(run, count, fr_conn_query_int(run->conn, count, &inserted, run->err)));
     bool stamped = c->adds && fr_object_keeps_stamps(writer->table);
     const fr_sql *added =
         FR_SQL_NEW(run->arena, "(SELECT * FROM %S WHERE " ADDS " ORDER BY " FR_ORDER ")", staged);
+    const fr_sql *gone = FR_SQL_NEW(run->arena, "SELECT " OLD " FROM %S", staged);
     if (stamped) FR_TRY(add_old_stamps(writer, &staged));
-    FR_TRY(fr_run_outcome(run, gone,
-                          fr_table_remove(run->conn, writer->table->table, gone, FR_CAUSE_CHANGE,
-                                          &removed, run->err)));
+    FR_TRY(fr_remove_rows(writer, gone, &removed));
     run->result.changed = removed + inserted;
     if (!c->adds) return FR_OK;
     const fr_sql *rows = fr_whole_rows_sql(writer, stamped ? staged : added);
@@ -134,10 +131,11 @@ static fr_code make_changes(const changes *c) {
                           "FROM (%S) POSITIONAL JOIN (SELECT " FR_ROW_WATERMARK " FROM %S)", rows,
                           staged);
     int64_t given = 0, before = fr_point_rows(fr_table_point_in(run->conn, writer->table->table));
+    writer->has_looked = true;
     FR_TRY(fr_put_rows(writer, rows, stamped, &given));
     int64_t replaced =
         before + given - fr_point_rows(fr_table_point_in(run->conn, writer->table->table));
-    if (replaced > 0)
+    if (replaced > 0 && !writer->draft)
         fr_run_notice(run, "rows replaced by another with the same primary key: %lld",
                       (long long)replaced);
     return FR_OK;
@@ -241,9 +239,8 @@ static fr_code merge(fr_row_writer *writer) {
 static fr_code remove_all(fr_row_writer *writer) {
     fr_run *run = writer->run;
     if (run->rehearsal) return FR_OK;
-    fr_object_forget_watermark(run->conn, writer->table);
-    return fr_table_remove(run->conn, writer->table->table, FR_SQL_NEW(run->arena, "true"),
-                           FR_CAUSE_CHANGE, &run->result.changed, run->err);
+    if (!writer->draft) fr_object_forget_watermark(run->conn, writer->table);
+    return fr_remove_rows(writer, NULL, &run->result.changed);
 }
 
 static fr_code parse_and_write(fr_run *run, void (*parse)(fr_parser *, fr_write_syntax *),

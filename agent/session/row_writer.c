@@ -4,6 +4,7 @@
 
 #include "session/definition.h"
 #include "session/deployment.h"
+#include "session/transaction.h"
 #include "store/watermark.h"
 
 fr_code fr_find_target(fr_run *run, fr_qualified name, const fr_object **out) {
@@ -14,8 +15,22 @@ fr_code fr_find_target(fr_run *run, fr_qualified name, const fr_object **out) {
                       fr_object_kind_name((*out)->kind));
 }
 
+static fr_code write_draft(fr_row_writer *writer) {
+    fr_run *run = writer->run;
+    fr_code rc = fr_conn_begin_write(run->conn, NULL, 0, run->result.command, run->err);
+    if (rc == FR_OK) rc = writer->write(writer);
+    FR_TRY(fr_conn_finish(run->conn, rc, run->err));
+    run->session->transaction->writes++;
+    return FR_OK;
+}
+
 fr_code fr_write_rows(fr_row_writer *writer) {
     fr_run *run = writer->run;
+    /* A draft does not keep the watermark that a row came with. */
+    if (!writer->only_adds && fr_table_get_spec(writer->table->table)->stamped)
+        FR_TRY(fr_transaction_step_outside(run, "correcting a table that has a WATERMARK"));
+    FR_TRY(fr_transaction_draft(run, writer->table, &writer->draft));
+    if (writer->draft) return write_draft(writer);
     fr_table *table = writer->table->table;
     int64_t from = 0, to = 0;
     /* A table that this statement is making is not in the catalog yet. */
@@ -38,7 +53,10 @@ fr_code fr_write_rows(fr_row_writer *writer) {
 
 const fr_sql *fr_target_sql(const fr_row_writer *writer, const char *alias) {
     fr_sql *sql = FR_SQL_NEW(writer->run->arena, "");
-    fr_table_sql_current(sql, writer->table->table);
+    if (writer->draft)
+        FR_SQL(sql, "%S", fr_draft_rows(writer->draft, sql->arena));
+    else
+        fr_table_sql_current(sql, writer->table->table);
     FR_SQL(sql, " AS %I", alias);
     return sql;
 }
@@ -102,8 +120,28 @@ fr_code fr_put_rows(const fr_row_writer *writer, const fr_sql *whole_rows, bool 
     const fr_object *table = writer->table;
     const fr_sql *unused = NULL;
     if (run->rehearsal) return fr_stage_rows(writer, whole_rows, &unused, count);
+    if (writer->draft)
+        return fr_run_outcome(run, whole_rows,
+                              fr_draft_put(run->conn, writer->draft, whole_rows, writer->has_looked,
+                                           run->arena, count, run->err));
     fr_upsert upsert = {.select = whole_rows, .key = table->primary_key, .has_watermarks = stamped};
     fr_code rc = fr_object_put_rows(run->conn, table, &upsert, run->err);
-    if (count) *count = upsert.given;
+    *count = upsert.given;
     return fr_run_outcome(run, whole_rows, rc);
+}
+
+fr_code fr_remove_rows(const fr_row_writer *writer, const fr_sql *ids, int64_t *count) {
+    fr_run *run = writer->run;
+    if (writer->draft) {
+        if (!ids)
+            ids =
+                FR_SQL_NEW(run->arena, "SELECT " FR_ROW_ID " FROM %S", fr_target_sql(writer, "t"));
+        return fr_run_outcome(
+            run, ids, fr_draft_remove(run->conn, writer->draft, ids, run->arena, count, run->err));
+    }
+    const fr_sql *condition = ids ? FR_SQL_NEW(run->arena, FR_TARGET "." FR_ROW_ID " IN (%S)", ids)
+                                  : FR_SQL_NEW(run->arena, "true");
+    return fr_run_outcome(run, condition,
+                          fr_table_remove(run->conn, writer->table->table, condition,
+                                          FR_CAUSE_CHANGE, count, run->err));
 }

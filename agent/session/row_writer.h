@@ -3,6 +3,7 @@
 #define FR_SESSION_ROW_WRITER_H
 
 #include "language/write_syntax.h"
+#include "session/draft.h"
 #include "session/run.h"
 
 /* A staged row's place among those that the statement was given: for one key, the last wins. */
@@ -18,6 +19,9 @@ struct fr_row_writer {
     fr_code (*write)(fr_row_writer *writer);
     /* Its rows do not depend on any table's, so a rehearsal can compute them too. */
     bool is_constant;
+    bool only_adds;
+    bool has_looked; /* what it adds depends on which keys it found */
+    fr_draft *draft; /* set by fr_write_rows in a client's transaction */
 };
 
 /* Finds a table that users may write to. */
@@ -48,6 +52,9 @@ FR_NODISCARD fr_code fr_stage_rows(const fr_row_writer *writer, const fr_sql *se
 /* If they are `stamped`, they have one more column, as for fr_object_put_rows. */
 FR_NODISCARD fr_code fr_put_rows(const fr_row_writer *writer, const fr_sql *whole_rows,
                                  bool stamped, int64_t *count);
+
+/* Removes the rows whose FR_ROW_ID is in `ids`, a SELECT; with NULL, all. */
+FR_NODISCARD fr_code fr_remove_rows(const fr_row_writer *writer, const fr_sql *ids, int64_t *count);
 
 /* merge.c: applies the syntax's actions to the target and `source`, a FROM item with FR_ORDER,
  * matched by `on`. `also_insert`, which may be NULL, is a relation of whole rows with FR_ORDER. */

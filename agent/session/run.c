@@ -7,6 +7,7 @@
 #include "core/text.h"
 #include "language/table_syntax.h"
 #include "session/roles.h"
+#include "session/transaction.h"
 #include "store/schema_names.h"
 
 void fr_run_end_turn(fr_run *run) {
@@ -152,6 +153,7 @@ fr_bind_context fr_run_bind_context(const fr_run *run, bool stored) {
                              .row_columns = run->row_columns,
                              .row_source = run->row_source,
                              .stored = stored,
+                             .moment = stored ? NULL : fr_transaction_moment(run),
                              .in_batch = fr_text_equal(settings->runtime_mode, "batch"),
                              .without_history = run->agent->original != NULL};
 }
@@ -165,6 +167,7 @@ fr_code fr_run_vet(fr_run *run, fr_vet_function *vet, fr_fragment fragment, bool
     if (rc != FR_OK) return fr_run_within(run, fragment.pos);
     if (!stored && !run->may_read_sinks)
         FR_TRY(fr_refuse_reading_sinks(run, &vetted->tables, fragment.pos));
+    if (!stored) FR_TRY(fr_transaction_check_tables(run, &vetted->tables));
     FR_PUSH(run->arena, run->vetted, {vetted, fragment.pos});
     fr_run_notices(run, &vetted->notices);
     return FR_OK;
@@ -232,10 +235,20 @@ fr_code fr_run_instant(fr_run *run, fr_fragment fragment, fr_micros *out) {
 }
 
 fr_code fr_run_select(fr_run *run, const fr_sql *select) {
-    if (run->rehearsal) return fr_run_describe(run, select, &(fr_fields){0});
-    fr_code rc = fr_conn_select(run->conn, select, run->session->most_result_bytes, run->out,
-                                &run->result.rows, run->err);
+    fr_code rc = run->rehearsal ? fr_conn_describe(run->conn, select, run->out,
+                                                   &run->result.rows.fields, run->err)
+                                : fr_conn_select(run->conn, select, run->session->most_result_bytes,
+                                                 run->out, &run->result.rows, run->err);
     return fr_run_outcome(run, select, rc);
+}
+
+fr_code fr_run_query(fr_run *run, fr_fragment query) {
+    const fr_vetted *vetted = NULL;
+    /* One transaction, so that a version named by AS OF is not purged before it is read. */
+    fr_code rc = fr_conn_begin_read(run->conn, run->err);
+    if (rc == FR_OK) rc = fr_run_vet(run, fr_vet_query, query, false, &vetted);
+    if (rc == FR_OK) rc = fr_run_select(run, FR_SQL_NEW(run->arena, "%V", vetted->sql));
+    return fr_conn_finish(run->conn, rc, run->err);
 }
 
 fr_rows fr_rows_from_text(fr_arena *arena, const fr_field *fields, size_t count,

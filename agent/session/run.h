@@ -20,6 +20,8 @@ typedef struct fr_run {
     bool as_task;
     bool rehearsal; /* check a query or a write without running it; implied in a trial */
 
+    const fr_sql *given_rows; /* a SELECT that takes the place of an INSERT's VALUES; or NULL */
+
     fr_result result;
 
     const fr_statement
@@ -100,6 +102,8 @@ fr_fragment fr_after_from(const fr_run *run, fr_fragment fragment);
 FR_NODISCARD fr_code fr_run_describe(fr_run *run, const fr_sql *select, fr_fields *out);
 /* Evaluates a fragment as a TIMESTAMPTZ. */
 FR_NODISCARD fr_code fr_run_instant(fr_run *run, fr_fragment fragment, fr_micros *out);
+/* Vets a query, and makes it the statement's result. */
+FR_NODISCARD fr_code fr_run_query(fr_run *run, fr_fragment query);
 /* Makes a SELECT the statement's result. */
 FR_NODISCARD fr_code fr_run_select(fr_run *run, const fr_sql *select);
 /* Makes text, row by row, the statement's result. `fields` must be constant. */

@@ -216,6 +216,8 @@ static fr_code fill_parameter(splitter *s, const fr_token *token) {
         FR_SQL(out, " NULL ");
     else if (value->kind == FR_PARAMETER_BOOLEAN)
         FR_SQL(out, " %V ", fr_name_equal(value->text, "true") ? "true" : "false");
+    else if (value->kind == FR_PARAMETER_SQL)
+        FR_SQL(out, " %V ", value->text);
     else if (value->kind == FR_PARAMETER_TEXT)
         FR_SQL(out, "/**/%L/**/", value->text); /* strings on following lines would be joined */
     else if (is_number(value->text, s->scratch))

@@ -7,6 +7,7 @@
 #include "session/jobs.h"
 #include "session/run.h"
 #include "session/temporary.h"
+#include "session/transaction.h"
 
 fr_code fr_session_open(fr_agent *agent, const fr_session_config *config, fr_session **out,
                         fr_error *err) {
@@ -17,6 +18,8 @@ fr_code fr_session_open(fr_agent *agent, const fr_session_config *config, fr_ses
     session->agent = agent;
     session->conn = conn;
     session->trust = config->trust;
+    session->speaks_postgres = config->speaks_postgres;
+    fr_conn_spell_lists(conn, config->speaks_postgres);
     session->most_result_bytes =
         config->most_result_bytes > 0 ? config->most_result_bytes : agent->config.most_result_bytes;
     pthread_mutex_lock(&agent->lock);
@@ -65,8 +68,18 @@ static void end_temporaries(fr_session *session) {
     fr_session_end_turn(session);
 }
 
+void fr_session_keep_settings(fr_session *session) {
+    session->first_settings = session->settings;
+}
+
+void fr_session_start_afresh(fr_session *session) {
+    if (*session->temporaries) end_temporaries(session);
+    session->settings = session->first_settings;
+}
+
 void fr_session_close(fr_session *session) {
     if (!session) return;
+    fr_transaction_roll_back(session);
     if (*session->temporaries && !session->is_continued) end_temporaries(session);
     fr_agent *agent = session->agent;
     pthread_mutex_lock(&agent->lock);
@@ -157,8 +170,9 @@ void fr_session_release_sources(fr_session *session) {
     fr_deliverer_release(session->agent->deliverer);
 }
 
-fr_code fr_session_run(fr_session *session, const fr_script *script,
-                       const fr_parameters *parameters, fr_arena *arena, fr_reply *reply) {
+static fr_code run_script(fr_session *session, const fr_script *script,
+                          const fr_parameters *parameters, bool rehearsal, fr_arena *arena,
+                          fr_reply *reply) {
     *reply = (fr_reply){0};
     session->cancelled = false;
     fr_statements statements = {0};
@@ -167,8 +181,11 @@ fr_code fr_session_run(fr_session *session, const fr_script *script,
     fr_session_settings before = session->settings;
     fr_code rc = FR_OK;
     FR_EACH (statement, statements) {
-        fr_run run = {
-            .session = session, .statement = statement, .statements = &statements, .out = arena};
+        fr_run run = {.session = session,
+                      .statement = statement,
+                      .statements = &statements,
+                      .out = arena,
+                      .rehearsal = rehearsal};
         rc = fr_run_statement(&run, &reply->failure.error);
         if (rc != FR_OK) {
             fr_statement_locate(statement, arena, &reply->failure);
@@ -176,9 +193,19 @@ fr_code fr_session_run(fr_session *session, const fr_script *script,
         }
         FR_PUSH(arena, reply->results, run.result);
     }
-    if (script->name) session->settings = before;
+    if (script->name || rehearsal) session->settings = before;
     fr_session_release_sources(session);
     return rc;
+}
+
+fr_code fr_session_run(fr_session *session, const fr_script *script,
+                       const fr_parameters *parameters, fr_arena *arena, fr_reply *reply) {
+    return run_script(session, script, parameters, false, arena, reply);
+}
+
+fr_code fr_session_describe(fr_session *session, const fr_script *script,
+                            const fr_parameters *parameters, fr_arena *arena, fr_reply *reply) {
+    return run_script(session, script, parameters, true, arena, reply);
 }
 
 /* Whatever is not a name as SQL writes it is taken for the name itself. */

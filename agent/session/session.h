@@ -22,6 +22,7 @@ typedef struct fr_session_config {
     fr_micros job_lag;                        /* 'job.target-lag'; 0 for the default */
     fr_micros idle_timeout;                   /* 'table.exec.source.idle-timeout'; 0 for none */
     const char *temporaries;                  /* the token of those that it goes on with; or NULL */
+    bool speaks_postgres;                     /* see postgres/client.h */
     bool waits_for_jobs;                      /* 'table.dml-sync' */
     fr_micros query_timeout;                  /* 0 for the agent's */
     size_t most_result_bytes;                 /* of one result's text; 0 for the agent's */
@@ -41,10 +42,20 @@ void fr_session_cancel(fr_session *session);
 
 /* The value of a `?`, or of `$1`, `$2`… A number's text must be a JSON number. */
 typedef struct fr_parameter {
-    enum { FR_PARAMETER_NULL, FR_PARAMETER_BOOLEAN, FR_PARAMETER_NUMBER, FR_PARAMETER_TEXT } kind;
+    enum {
+        FR_PARAMETER_NULL,
+        FR_PARAMETER_BOOLEAN,
+        FR_PARAMETER_NUMBER,
+        FR_PARAMETER_TEXT,
+        FR_PARAMETER_SQL, /* an expression from store/sql.h */
+    } kind;
     const char *text; /* "true", "12.5", or any string */
+    size_t
+        date_size; /* for the PostgreSQL port: how much of it to keep if it is for a DATE; or 0 */
 } fr_parameter;
 typedef FR_LIST(fr_parameter) fr_parameters;
+
+typedef struct fr_copy_plan fr_copy_plan;
 
 typedef struct fr_result {
     const char *command; /* "SELECT", "CREATE DYNAMIC TABLE", "INSERT" */
@@ -53,6 +64,9 @@ typedef struct fr_result {
     fr_rows rows;
     int64_t changed; /* the rows that a write touched, or -1 */
     fr_strings notices;
+    /* For the PostgreSQL port; else NULL. */
+    const fr_copy_plan *copy;
+    const char *forgotten; /* the prepared statement to drop; "" for all */
 } fr_result;
 
 typedef struct fr_reply {

@@ -4,11 +4,11 @@
 #include "session/definition.h"
 #include "session/handlers.h"
 #include "session/listing.h"
+#include "session/postgres/catalog.h"
 #include "session/readers.h"
 #include "session/temporary.h"
 
 fr_code fr_query(fr_run *run) {
-    const fr_vetted *vetted = NULL;
     const fr_token *token = run->tokens.items;
     for (bool with = fr_token_is(token, "WITH"); with && token < run->parser.end; token++) {
         if (fr_token_is(token, "(")) token = fr_token_closer(token);
@@ -18,12 +18,8 @@ fr_code fr_query(fr_run *run) {
                 "Put it in the write's own query, as in INSERT INTO t WITH … SELECT ….",
                 "a WITH before a write is not supported");
     }
-    /* One transaction, so that a version named by AS OF is not purged before it is read. */
-    fr_code rc = fr_conn_begin_read(run->conn, run->err);
-    if (rc == FR_OK)
-        rc = fr_run_vet(run, fr_vet_query, (fr_fragment){run->statement->text, 0}, false, &vetted);
-    if (rc == FR_OK) rc = fr_run_select(run, FR_SQL_NEW(run->arena, "%V", vetted->sql));
-    return fr_conn_finish(run->conn, rc, run->err);
+    if (fr_pg_catalog_is_meant(run)) return fr_pg_catalog_query(run);
+    return fr_run_query(run, (fr_fragment){run->statement->text, 0});
 }
 
 static const char *truth(bool value) {

@@ -4,11 +4,13 @@
 
 #include <stdatomic.h>
 
-#include "session/session.h"
+#include "session/postgres/client.h"
 #include "session/vault.h"
 
 typedef struct fr_deliverer fr_deliverer;
 typedef struct fr_task_runner fr_task_runner;
+typedef struct fr_pg_catalog fr_pg_catalog;
+typedef struct fr_transaction fr_transaction;
 
 struct fr_agent {
     fr_arena *arena;
@@ -21,6 +23,7 @@ struct fr_agent {
     fr_refresher *refresher;
     fr_deliverer *deliverer;
     fr_task_runner *tasks;
+    fr_pg_catalog *pg_catalog;
     atomic_bool stopping;
     atomic_int scripts_defining; /* while there are any, new tasks do not start */
 
@@ -34,6 +37,12 @@ struct fr_agent {
 
 enum { FR_LONGEST_NAME = 255 };
 
+typedef enum { FR_READ_COMMITTED, FR_REPEATABLE_READ, FR_SERIALIZABLE } fr_isolation;
+typedef struct fr_transaction_modes {
+    fr_isolation isolation;
+    bool read_only;
+} fr_transaction_modes;
+
 /* What USE and SET change. An empty text is the default. */
 typedef struct fr_session_settings {
     char schema[FR_LONGEST_NAME + 1], pool[FR_LONGEST_NAME + 1];
@@ -44,6 +53,9 @@ typedef struct fr_session_settings {
     fr_micros idle_timeout; /* for new sources that give none; 0 leaves them so */
     char job_name[FR_LONGEST_NAME + 1];
     bool waits_for_jobs;
+    /* For PostgreSQL's clients. */
+    fr_transaction_modes modes;
+    char application[64];
 } fr_session_settings;
 
 struct fr_session {
@@ -53,6 +65,9 @@ struct fr_session {
     fr_trust trust;
     size_t most_result_bytes;
     fr_session_settings settings;
+    bool speaks_postgres;
+    fr_session_settings first_settings; /* that DISCARD ALL goes back to */
+    fr_transaction *transaction;        /* or NULL */
     atomic_bool cancelled;
     int turns;              /* how often it has taken the agent's turn to define */
     char statement_set[40]; /* the token of the one that is open, or "" */
@@ -65,6 +80,9 @@ struct fr_session {
 FR_NODISCARD fr_code fr_agent_open_trial(fr_agent *original, fr_agent **out, fr_error *err);
 /* Returns FR_E_CANCELLED, with the reason, if the session or the agent has been told to stop. */
 FR_NODISCARD fr_code fr_session_check_cancelled(const fr_session *session, fr_error *err);
+
+void fr_session_start_afresh(
+    fr_session *session); /* no temporary objects, and its first settings */
 
 /* Definitions change one statement, or one deployment, at a time, so that what was checked is what
  * is changed. Turns nest. */

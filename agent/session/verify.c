@@ -40,7 +40,7 @@ static bool is_listed(const fr_strings *names, const char *name) {
 static fr_code recompute_and_compare(check *c) {
     fr_run *run = c->run;
     fr_arena *arena = run->arena;
-    fr_moment moment = {c->capture.cursors, c->capture.clock};
+    fr_moment moment = {c->capture.cursors, .clock = c->capture.clock};
     fr_bind_context context = fr_run_bind_context(run, false);
     context.schema = c->table->search_schema;
     context.dialect = c->table->dialect;

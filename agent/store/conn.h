@@ -77,7 +77,11 @@ FR_NODISCARD fr_code fr_conn_describe(fr_conn *conn, const fr_sql *select, fr_ar
  * rest as DuckDB casts them to text. Fails with FR_E_LIMIT past `most_bytes` of text. */
 FR_NODISCARD fr_code fr_conn_select(fr_conn *conn, const fr_sql *select, size_t most_bytes,
                                     fr_arena *arena, fr_rows *out, fr_error *err);
-bool fr_type_is_nested(const char *type); /* a list, array, struct, map, union or variant */
+/* From now on each element of a flat list comes as a JSON string of its text, so none is rounded.
+ */
+void fr_conn_spell_lists(fr_conn *conn, bool spells);
+bool fr_type_is_flat_list(const char *type); /* a list or an array of what is not nested */
+bool fr_type_is_nested(const char *type);    /* a list, array, struct, map, union or variant */
 
 /* Inside a write, adds whole rows to a table in FR_INTERNAL_SCHEMA. Each cell is cast from its
  * text, but for a BLOB's, which is its bytes. */

@@ -85,6 +85,7 @@ struct fr_conn {
     const char *operation;
     FR_LIST(fr_write) writes;
     size_t staged;
+    bool spells_lists;
     struct fr_holding *holding; /* or NULL */
     bool adding; /* its statement adds rows to a table, which DuckDB mostly does on one thread */
     fr_arena *mark_arena;

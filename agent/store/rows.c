@@ -22,11 +22,8 @@ int64_t fr_rows_int(const fr_rows *rows, size_t row, size_t column) {
     return strcmp(text, "true") == 0 ? 1 : strtoll(text, NULL, 10);
 }
 
-bool fr_type_is_nested(const char *type) {
-    static const char *const starts[] = {"STRUCT", "TUPLE", "MAP(", "UNION(", "VARIANT"};
-    for (size_t i = 0; i < FR_COUNT(starts); i++)
-        if (fr_text_starts(type, starts[i])) return true;
-    return *type && type[strlen(type) - 1] == ']';
+void fr_conn_spell_lists(fr_conn *conn, bool spells) {
+    conn->spells_lists = spells;
 }
 
 /* NULL for a type that our own queries should have cast. */
@@ -157,7 +154,9 @@ static fr_code select_as_text(fr_conn *conn, const fr_sql *select, reading *into
     fr_sql *sql = FR_SQL_NEW(into->arena, "SELECT ");
     for (size_t i = 0; i < fields->count; i++) {
         fr_sql_comma(sql, i);
-        if (fr_type_is_nested(fields->items[i].type))
+        if (conn->spells_lists && fr_type_is_flat_list(fields->items[i].type))
+            FR_SQL(sql, "CAST(system.main.to_json(CAST(#%z AS VARCHAR[])) AS VARCHAR)", i + 1);
+        else if (fr_type_is_nested(fields->items[i].type))
             FR_SQL(sql, "CAST(system.main.to_json(#%z) AS VARCHAR)", i + 1);
         else
             FR_SQL(sql, "CAST(#%z AS VARCHAR)", i + 1);

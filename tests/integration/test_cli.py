@@ -46,7 +46,7 @@ def test_every_command_has_help_and_is_in_the_manual():
         (["run", "--memroy", "1GB"], "Did you mean --memory"),
         (["run", "--memory", "lots"], "512MB"),
         (["run", "--http", "nowhere"], "HOST:PORT"),
-        (["run", "--pg", "127.0.0.1:0"], "PostgreSQL"),
+        (["run", "--pg", "nowhere"], "HOST:PORT"),
         (["run", "--set", "hunter2"], "NAME=VALUE"),
         (["sql", "--format", "xml"], "table|csv|json"),
         (["sql", "-c"], "needs a value"),

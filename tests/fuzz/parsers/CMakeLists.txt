@@ -4,7 +4,7 @@ target_include_directories(fuzz_harness PUBLIC "${PROJECT_SOURCE_DIR}/agent")
 
 # Every build compiles the targets, so that they keep up with the code. Only FRESHET_FUZZ links them.
 add_custom_target(fuzzers)
-foreach(name json csv avro lexer pgoutput binlog)
+foreach(name json csv avro lexer pgwire pgoutput binlog)
   add_library(fuzz_${name}_object OBJECT fuzz_${name}.c)
   target_link_libraries(fuzz_${name}_object PUBLIC fuzz_harness)
   if(FRESHET_FUZZ)
@@ -16,3 +16,11 @@ endforeach()
 target_link_libraries(fuzz_pgoutput_object PUBLIC freshet_postgres)
 target_link_libraries(fuzz_binlog_object PUBLIC freshet_mysql)
 target_compile_options(fuzz_binlog_object PRIVATE -Wno-unused-parameter)
+if(FRESHET_FUZZ)
+  # Only the parsers, so that the rest of the agent need not be built a third time.
+  set(wire wire values scalars times copy_read copy_write scram statement)
+  list(TRANSFORM wire REPLACE ".+" "${PROJECT_SOURCE_DIR}/agent/server/pg/\\0.c")
+  target_sources(fuzz_pgwire PRIVATE ${wire} "${PROJECT_SOURCE_DIR}/agent/session/postgres/types.c"
+    "${PROJECT_SOURCE_DIR}/agent/store/sql.c" "${PROJECT_SOURCE_DIR}/agent/store/type_shape.c")
+  target_link_libraries(fuzz_pgwire PRIVATE PkgConfig::OPENSSL)
+endif()
