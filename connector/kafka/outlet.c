@@ -316,10 +316,12 @@ static fr_code write_marker(fr_kafka_outlet *self, const char *cursor, fr_error 
     list->elems->metadata_size = strlen(cursor);
     self->errand.is_out = true;
     pthread_t thread;
-    if (pthread_create(&thread, NULL, send_marker, self) == 0)
-        pthread_detach(thread);
-    else
-        send_marker(self);
+    if (pthread_create(&thread, NULL, send_marker, self) != 0) {
+        self->errand.is_out = false;
+        fr_kafka_list_free(list);
+        return fr_fail(err, FR_E_BUSY, "Raise the limit on threads.", "cannot start a thread");
+    }
+    pthread_detach(thread);
     self->progressed_at = fr_monotonic();
     while (!await_marker(self)) FR_TRY(may_wait(self, err));
     rd_kafka_error_t *error = self->errand.error;

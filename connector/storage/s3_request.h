@@ -16,7 +16,7 @@ typedef struct fr_s3 {
     fr_http_answer answer;  /* to the last request */
 } fr_s3;
 
-void fr_s3_init(fr_s3 *s3, const fr_s3_config *config, fr_stop_signal stop);
+void fr_s3_init(fr_s3 *s3, const fr_s3_config *given, fr_stop_signal stop);
 void fr_s3_free(fr_s3 *s3);
 
 FR_NODISCARD fr_code fr_s3_check_location(const char *location, fr_error *err);
