@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import duckdb
+import psutil
 
 from bench.report import Report
 from support.agent import Agent
@@ -92,6 +93,9 @@ class State:
             self.agent.sql("REFRESH DYNAMIC TABLE result")
         return (time.perf_counter() - started) * 1000
 
+    def cpu_seconds(self) -> float:
+        return float(sum(psutil.Process(self.agent.pid).cpu_times()[:2]))
+
     def fault(self) -> str | None:
         full = "SELECT count(*) FROM freshet.refresh_history WHERE refresh_mode = 'FULL'"
         if self.agent.value(full) > 1:
@@ -114,12 +118,16 @@ def _take_turns(states: list[State], spread: bool, rounds: int) -> list[list[flo
 
 def _compare(states: list[State], spread: bool, options: argparse.Namespace) -> dict[str, float]:
     _, warm_up = _take_turns(states, spread, options.warm_up)
+    before = [state.cpu_seconds() for state in states]
     small, large = _take_turns(states, spread, options.repeats * options.rounds)
+    cpu = [state.cpu_seconds() - start for state, start in zip(states, before, strict=True)]
     return {
         "small ms": statistics.median(small),
         "large ms": statistics.median(large),
         "ratio": statistics.median(large) / statistics.median(small),
         "ratio of means": statistics.mean(large) / statistics.mean(small),
+        "small CPU ms": 1000 * cpu[0] / len(small),
+        "large CPU ms": 1000 * cpu[1] / len(large),
         "slowest large ms": max(large),
         "large warm-up ms": sum(warm_up),
     }
