@@ -57,7 +57,10 @@ static void note_work(fr_node *node, const fr_refresh *refresh) {
     counters->rows_deleted += refresh->deleted;
 
     /* A first fill says nothing about the refreshes that follow it. */
-    if (!refresh->defining) node->usual_duration = FR_MAX(duration, node->usual_duration * 3 / 4);
+    if (!refresh->defining) {
+        node->usual_duration = FR_MAX(duration, node->usual_duration * 3 / 4);
+        node->usual_delay = FR_MAX(fr_now() - refresh->clock, node->usual_delay * 3 / 4);
+    }
     node->last_refresh_at = refresh->start;
     node->last_duration = duration;
     node->last_kind = refresh->kind;

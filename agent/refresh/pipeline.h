@@ -54,6 +54,7 @@ struct fr_node {
     fr_micros retry_at;
 
     fr_micros usual_duration; /* of recent refreshes, leaning to the slow ones */
+    fr_micros usual_delay;    /* the same, from the start of their passes */
     fr_micros last_refresh_at, last_duration;
     fr_refresh_kind last_kind;
     fr_arena *report_arena;

@@ -4,6 +4,8 @@
 #define NEVER INT64_MAX
 /* However busy the store is, the graph is walked no more often than this. */
 #define SHORTEST_REST (10 * FR_MILLISECOND)
+/* A walk over many tables costs more, so the rest grows with them, to a 50th of the least lag. */
+#define REST_FOR_A_TABLE (FR_MILLISECOND / 2)
 /* Unread changes at which a scheduled table refreshes early, so that no pass grows without bound.
  */
 #define LARGE_BACKLOG 1000000
@@ -15,6 +17,8 @@ static fr_micros shortest_gap(const fr_node *node) {
 
 static fr_micros due_for_lag(const fr_node *node, fr_micros data_timestamp) {
     fr_micros headroom = FR_MAX(node->target_lag / 3, 2 * node->chain_duration);
+    /* Many tables that are due together wait for a worker. */
+    headroom = FR_MAX(headroom, FR_MIN(node->usual_delay * 5 / 4, node->target_lag * 2 / 3));
     return FR_MAX(data_timestamp + node->target_lag - headroom,
                   node->last_pass_at + shortest_gap(node));
 }
@@ -81,6 +85,13 @@ static fr_micros start_due_tables(fr_refresher *refresher, fr_arena *arena) {
     return next - now;
 }
 
+static fr_micros rest_between_walks(const fr_refresher *refresher) {
+    fr_micros rest = FR_MIN((fr_micros)refresher->nodes.count * REST_FOR_A_TABLE, FR_SECOND / 4);
+    FR_EACH (node, refresher->nodes)
+        if ((*node)->target_lag > 0) rest = FR_MIN(rest, (*node)->target_lag / 50);
+    return FR_MAX(rest, SHORTEST_REST);
+}
+
 void *fr_scheduler_run(void *argument) {
     fr_refresher *refresher = argument;
     fr_arena *arena = fr_arena_new();
@@ -88,11 +99,12 @@ void *fr_scheduler_run(void *argument) {
         pthread_mutex_lock(&refresher->lock);
         bool stopping = refresher->stopping;
         fr_micros quiet = stopping ? 0 : start_due_tables(refresher, arena);
+        fr_micros rest = rest_between_walks(refresher);
         pthread_mutex_unlock(&refresher->lock);
         if (stopping) break;
         fr_arena_reset(arena);
-        fr_sleep(FR_MIN(quiet, SHORTEST_REST));
-        seen = fr_store_wait_for_change(refresher->store, seen, quiet - SHORTEST_REST);
+        fr_sleep(FR_MIN(quiet, rest));
+        seen = fr_store_wait_for_change(refresher->store, seen, quiet - rest);
     }
     fr_arena_free(arena);
     return NULL;

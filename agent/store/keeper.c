@@ -1,9 +1,14 @@
 /* The store's own threads: deadlines, gated checkpoints and purging. Each has a thread, because
  * none may wait for another. */
+#include "core/buffer.h"
 #include "core/log.h"
 #include "store/engine.h"
 
 #include <stdlib.h>
+#include <unistd.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 #define TICK (100 * FR_MILLISECOND)
 #define PURGE_PERIOD (10 * FR_SECOND)
@@ -118,11 +123,30 @@ static void *keep_purging(void *argument) {
     return NULL;
 }
 
+/* glibc keeps what each thread has freed for that thread, so that work which moves between threads
+ * grows the process far past what is in use. */
+static void return_free_memory(const fr_store *store) {
+#ifdef __GLIBC__
+    fr_buffer sizes = {0};
+    fr_error ignored;
+    if (fr_buffer_read_file(&sizes, "/proc/self/statm", 256, &ignored) == FR_OK) {
+        char *resident = NULL;
+        (void)strtoll(fr_buffer_str(&sizes), &resident, 10);
+        if (strtoll(resident, NULL, 10) * sysconf(_SC_PAGESIZE) > store->memory_bytes / 4 * 5)
+            malloc_trim(0);
+    }
+    fr_buffer_free(&sizes);
+#else
+    (void)store;
+#endif
+}
+
 static void *keep_deadlines(void *argument) {
     fr_keeper *keeper = argument;
     while (rest(keeper, TICK)) {
         fr_store_interrupt_overdue(keeper->store);
         fr_store_log_activities(keeper->store);
+        return_free_memory(keeper->store);
     }
     return NULL;
 }

@@ -22,6 +22,7 @@ typedef struct purge {
 } purge;
 
 static candidate *candidate_of(const purge *p, const fr_table *table) {
+    if (!table) return NULL;
     FR_EACH (each, p->candidates)
         if (each->table == table) return each;
     return NULL;
