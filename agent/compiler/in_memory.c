@@ -120,7 +120,7 @@ static const fr_sql *joined(fr_arena *arena, const fr_rel *rel, const fr_stand_i
             largest = waiting.count - 1;
     }
     side all = {0};
-    for (size_t chosen = largest;;) {
+    for (size_t chosen = largest; waiting.count > 0;) {
         side next = waiting.items[chosen];
         waiting.items[chosen] = waiting.items[--waiting.count];
         fr_held_keys keys = keys_between(arena, &join, &all, &next);
@@ -133,8 +133,9 @@ static const fr_sql *joined(fr_arena *arena, const fr_rel *rel, const fr_stand_i
             if (count > most) chosen = i;
             most = FR_MAX(most, count);
         }
-        if (most == 0) return NULL;
+        if (most == 0) break;
     }
+    return NULL;
 }
 
 static const fr_sql *rows_of(fr_arena *arena, const fr_rel *rel, const fr_stand_ins *stand_ins) {

@@ -94,8 +94,9 @@ static void pass_while_they_fit(duckdb_function_info info, duckdb_data_chunk inp
     size_t bytes = 0;
     for (idx_t i = 0; !holding->overflowed && i < duckdb_data_chunk_get_column_count(input); i++)
         bytes += weigh(duckdb_data_chunk_get_vector(input, i), count);
-    if ((holding->incoming_rows += count) > FR_MOST_HELD_ROWS ||
-        (holding->incoming_bytes += bytes) > holding->room)
+    holding->incoming_rows += count;
+    holding->incoming_bytes += bytes;
+    if (holding->incoming_rows > FR_MOST_HELD_ROWS || holding->incoming_bytes > holding->room)
         holding->overflowed = true;
     memset(duckdb_vector_get_data(output), !holding->overflowed, count);
 }

@@ -36,7 +36,8 @@ struct fr_row_hash {
 
 static bool take_bytes(fr_row_hash *hash, size_t bytes) {
     hash->bytes += bytes;
-    return (hash->allowance->used += bytes) <= hash->allowance->limit;
+    hash->allowance->used += bytes;
+    return hash->allowance->used <= hash->allowance->limit;
 }
 
 static row_head *row_at(const fr_row_hash *hash, uint32_t number) {
