@@ -8,6 +8,9 @@ FROM TABLE(TUMBLE(TABLE clicks, DESCRIPTOR(ts), INTERVAL '1' MINUTE))
 GROUP BY window_start, window_end, page;
 
 -- case tumble_with_offset
+-- Flink flushes its buffer of events at the ends that windows would have without an offset, and
+-- loses those whose window has closed by then. So no window closes here before the input ends.
+ALTER TABLE clicks MODIFY WATERMARK FOR ts AS ts - INTERVAL '1' DAY;
 CREATE TABLE results WITH (${RESULT}) AS
 SELECT window_start, window_end, window_time, COUNT(DISTINCT user_id) AS users, AVG(user_id) AS mean_id,
        MAX(amount) FILTER (WHERE page = 'cart') AS top_cart
@@ -38,11 +41,12 @@ FROM TABLE(TUMBLE(TABLE clicks, DESCRIPTOR(ts), INTERVAL '2' MINUTE))
 GROUP BY window_start, window_end, ROLLUP (page);
 
 -- case tumble_by_local_day
+-- A zone without summer time loses events in Flink as an offset does, hence the long delay.
 SET 'table.local-time-zone' = 'Asia/Kathmandu';
 CREATE TABLE instants (
   id BIGINT, epoch_ms BIGINT,
   at_time AS TO_TIMESTAMP_LTZ(epoch_ms - 20700000, 3),
-  WATERMARK FOR at_time AS at_time - INTERVAL '5' SECOND
+  WATERMARK FOR at_time AS at_time - INTERVAL '1' DAY
 ) WITH (
   'connector' = 'kafka', 'topic' = '${TOPICS}-clicks', 'properties.bootstrap.servers' = '${BROKERS}',
   'scan.startup.mode' = 'earliest-offset', 'scan.bounded.mode' = 'latest-offset',
