@@ -75,8 +75,6 @@ typedef struct fr_cte {
     fr_query *query;
 } fr_cte;
 
-typedef FR_LIST(size_t) fr_indexes;
-
 struct fr_query {
     enum { FR_QUERY_SELECT, FR_QUERY_SET, FR_QUERY_RECURSIVE } kind;
     const char *construct; /* set if it is beyond the binder */

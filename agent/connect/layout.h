@@ -4,8 +4,6 @@
 
 #include "connect/table_options.h"
 
-typedef FR_LIST(size_t) fr_indexes;
-
 typedef struct fr_layout {
     const fr_object *object;
     const fr_table_options *options;

@@ -19,9 +19,10 @@ static bool equal_means_same(const char *type) {
 
 const char *fr_representation_sql(fr_arena *arena, const char *value, const char *type) {
     if (equal_means_same(type)) return NULL;
+    /* A checkpoint may drop the sign of a NaN. */
     if (strcmp(type, "DOUBLE") == 0 || strcmp(type, "FLOAT") == 0)
-        return fr_sql_str(FR_SQL_NEW(arena, "signbit(%V)", value));
-    return fr_sql_str(FR_SQL_NEW(arena, "CAST(%V AS VARCHAR)", value));
+        return fr_sql_str(FR_SQL_NEW(arena, "(signbit(%V) AND %V = 0)", value, value));
+    return fr_sql_str(FR_SQL_NEW(arena, "replace(CAST(%V AS VARCHAR), '-nan', 'nan')", value));
 }
 
 static const fr_sql *current_rows(fr_arena *arena, const fr_table *table) {

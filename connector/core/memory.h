@@ -51,5 +51,6 @@ FR_NONNULL void *fr_arena_grow(fr_arena *arena, void *items, size_t count, size_
                                size_t size);
 
 typedef FR_LIST(const char *) fr_strings;
+typedef FR_LIST(size_t) fr_indexes;
 
 #endif

@@ -80,7 +80,7 @@ static void wrong_definitions_say_where_why_and_what_to_do(void **state) {
         {KAFKA "METADATA=headers", NULL, "cannot hold", "MAP<STRING, BYTES>"},
         {UPSERT "key.format=json", NULL, "needs a primary key", "PRIMARY KEY"},
         {UPSERT "PRIMARY KEY=id", "key.format", "'key.format' is missing", "Add one"},
-        {"connector=filesystem|format=csv|path=s3://b/k", "path", "s3://b/k", "this machine"},
+        {"connector=filesystem|format=csv|path=hdfs://b/k", "path", "hdfs://b/k", "this machine"},
         {DATAGEN "format=json", "format", "unknown option", "connectors datagen"},
         {DATAGEN "fields.nmae.length=3", "fields.nmae.length", "no generated column",
          "fields.name"},

@@ -17,13 +17,13 @@ typedef struct span {
     size_t size;
 } span;
 
-/* A NaN's payload cannot be seen in SQL, though its sign can. */
+/* As in fr_representation_sql, all NaNs are one. */
 static span float_bytes(span value) {
     float narrow = 0;
     double wide = 0;
     memcpy(value.size == sizeof narrow ? (void *)&narrow : (void *)&wide, value.bytes, value.size);
     if (!isnan(narrow) && !isnan(wide)) return value;
-    return (span){signbit(narrow) || signbit(wide) ? "-" : "+", 1};
+    return (span){"n", 1};
 }
 
 static inline span bytes_of(const fr_held_type *type, const char *value) {
