@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "store/engine.h"
 #include "store/held/row_hash.h"
+#include "store/replace.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -147,6 +148,11 @@ static int64_t most_to_find(const fr_key_read *read) {
 static bool can_be_mirrored(const fr_key_read *read) {
     const fr_table_spec *spec = read->table->spec;
     if (spec->input || (spec->forgets && read->filter)) return false;
+    /* It finds a key by its bytes, so it would miss -0.0 for 0.0, and 30 days for a month. */
+    FR_EACH (key, read->on)
+        FR_EACH (column, spec->columns)
+            if (fr_name_equal(column->name, key->left) && !fr_type_equal_means_same(column->type))
+                return false;
     return read->on.count > 0 || fr_point_rows(read->at) <= LARGEST_WITHOUT_KEY;
 }
 

@@ -9,7 +9,7 @@
 enum { SMALL_TABLE = 2048 };
 
 /* A field of a struct that is named like one of these only costs a needless comparison. */
-static bool equal_means_same(const char *type) {
+bool fr_type_equal_means_same(const char *type) {
     static const char *const loose[] = {"DOUBLE",  "FLOAT",     "INTERVAL",
                                         "VARIANT", "TIME WITH", "COLLATE"};
     for (size_t i = 0; i < FR_COUNT(loose); i++)
@@ -18,7 +18,7 @@ static bool equal_means_same(const char *type) {
 }
 
 const char *fr_representation_sql(fr_arena *arena, const char *value, const char *type) {
-    if (equal_means_same(type)) return NULL;
+    if (fr_type_equal_means_same(type)) return NULL;
     /* A checkpoint may drop the sign of a NaN. */
     if (strcmp(type, "DOUBLE") == 0 || strcmp(type, "FLOAT") == 0)
         return fr_sql_str(FR_SQL_NEW(arena, "(signbit(%V) AND %V = 0)", value, value));
@@ -331,7 +331,7 @@ static fr_code read_equal_rows(fr_conn *conn, const fr_table *table, const fr_sq
     fr_strings columns = {0};
     bool small = fr_point_rows(fr_table_point(table)) <= SMALL_TABLE;
     FR_EACH (column, table->spec->columns) {
-        if (!equal_means_same(column->type)) continue;
+        if (!fr_type_equal_means_same(column->type)) continue;
         add_part(arena, &keys, column, FR_SAME_KEY);
         FR_PUSH(arena, columns, column->name);
     }

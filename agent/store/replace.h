@@ -121,6 +121,8 @@ FR_NODISCARD fr_code fr_table_apply(fr_conn *conn, fr_table *table, const fr_sql
  * '1 month' and '30 days' are. NULL if the type has no such values. */
 const char *fr_representation_sql(fr_arena *arena, const char *value, const char *type);
 
+bool fr_type_equal_means_same(const char *type); /* so that one needs no such SQL */
+
 bool fr_type_is_instant(const char *type);  /* a date or any timestamp */
 bool fr_type_fits_bigint(const char *type); /* an integer, signed or not, that always does */
 

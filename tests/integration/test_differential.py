@@ -25,6 +25,20 @@ def test_random_queries_equal_a_separate_duckdb(seed):
     assert tally.counts["comparisons with rows"] > 0
 
 
+@pytest.mark.parametrize("path", range(5))
+def test_keys_that_are_equal_but_look_different_meet_on_every_path(agent, path):
+    agent.start(
+        """CREATE TABLE a (f DOUBLE, i INTERVAL); CREATE TABLE b (f DOUBLE, i INTERVAL);
+        INSERT INTO a VALUES ('-0.0', '30 days'), (1, '1 day');
+        CREATE DYNAMIC TABLE by_zero AS SELECT count(*) AS n FROM a JOIN b USING (f);
+        CREATE DYNAMIC TABLE by_month AS SELECT count(*) AS n FROM a JOIN b USING (i);""",
+        env=environment(path),
+    )
+    agent.sql("INSERT INTO b VALUES (0, '1 month')")
+    for name in ("by_zero", "by_month"):
+        assert agent.sql(f"REFRESH DYNAMIC TABLE {name}; FROM {name}") == [[1]]
+
+
 def test_a_lost_change_is_a_mismatch(monkeypatch):
     events = [
         Definition("d0", table("plain", 1)),
