@@ -3,6 +3,8 @@
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CMAKE_FLAGS ?=
 ARGS ?=
+# The integration tests that take most bytes from outside. Empty runs them all, which takes long.
+SANITIZED ?= http http_rows pg_port cdc_mysql_types schema_registry sink_formats
 export JOBS
 
 PYTHON = $$(scripts/fetch.sh python)/bin/python
@@ -16,8 +18,9 @@ configure = if [ ! -f $(1)/build.ninja ] || [ -n '$(CMAKE_FLAGS)' ]; then \
 	cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) $(CMAKE_FLAGS); fi
 
 .NOTPARALLEL:
-.PHONY: oracle-expressions oracle-spark all program configured test-tools demo demo-warehouse test test-plain test-sanitized test-acceptance \
-	lint format bench fuzz-parsers fuzz-queries fuzz-mutants oracle-formats oracle-streams clean help
+.PHONY: all program configured test-tools demo demo-warehouse test test-plain test-sanitized \
+	test-acceptance lint format bench fuzz-parsers fuzz-queries fuzz-mutants oracle-expressions \
+	oracle-formats oracle-spark oracle-streams clean help
 
 all: configured ## Build everything into build/
 	cmake --build build --parallel $(JOBS)
@@ -31,7 +34,8 @@ program: configured
 
 test-tools:
 	@scripts/install.sh python test
-	@printf '%s\n' python kafka prometheus mariadb postgres | xargs -n 1 -P 3 scripts/fetch.sh >/dev/null
+	@printf '%s\n' python kafka prometheus mariadb postgres pgjdbc iceberg | \
+		xargs -n 1 -P 3 scripts/fetch.sh >/dev/null
 
 demo: program ## Run the tutorial, live, for 30 seconds
 	build/freshet demo --duration 30s $(ARGS)
@@ -40,20 +44,19 @@ demo-warehouse: all ## Build a warehouse over a live MariaDB, and correct it; AR
 	@scripts/install.sh python
 	PYTHONPATH=tests/integration $(PYTHON) sql/warehouse/demo.py $(ARGS)
 
-test: test-plain test-sanitized test-acceptance ## Run every test
+test: test-sanitized test-plain test-acceptance ## Run every test
 
-test-plain: all test-tools ## Unit, SQL and integration tests
-	$(CTEST) build
+test-plain: all test-tools ## Integration tests
 	$(PYTEST) -m 'not acceptance' $(ARGS)
 
-test-sanitized: configured test-tools ## The same under ASan and UBSan, in build-asan/
+test-sanitized: configured test-tools ## Unit, SQL and some integration tests under ASan and UBSan
 	@$(call configure,build-asan,-DCMAKE_BUILD_TYPE=Debug -DFRESHET_SANITIZE=ON)
 	cmake --build build-asan --parallel $(JOBS)
 	$(CTEST) build-asan
-	FRESHET_BIN=build-asan/freshet $(PYTEST) -m 'not acceptance' $(ARGS)
+	FRESHET_BIN=build-asan/freshet $(PYTEST) -m 'not acceptance' $(SANITIZED:%=tests/integration/test_%.py) $(ARGS)
 
 test-acceptance: all test-tools ## Crashes, outages and load; ARGS=--long for the full sizes
-	$(PYTEST) -n $(JOBS) -m acceptance $(ARGS)
+	$(PYTEST) -n $$(($(JOBS) + 1)) -m acceptance $(ARGS)
 
 lint: program ## Check format, layering, C, Python and shell
 	@scripts/install.sh python lint

@@ -12,7 +12,7 @@ from support.lake import SCHEMA, hadoop_table, in_order, needed_files, rows_of, 
 from support.sinks import deliver, seeded_chance
 from support.sources import raw_table
 
-COMMITS, KILLS, KEYS, KEPT = 200, 20, 500, 12
+KEYS, KEPT = 500, 12
 STATUSES = ["open", "paid", None]
 
 
@@ -64,14 +64,14 @@ def change(agent, orders, chance):
 
 @pytest.mark.acceptance
 @pytest.mark.parametrize("place", ["folder", "s3"])
-def test_two_hundred_commits_and_twenty_kills(agent, tmp_path, request, sized, place):
-    is_long = sized(False, True)
+def test_many_commits_and_kills(agent, tmp_path, request, sized, place):
+    is_long, commits, kills = sized((False, 45, 6), (True, 200, 20))
     if place == "s3" and not is_long:
         pytest.skip("on S3 it runs only with --long")
     s3 = request.getfixturevalue("s3") if place == "s3" else None
     lake, reach = (s3.new_bucket(), s3.options) if s3 else (tmp_path / "lake", {})
     chance, orders, history = seeded_chance(), {}, []
-    fatal, usual_seconds, cut_short = chance.sample(range(5, COMMITS), KILLS), 0.0, 0
+    fatal, usual_seconds, cut_short = chance.sample(range(5, commits), kills), 0.0, 0
 
     def stored(name):
         if s3:
@@ -84,11 +84,11 @@ def test_two_hundred_commits_and_twenty_kills(agent, tmp_path, request, sized, p
 
     agent.start(script({"warehouse": lake, **reach}))
     most_files = 0
-    for commit in range(COMMITS):
+    for commit in range(commits):
         change(agent, orders, chance)
         # To save time, the second table commits less often, except around a kill and at the end.
         jobs = ["keyed_job", "keyless_job"][
-            : 1 + (is_long or commit % 4 == 0 or commit > COMMITS - 5)
+            : 1 + (is_long or commit % 4 == 0 or commit > commits - 5)
         ]
         if commit in fatal:
             with ThreadPoolExecutor(2) as pool:
@@ -105,7 +105,7 @@ def test_two_hundred_commits_and_twenty_kills(agent, tmp_path, request, sized, p
             usual_seconds = time.monotonic() - began
         for job in jobs[1:]:
             deliver(agent, job=job)
-        if commit % 20 == 0 or commit > COMMITS - 5:
+        if commit % 20 == 0 or commit > commits - 5:
             now = {name: hadoop_table(lake, name, reach) for name in ("keyed", "keyless")}
             history.append(
                 ({name: now[name].current_snapshot().snapshot_id for name in now}, expected(orders))
@@ -114,7 +114,7 @@ def test_two_hundred_commits_and_twenty_kills(agent, tmp_path, request, sized, p
             if commit % 60 == 0:
                 assert {name: rows_of(now[name]) for name in now} == expected(orders)
 
-    assert cut_short >= KILLS // 4, "the sink was mostly idle when it was killed"
+    assert cut_short >= kills // 4, "the sink was mostly idle when it was killed"
     assert expected(orders) == {
         "keyed": in_order(agent.sql("FROM src")),
         "keyless": in_order(agent.sql("FROM sizes")),
@@ -133,9 +133,9 @@ def test_two_hundred_commits_and_twenty_kills(agent, tmp_path, request, sized, p
         } == needed_files(table)
     live = int(now["keyed"].current_snapshot().summary["total-data-files"])
     print(
-        f"{COMMITS} commits, {cut_short} cut short; {live} data files; at most {most_files} in all"
+        f"{commits} commits, {cut_short} cut short; {live} data files; at most {most_files} in all"
     )
-    assert now["keyed"].metadata.last_sequence_number >= COMMITS
+    assert now["keyed"].metadata.last_sequence_number >= commits
     assert live < 5 * len(STATUSES)
     assert most_files < 300
     if is_long and not s3:
