@@ -17,7 +17,8 @@ typedef struct origin {
 } origin;
 
 static fr_code take_image(origin *from, fr_error *err) {
-    if (from->store) return fr_image_take(from->store, &(atomic_bool){false}, &from->image, err);
+    atomic_bool never = false;
+    if (from->store) return fr_image_take(from->store, &never, &from->image, err);
     json_t *answer = NULL;
     fr_code rc = fr_remote_call(from->remote, "/v1/backups", json_object(), "id", &answer, err);
     from->image = (fr_image){fr_json_integer_at(answer, "id"), fr_json_integer_at(answer, "size"),

@@ -33,6 +33,6 @@ const fr_dialect_traits *fr_dialect_find(const char *name);
 /* For a name that has been checked. */
 fr_dialect fr_dialect_named(const char *name);
 /* Of the first dialect among these bits. */
-const fr_dialect_traits *fr_dialect_traits_of(unsigned dialects);
+const fr_dialect_traits *fr_dialect_traits_of(unsigned wanted);
 
 #endif

@@ -22,7 +22,7 @@ typedef struct fr_rewritten {
 
 /* Each ? or $n becomes that one of `parameters`, which are SQL. Refuses names that start with
  * FR_HIDDEN_PREFIX, brackets that do not pair, and a second statement. */
-FR_NODISCARD fr_code fr_rewrite(const char *text, fr_dialect dialect, const fr_strings *parameters, fr_arena *arena,
-                                fr_rewritten *out, fr_error *err);
+FR_NODISCARD fr_code fr_rewrite(const char *text, fr_dialect dialect, const fr_strings *parameters,
+                                fr_arena *arena, fr_rewritten *out, fr_error *err);
 
 #endif

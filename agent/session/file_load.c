@@ -280,8 +280,8 @@ static fr_code run_statement(fr_agent *agent, const fr_sql *sql, fr_error *err) 
     fr_session *session = NULL;
     fr_reply reply = {0};
     FR_TRY(fr_session_open(agent, &(fr_session_config){0}, &session, err));
-    fr_code rc =
-        fr_session_run(session, &(fr_script){.text = fr_sql_str(sql), .generated = true}, NULL, sql->arena, &reply);
+    fr_code rc = fr_session_run(session, &(fr_script){.text = fr_sql_str(sql), .generated = true},
+                                NULL, sql->arena, &reply);
     fr_session_close(session);
     if (rc != FR_OK) *err = reply.failure.error;
     return rc;

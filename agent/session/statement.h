@@ -17,8 +17,9 @@ typedef FR_LIST(fr_statement) fr_statements;
 
 /* Adds the script's statements to `out`, with their strings in standard form. `dialect` is the one
  * that it starts in. That and `parameters` may be NULL. */
-FR_NODISCARD fr_code fr_script_split(const fr_script *script, const char *dialect, const fr_parameters *parameters,
-                                     fr_arena *arena, fr_statements *out, fr_failure *failure);
+FR_NODISCARD fr_code fr_script_split(const fr_script *script, const char *dialect,
+                                     const fr_parameters *parameters, fr_arena *arena,
+                                     fr_statements *out, fr_failure *failure);
 
 /* Fills in the place of failure->error, whose position is in the statement's text. */
 void fr_statement_locate(const fr_statement *statement, fr_arena *arena, fr_failure *failure);

@@ -245,7 +245,7 @@ static int64_t file_size(const char *path, const char *suffix) {
 
 void fr_store_measure_disk(fr_store *store) {
     struct statvfs disk;
-    if (!store->file || statvfs(store->directory, &disk) != 0) return;
+    if (!store->directory || statvfs(store->directory, &disk) != 0) return;
     int64_t storage = file_size(store->file, "");
     int64_t wal = file_size(store->file, ".wal");
     pthread_mutex_lock(&store->lock);
@@ -253,7 +253,9 @@ void fr_store_measure_disk(fr_store *store) {
     health->storage_bytes = storage;
     health->wal_bytes = wal;
     health->disk_free_bytes = (int64_t)(disk.f_bavail * disk.f_frsize);
-    health->disk_total_bytes = (int64_t)(disk.f_blocks * disk.f_frsize);
+    /* As df does, it leaves out the blocks that are reserved for others. */
+    health->disk_total_bytes =
+        (int64_t)((disk.f_blocks - disk.f_bfree + disk.f_bavail) * disk.f_frsize);
     /* A checkpoint that finds no room is fatal, so writes stop while one still fits. */
     int64_t reserve = FR_MIN(256 * MEBIBYTE, health->disk_total_bytes / 4) + wal;
     health->disk_low = health->disk_free_bytes < reserve;

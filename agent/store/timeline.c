@@ -72,11 +72,11 @@ fr_code fr_timeline_add_upserts(fr_conn *conn, const fr_table *table, const fr_s
 
 /* The rows that a later one had replaced by `cutoff`, and the ends of keys that stayed away. */
 static const fr_sql *replaced_by(fr_arena *arena, const fr_object *object, fr_micros cutoff) {
-    fr_sql *sql = FR_SQL_NEW(arena,
-                             FR_ROW_ID " IN (SELECT " FR_ROW_ID " FROM " FR_LIVE
-                                       " WHERE " FR_TIMELINE_LOGGED " < %D QUALIFY " FR_TIMELINE_ENDS
-                                       " OR row_number() OVER (PARTITION BY ",
-                             object->table->spec->timeline->id, cutoff);
+    fr_sql *sql = FR_SQL_NEW(
+        arena,
+        FR_ROW_ID " IN (SELECT " FR_ROW_ID " FROM " FR_LIVE " WHERE " FR_TIMELINE_LOGGED
+                  " < %D QUALIFY " FR_TIMELINE_ENDS " OR row_number() OVER (PARTITION BY ",
+        object->table->spec->timeline->id, cutoff);
     fr_sql_names(sql, &object->primary_key);
     const char *time = fr_settings_get(&object->properties, FR_PROPERTY_WATERMARK_COLUMN);
     FR_SQL(sql, " ORDER BY %I DESC NULLS LAST, " FR_ROW_ID " DESC) > 1)", time ? time : FR_ROW_ID);

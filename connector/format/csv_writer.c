@@ -19,8 +19,8 @@ static bool breaks_cell(const fr_csv_dialect *dialect, char byte) {
     return byte == dialect->delimiter || byte == '\n' || byte == '\r';
 }
 
-/* It also quotes for any character up to the delimiter or the quote, and a backslash. Empty text and the NULL
- * literal are quoted here and not there, so that they stay apart from NULL. */
+/* It also quotes for any character up to the delimiter or the quote, and a backslash. Empty text
+ * and the NULL literal are quoted here and not there, so that they stay apart from NULL. */
 static bool wants_quotes(const fr_csv_style *style, fr_bytes text) {
     const fr_csv_dialect *dialect = &style->dialect;
     int highest = FR_MAX(FR_MAX(dialect->delimiter, dialect->quote), '\r');

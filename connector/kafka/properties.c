@@ -205,7 +205,7 @@ static fr_code translate_for_producer(translation *to, const char *name, const c
     if (fr_text_equal(name, "max.request.size")) return set(to, "message.max.bytes", value, err);
     if (fr_text_equal(name, "allow.auto.create.topics")) return set(to, name, value, err);
     if (fr_text_equal(name, "buffer.memory") && fr_parse_int(value, &bytes)) {
-        const char *kilobytes = fr_arena_printf(to->arena, "%lld", (long long)(bytes / 1024 + 1));
+        const char *kilobytes = fr_arena_printf(to->arena, "%lld", (long long)bytes / 1024 + 1);
         return set(to, "queue.buffering.max.kbytes", kilobytes, err);
     }
     *done = false;

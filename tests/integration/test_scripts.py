@@ -85,14 +85,16 @@ def test_a_file_gives_a_variable_its_value(agent, tmp_path):
 def test_each_write_runs_once_however_often_the_agent_is_killed(agent):
     inserts = 80
     agent.start("CREATE TABLE t (n INT)")
+    agent.restart()
+    log = agent.database_file.with_suffix(".duckdb.wal")
+    of_a_start = log.stat().st_size if log.exists() else 0
     agent.stop()
     script = "INSERT INTO t SELECT count(*) FROM t;\n" * inserts
-    log = agent.database_file.with_suffix(".duckdb.wal")
     counts = []
     for _ in range(3):
         agent.spawn([BINARY, *agent.run_arguments([script])])
         agent.wait_until(
-            lambda: agent.is_ready() or (log.exists() and log.stat().st_size > 4000),
+            lambda: agent.is_ready() or (log.exists() and log.stat().st_size > of_a_start + 4000),
             "the script to write",
         )
         agent.kill()

@@ -19,7 +19,7 @@ static const char interval_units[] =
     "SECONDS MILLISECOND MILLISECONDS MICROSECOND MICROSECONDS DECADE DECADES CENTURY CENTURIES "
     "MILLENNIUM MILLENNIA";
 
-static const fr_token *scan_binary(fr_translator *t, const fr_token *at, level lowest);
+static const fr_token *scan_binary(fr_translator *t, const fr_token *start, level lowest);
 
 const fr_token *fr_token_past(const fr_token *at) {
     if (fr_token_in(at, "( [ {")) at = fr_token_closer(at);

@@ -128,7 +128,7 @@ static void take(fr_pg_client *client, const fr_pg_message *message) {
 
 void fr_pg_converse(fr_pg_client *client) {
     while (!client->must_leave && !client->link.is_broken) {
-        fr_pg_message message;
+        fr_pg_message message = {0};
         fr_arena_reset(client->arena);
         if (fr_pg_receive(client, client->arena, &message, &(fr_error){0}) == FR_OK)
             take(client, &message);

@@ -98,6 +98,7 @@ static const char *engine_type(fr_pg_type type, const char *text, fr_arena *aren
 /* JDBC sends a date with no type and with a zone, "2026-02-28 +01", which the engine cannot read.
  */
 static size_t size_without_zone(const char *text) {
+    if (!text) return 0;
     size_t size = strspn(text, "0123456789-");
     bool has_zone = size >= strlen("2026-02-28") && text[size] == ' ' &&
                     (text[size + 1] == '+' || text[size + 1] == '-');

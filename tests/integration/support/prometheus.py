@@ -57,6 +57,7 @@ class Prometheus(Process):
         return {labels["table"]: value for labels, value in self.query(expression)}
 
     def alerts(self, state: str = "firing") -> set[tuple[str, str]]:
-        """The name and table of each alert whose state matches the pattern."""
-        found = self.query(f'ALERTS{{alertstate=~"{state}"}}')
+        """The name and table of each alert whose state matches the pattern. The disk is the
+        machine's, whatever the test does, so that alert is left to promtool's tests."""
+        found = self.query(f'ALERTS{{alertstate=~"{state}", alertname!="FreshetDiskFilling"}}')
         return {(labels["alertname"], labels.get("table", "")) for labels, _ in found}

@@ -1,4 +1,4 @@
-"""The messages of the topics in sources.sql. They are seeded, since Flink's answers are recorded."""
+"""The messages of the topics in sources.sql. Seeded, since Flink's answers are recorded."""
 
 import json
 from datetime import datetime, timedelta
@@ -18,7 +18,8 @@ def _time(ms: int) -> str:
 
 
 def _click_times(random: Random) -> list[int]:
-    # A watermark 1 ms short of closing the first minute, then just closing it, with an event after each.
+    # A watermark 1 ms short of closing the first minute, then just closing it.
+    # An event follows each.
     times = [1000, 60_000, 64_998, 59_000, 64_999, 59_500, 59_999]
     now = 65_000
     while len(times) < 300:
