@@ -1,4 +1,5 @@
 import os
+import shutil
 from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
@@ -110,6 +111,8 @@ def running_agents():
 
 @pytest.fixture(scope="session")
 def s3(tmp_path_factory):
+    if not (shutil.which("minio") or shutil.which("micromamba")):
+        pytest.skip("MinIO comes from conda-forge, and there is no micromamba")
     server = S3(tmp_path_factory.mktemp("s3"))
     try:
         server.start()
