@@ -31,6 +31,8 @@ QUERY = """SELECT year(o_orderdate), o_orderpriority, count(*), sum(o_totalprice
   WHERE o_orderstatus <> 'P' GROUP BY ALL"""
 TOTALS = "SELECT count(*), sum(o_totalprice) FROM orders"
 
+# With its default of 8,096 it mostly waits between chunks, and reads 10,000 rows a second.
+FLINK_CHUNK_ROWS = 250_000
 FLINK_SETTINGS = {
     **SETTINGS,
     "table.exec.mini-batch.allow-latency": "200 ms",
@@ -83,6 +85,7 @@ def run_flink(
     """Flink stores nothing: it adds the prices up. It is timed from its job's start until it has
     printed the totals."""
     options = {**start, "server-time-zone": "Asia/Shanghai", "jdbc.properties.useSSL": "false"}
+    options["scan.incremental.snapshot.chunk.size"] = FLINK_CHUNK_ROWS
     statements = [
         database.captured("orders", f"{COLUMNS} NOT ENFORCED", options).rstrip(";\n"),
         "CREATE TABLE shown (n BIGINT, total DECIMAL(38, 2)) WITH ('connector' = 'print')",
