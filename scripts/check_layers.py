@@ -12,7 +12,7 @@ AGENT_RANKS = [
     ["binder"],
     ["compiler"],
     ["connect"],
-    ["ingest", "refresh", "deliver"],
+    ["ingest", "refresh", "deliver", "flink"],
     ["session"],
     ["server"],
     ["cli"],

@@ -25,6 +25,7 @@ enum { EXIT_USAGE = 2, FLAG_COLUMN = 26 };
     X(backup)                                                                                      \
     X(restore)                                                                                     \
     X(infer)                                                                                       \
+    X(flink)                                                                                       \
     X(connectors)
 
 #define DECLARE(name) extern const fr_command fr_command_##name;
