@@ -1,4 +1,10 @@
 -- Each auction with its winning bid: the highest, and of those the earliest.
+
+-- Without mini-batches, Flink 2.2 never takes back a bid that has been beaten.
+SET 'table.exec.mini-batch.enabled' = 'true';
+SET 'table.exec.mini-batch.allow-latency' = '1 s';
+SET 'table.exec.mini-batch.size' = '50000';
+
 CREATE TABLE q9 (
   id BIGINT, itemName STRING, description STRING, initialBid BIGINT, reserve BIGINT, `dateTime` TIMESTAMP(3),
   expires TIMESTAMP(3), seller BIGINT, category BIGINT, extra STRING,

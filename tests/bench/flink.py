@@ -10,6 +10,7 @@ from pathlib import Path
 from bench.measure import Cost, measure
 from support.process import Process, fetch
 
+JOB = Path(__file__).with_name("FlinkJob.java")
 JVM = ["-XX:+UseParallelGC", "-Xms3g", "-Xmx3g"]
 
 LOCAL_SETTINGS = {
@@ -52,6 +53,13 @@ class FlinkRun:
     rows: list[list[str]]  # what the changes printed by the job add up to
 
 
+def statements_of(script: str, variables: Mapping[str, str]) -> list[str]:
+    """Flink's Java API takes one statement at a time, and has no variables."""
+    script = re.sub(r"\$\{(\w+)(:-[^}]*)?\}", lambda found: variables[found[1]], script)
+    script = re.sub(r"--.*", "", script)
+    return re.findall(r"\s*(EXECUTE STATEMENT SET.*?END|\S.*?);\n", script, re.S)
+
+
 def java_command(
     folder: Path, source: Path, jvm: Sequence[str], settings: Mapping[str, str], tool: str = "flink"
 ) -> list[str]:
@@ -76,8 +84,7 @@ def run_flink(
 ) -> FlinkRun:
     """Runs a bounded job that prints to a table whose first `key_columns` are its key."""
     process = Process(folder / "flink.log")
-    source = Path(__file__).with_name("FlinkJob.java")
-    command = [*java_command(folder, source, JVM, {**SETTINGS, **settings}), *statements]
+    command = [*java_command(folder, JOB, JVM, {**SETTINGS, **settings}), *statements]
     cost = measure(process, command, lambda: bool(_CHANGE.search(process.log())))
 
     output = process.log()

@@ -40,7 +40,7 @@ def test_the_record_is_of_these_scripts():
 
 
 @pytest.mark.acceptance
-@pytest.mark.parametrize("name", [name for name in ANSWERED if name not in ("q9", "q12")])
+@pytest.mark.parametrize("name", [name for name in ANSWERED if name != "q12"])
 def test_a_script_gives_flinks_answer(agent, stage, name):
     assert summary(run_to_the_end(agent, stage, name)) == flinks_answer(name)
 
@@ -70,23 +70,6 @@ def test_q6_which_flink_refuses(agent, stage):
             expected.append((sale["seller"], sale["id"], sum(last) // len(last)))
     assert len(expected) > 100
     assert sorted(tuple(row.values()) for row in rows) == sorted(expected)
-
-
-@pytest.mark.acceptance
-def test_q9_where_flink_keeps_the_bids_that_were_beaten(agent, stage):
-    """Flink 2.2 takes this top 1 for an append-only result, and never takes a row back."""
-    rows = run_to_the_end(agent, stage, "q9")
-    sales = {sale["id"]: sale for sale in events_of(stage, "auction")}
-    assert flinks_answer("q9")["count"] > len(sales)
-    winners = {}
-    for bid in sorted(events_of(stage, "bid"), key=lambda bid: (-bid["price"], bid["dateTime"])):
-        sale = sales.get(bid["auction"])
-        if sale and sale["dateTime"] <= bid["dateTime"] <= sale["expires"]:
-            winners.setdefault(sale["id"], (sale["id"], bid["bidder"], bid["price"]))
-    assert len(winners) > 100
-    assert sorted((row["id"], row["bidder"], row["price"]) for row in rows) == sorted(
-        winners.values()
-    )
 
 
 @pytest.mark.acceptance

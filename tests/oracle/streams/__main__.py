@@ -2,29 +2,21 @@
 
 import argparse
 import json
-import re
 import subprocess
 import tempfile
 from pathlib import Path
 
-from bench.flink import LOCAL_SETTINGS, java_command
+from bench.flink import LOCAL_SETTINGS, java_command, statements_of
 from oracle.streams.cases import ANSWERS, HERE, Case, Stage, all_cases, recorded_answers, summary
 from support.kafka import QUICK_START, shared_or_new
 
 SETTINGS = {**LOCAL_SETTINGS, "parallelism.default": "1"}
 
 
-def statements(case: Case, variables: dict[str, str]) -> list[str]:
-    """Flink's Java API takes one statement at a time, and has no variables."""
-    script = re.sub(r"\$\{(\w+)(:-[^}]*)?\}", lambda found: variables[found[1]], case.script)
-    script = re.sub(r"--.*", "", script)
-    return re.findall(r"\s*(EXECUTE STATEMENT SET.*?END|\S.*?);\n", script, re.S)
-
-
 def record(cases: list[Case], stage: Stage) -> None:
     files = [stage.folder / f"{case.name}.sql" for case in cases]
     for case, path in zip(cases, files, strict=True):
-        path.write_text("\0".join(statements(case, stage.prepare(case))))
+        path.write_text("\0".join(statements_of(case.script, stage.prepare(case))))
     jvm = [*QUICK_START, "-Xmx3g"]
     java = java_command(stage.folder, HERE / "FlinkScripts.java", jvm, SETTINGS)
     subprocess.run([*java, *files], check=True)
