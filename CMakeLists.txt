@@ -59,6 +59,7 @@ endfunction()
 
 add_subdirectory(connector)
 add_subdirectory(agent)
+add_subdirectory(packaging)
 if(FRESHET_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)

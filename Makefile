@@ -20,7 +20,7 @@ configure = if [ ! -f $(1)/build.ninja ] || [ -n '$(CMAKE_FLAGS)' ]; then \
 .NOTPARALLEL:
 .PHONY: all program configured test-tools demo demo-warehouse test test-plain test-sanitized \
 	test-acceptance lint format bench fuzz-parsers fuzz-queries fuzz-mutants oracle-expressions \
-	oracle-formats oracle-spark oracle-streams clean help
+	oracle-formats oracle-spark oracle-streams package test-packages clean help
 
 all: configured ## Build everything into build/
 	cmake --build build --parallel $(JOBS)
@@ -33,9 +33,13 @@ program: configured
 	cmake --build build --parallel $(JOBS) --target freshet
 
 test-tools:
-	@scripts/install.sh python test
+	@scripts/install.sh python test package
 	@printf '%s\n' python kafka prometheus mariadb postgres pgjdbc iceberg | \
 		xargs -n 1 -P 3 scripts/fetch.sh >/dev/null
+
+package: all ## Make a .deb and a tarball in build/packages/
+	@scripts/install.sh package
+	cpack --config build/CPackConfig.cmake
 
 demo: program ## Run the tutorial, live, for 30 seconds
 	build/freshet demo --duration 30s $(ARGS)
@@ -57,6 +61,10 @@ test-sanitized: configured test-tools ## Unit, SQL and some integration tests un
 
 test-acceptance: all test-tools ## Crashes, outages and load; ARGS=--long for the full sizes
 	$(PYTEST) -n $$(($(JOBS) + 1)) -m acceptance $(ARGS)
+
+test-packages: all ## As root: the .deb and the Dockerfile in bare Debian systems, and a build of a clone
+	@scripts/install.sh python test package bare
+	scripts/pytest.sh -q tests/packages $(ARGS)
 
 lint: program ## Check format, layering, C, Python and shell
 	@scripts/install.sh python lint

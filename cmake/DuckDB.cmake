@@ -76,6 +76,7 @@ set_target_properties(freshet_duckdb PROPERTIES
 
 # An installed freshet brings this library along, in a folder where no other program finds it.
 install(FILES "${DUCKDB_LIBRARY}" DESTINATION "${CMAKE_INSTALL_LIBDIR}/freshet")
+install(FILES "${PROJECT_SOURCE_DIR}/packaging/DuckDB-LICENSE" TYPE DOC)
 file(RELATIVE_PATH lib_from_bin "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
 if(APPLE)
   set(CMAKE_INSTALL_RPATH "@loader_path/${lib_from_bin}/freshet")

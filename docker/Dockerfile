@@ -18,7 +18,6 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --user-group --home-dir /var/lib/freshet --create-home freshet
 COPY --from=build /opt/freshet /usr/local
-COPY sql /usr/local/share/freshet/sql
 
 # An address beyond loopback needs a token, so the agent starts only with FRESHET_TOKEN set.
 ENV FRESHET_DATA=/var/lib/freshet/data FRESHET_HTTP=0.0.0.0:8470 FRESHET_PG=0.0.0.0:5470

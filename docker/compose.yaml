@@ -1,4 +1,4 @@
-# The tutorial on Apache Kafka, watched by Prometheus. docs/docker.md says how to start it.
+# The tutorial on Apache Kafka, watched by Prometheus and Grafana. See docs/docker.md.
 name: freshet
 
 services:
@@ -77,11 +77,32 @@ services:
       - ./prometheus/alerts.yml:/etc/prometheus/alerts.yml:ro
       - prometheus:/prometheus
 
+  grafana:
+    image: grafana/grafana:12.1.1
+    restart: unless-stopped
+    environment:
+      GF_AUTH_ANONYMOUS_ENABLED: "true" # as a viewer
+      GF_SECURITY_ADMIN_PASSWORD__FILE: /run/secrets/freshet_token
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/freshet.json
+      GF_ANALYTICS_REPORTING_ENABLED: "false"
+    secrets:
+      - freshet_token
+    ports:
+      - 127.0.0.1:3000:3000
+    volumes:
+      - ./grafana/datasources.yml:/etc/grafana/provisioning/datasources/freshet.yml:ro
+      - ./grafana/dashboards.yml:/etc/grafana/provisioning/dashboards/freshet.yml:ro
+      - ./grafana/dashboard.json:/etc/grafana/dashboards/freshet.json:ro
+      - grafana:/var/lib/grafana
+    depends_on:
+      - prometheus
+
 secrets:
   freshet_token:
     environment: FRESHET_TOKEN
 
 volumes:
   freshet:
+  grafana:
   kafka:
   prometheus:

@@ -145,8 +145,16 @@ fetch_iceberg-spark() {
     copy_jars "${pins[1]}"
 }
 
+# A Debian with nothing but apt, for the tests to copy. Only root can make one.
+fetch_debian() {
+    rm -rf "$folder"
+    debootstrap --variant=minbase "$release" "$folder/root" >/dev/null
+    rm "$folder"/root/var/cache/apt/archives/*.deb
+}
+
 tool=${1:-}
 case $tool in
+debian) release=${2:?name a release, such as trixie} folder=$cache/debian-$release pins=(/dev/null) ;;
 python) folder=$cache/venv pins=("tests/requirements.txt") ;;
 kafka) folder=$cache/kafka pins=("tests/tools/kafka/pom.xml") ;;
 pgjdbc) folder=$cache/pgjdbc pins=("tests/tools/pgjdbc/pom.xml") ;;
@@ -160,7 +168,7 @@ postgres) folder=$cache/postgres pins=(/dev/null) ;;
 minio) folder=$cache/minio pins=("tests/tools/minio/packages.txt") ;;
 iceberg) folder=$cache/iceberg pins=("tests/tools/iceberg/pom.xml") ;;
 iceberg-spark) folder=$cache/iceberg-spark pins=(tests/tools/iceberg-spark/{requirements.txt,pom.xml}) ;;
-*) echo "usage: $0 python|kafka|pgjdbc|prometheus|flink|flink-cdc|spark|mariadb|mysql|postgres|minio|iceberg|iceberg-spark" >&2 && exit 2 ;;
+*) echo "usage: $0 debian RELEASE|python|kafka|pgjdbc|prometheus|flink|flink-cdc|spark|mariadb|mysql|postgres|minio|iceberg|iceberg-spark" >&2 && exit 2 ;;
 esac
 
 mkdir -p "$cache"

@@ -17,7 +17,7 @@ check_format() { clang_format --dry-run --Werror; }
 
 check_layers() { "$python_tools/python" scripts/check_layers.py; }
 
-check_shell() { files -name '*.sh' | xargs shellcheck --external-sources .ci/run; }
+check_shell() { files -name '*.sh' | xargs shellcheck --external-sources .ci/run packaging/debian/p*; }
 
 check_ruff() { "$python_tools/ruff" check --quiet && "$python_tools/ruff" format --quiet --check; }
 

@@ -21,6 +21,12 @@ typedef struct fr_command {
     fr_code (*run)(fr_args *args, fr_failure *failure);
 } fr_command;
 
+/* In the order in which help lists them, and then NULL. */
+extern const fr_command *const fr_commands[];
+
+/* The flags that its help shows: its own, and then the common ones that matter to it. */
+fr_flags fr_command_flags(const fr_command *command, fr_arena *arena);
+
 /* Runs the command that `words` name, and returns the exit status. They end with NULL, and leave
  * out the program's name. */
 int fr_cli_main(const char *const *words);

@@ -26,18 +26,30 @@ enum { EXIT_USAGE = 2, FLAG_COLUMN = 26 };
     X(restore)                                                                                     \
     X(infer)                                                                                       \
     X(flink)                                                                                       \
-    X(connectors)
+    X(connectors)                                                                                  \
+    X(completion)                                                                                  \
+    X(manual)
 
 #define DECLARE(name) extern const fr_command fr_command_##name;
 #define ADDRESS(name) &fr_command_##name,
 COMMANDS(DECLARE)
-static const fr_command *const commands[] = {COMMANDS(ADDRESS) NULL};
+const fr_command *const fr_commands[] = {COMMANDS(ADDRESS) NULL};
+
+fr_flags fr_command_flags(const fr_command *command, fr_arena *arena) {
+    fr_flags flags = {0};
+    for (const fr_flag *flag = command->flags; flag && flag->name; flag++)
+        FR_PUSH(arena, flags, flag);
+    const char *common = fr_arena_printf(arena, " %s ", command->common ? command->common : "");
+    for (const fr_flag *flag = fr_common_flags; flag->name; flag++)
+        if (strstr(common, fr_arena_printf(arena, " %s ", flag->name))) FR_PUSH(arena, flags, flag);
+    return flags;
+}
 
 static void print_overview(FILE *to) {
     fputs("freshet keeps SQL tables fresh over streams of events.\n\n"
           "Usage: freshet COMMAND [flags]\n\nCommands:\n",
           to);
-    for (const fr_command *const *command = commands; *command; command++)
+    for (const fr_command *const *command = fr_commands; *command; command++)
         fprintf(to, "  %-12s%s\n", (*command)->name, (*command)->summary);
     fputs("\nStart with `freshet demo`. `freshet COMMAND --help` lists a command's flags, and\n"
           "`freshet --version` prints the version.\n",
@@ -55,14 +67,16 @@ static void print_flag(const fr_flag *flag) {
 }
 
 static void print_help(const fr_command *command, fr_arena *arena) {
-    printf("Usage: freshet %s [flags]%s%s\n\n%s.\n\n%s\nFlags:\n", command->name,
+    printf("Usage: freshet %s [flags]%s%s\n\n%s.\n\n%s\n", command->name,
            command->operands ? " " : "", command->operands ? command->operands : "",
            command->summary, command->details);
-    for (const fr_flag *flag = command->flags; flag && flag->name; flag++) print_flag(flag);
-    const char *common = fr_arena_printf(arena, " %s ", command->common ? command->common : "");
-    for (const fr_flag *flag = fr_common_flags; flag->name; flag++)
-        if (strstr(common, fr_arena_printf(arena, " %s ", flag->name))) print_flag(flag);
-    puts("\nEach flag is also a variable: --log-format is FRESHET_LOG_FORMAT.\n\nExamples:");
+    fr_flags flags = fr_command_flags(command, arena);
+    if (flags.count) {
+        puts("Flags:");
+        FR_EACH (flag, flags) print_flag(*flag);
+        puts("\nEach flag is also a variable: --log-format is FRESHET_LOG_FORMAT.\n");
+    }
+    puts("Examples:");
     for (const char *line = command->examples; *line; line += *line == '\n') {
         int size = (int)strcspn(line, "\n");
         printf("  %.*s\n", size, line);
@@ -72,7 +86,7 @@ static void print_help(const fr_command *command, fr_arena *arena) {
 
 static fr_code find_command(const char *name, const fr_command **out, fr_error *err) {
     fr_nearest nearest = {.word = name};
-    for (const fr_command *const *command = commands; *command; command++) {
+    for (const fr_command *const *command = fr_commands; *command; command++) {
         *out = *command;
         if (fr_text_equal((*command)->name, name)) return FR_OK;
         fr_nearest_offer(&nearest, (*command)->name);

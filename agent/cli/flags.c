@@ -41,16 +41,14 @@ const fr_flag fr_common_flags[] = {
     {0},
 };
 
-typedef FR_LIST(const fr_flag *) flag_list;
-
-static const fr_flag *find_flag(const flag_list *flags, const char *name) {
+static const fr_flag *find_flag(const fr_flags *flags, const char *name) {
     FR_EACH (flag, *flags)
         if (fr_text_equal((*flag)->name, name)) return *flag;
     return NULL;
 }
 
-static flag_list gather_flags(const fr_flag *own, fr_arena *arena) {
-    flag_list flags = {0};
+static fr_flags gather_flags(const fr_flag *own, fr_arena *arena) {
+    fr_flags flags = {0};
     for (const fr_flag *flag = own; flag && flag->name; flag++) FR_PUSH(arena, flags, flag);
     for (const fr_flag *flag = fr_common_flags; flag->name; flag++)
         if (!find_flag(&flags, flag->name)) FR_PUSH(arena, flags, flag);
@@ -111,7 +109,7 @@ static fr_code add_value(fr_args *args, fr_flag_value value, const char *origin,
     return FR_OK;
 }
 
-static fr_code resolve(const flag_list *flags, const char *word, const fr_flag **out,
+static fr_code resolve(const fr_flags *flags, const char *word, const fr_flag **out,
                        fr_error *err) {
     fr_nearest nearest = {.word = word + strspn(word, "-")};
     FR_EACH (flag, *flags) {
@@ -126,7 +124,7 @@ static fr_code resolve(const flag_list *flags, const char *word, const fr_flag *
     return FR_E_INVALID;
 }
 
-static fr_code read_words(const flag_list *flags, const char *const *words, fr_args *args,
+static fr_code read_words(const fr_flags *flags, const char *const *words, fr_args *args,
                           fr_error *err) {
     bool only_operands = false;
     for (; *words; words++) {
@@ -171,7 +169,7 @@ static fr_code read_variable(const fr_flag *flag, fr_args *args, fr_error *err) 
 fr_code fr_args_parse(const fr_flag *own, const char *const *words, fr_arena *arena, fr_args *out,
                       fr_error *err) {
     *out = (fr_args){.arena = arena};
-    flag_list flags = gather_flags(own, arena);
+    fr_flags flags = gather_flags(own, arena);
     FR_TRY(read_words(&flags, words, out, err));
     FR_EACH (each, flags) {
         const fr_flag *flag = *each;

@@ -26,6 +26,8 @@ typedef struct fr_flag {
     char separator; /* if it may be repeated: what parts the values in its variable */
 } fr_flag;
 
+typedef FR_LIST(const fr_flag *) fr_flags;
+
 /* Every command takes these. One of its own with the same name comes first. */
 extern const fr_flag fr_common_flags[];
 

@@ -21,11 +21,16 @@ _ESCAPES = re.compile(r"\x1b\[[\d;?]*[A-Za-z]|\r")
 class Terminal:
     """24 lines of 100 columns. Leaving the `with` block waits for the command to end."""
 
-    def __init__(self, *arguments: str | Path, env: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        *arguments: str | Path,
+        env: Mapping[str, str] | None = None,
+        program: str | Path = BINARY,
+    ) -> None:
         self._master, other_end = pty.openpty()
         fcntl.ioctl(other_end, termios.TIOCSWINSZ, struct.pack("4H", 24, 100, 0, 0))
         self._child = subprocess.Popen(
-            ["setsid", "--ctty", BINARY, *arguments],
+            ["setsid", "--ctty", program, *arguments],
             stdin=other_end,
             stdout=other_end,
             stderr=other_end,

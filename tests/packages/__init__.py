@@ -1,0 +1,1 @@
+"""The slow checks of the ways to install freshet: `make test-packages`."""
