@@ -360,7 +360,24 @@ static fr_code check_no_repeats(const fr_row_writer *writer, const fr_sql *stage
                       "ON CONFLICT DO UPDATE was given more than one row for a key");
 }
 
-/* The new row is one struct, `excluded`, so that a bare name means the stored row's column. */
+/* The new row is one struct, `excluded`, so that a bare name means the stored row's column. A
+ * column of that name would clash with the struct. There it is a relation, as in PostgreSQL. */
+static const fr_sql *as_excluded(const fr_row_writer *writer, const fr_sql *staged) {
+    fr_arena *arena = writer->run->arena;
+    if (fr_object_column(writer->table, "excluded"))
+        return FR_SQL_NEW(arena, "%S AS excluded", staged);
+    return FR_SQL_NEW(
+        arena, "(SELECT " SOURCE " AS excluded, " FR_ORDER " FROM %S AS " SOURCE ") AS " SOURCE,
+        staged);
+}
+
+static fr_code check_alias(const fr_row_writer *writer) {
+    if (!fr_name_equal(writer->syntax->alias, "excluded")) return FR_OK;
+    return fr_fail_at(writer->run->err, FR_E_INVALID, writer->syntax->table.pos,
+                      "Give the table another name here: INSERT INTO excluded AS stored.",
+                      "the table and the new row of ON CONFLICT are both called excluded");
+}
+
 static fr_code resolve_conflicts(fr_row_writer *writer) {
     const insertion *in = writer->context;
     fr_arena *arena = writer->run->arena;
@@ -368,16 +385,15 @@ static fr_code resolve_conflicts(fr_row_writer *writer) {
     const fr_sql *staged = NULL;
     int64_t count = 0;
     FR_TRY(stage_in_order(in, &staged, &count));
-    if (writer->syntax->actions.items[0].kind == FR_DO_UPDATE)
+    if (writer->syntax->actions.items[0].kind == FR_DO_UPDATE) {
+        FR_TRY(check_alias(writer));
         FR_TRY(check_no_repeats(writer, staged, count));
+    }
     staged = one_for_each_key(writer, staged, false);
     const fr_sql *fresh =
         FR_SQL_NEW(arena, "(SELECT * FROM %S AS new ANTI JOIN %S ON %V)", staged,
                    fr_target_sql(writer, "old"), same_key_sql(arena, key, "old", "new", "="));
-    const fr_sql *source = FR_SQL_NEW(
-        arena, "(SELECT " SOURCE " AS excluded, " FR_ORDER " FROM %S AS " SOURCE ") AS " SOURCE,
-        staged);
-    return fr_merge_rows(writer, source,
+    return fr_merge_rows(writer, as_excluded(writer, staged),
                          same_key_sql(arena, key, writer->syntax->alias, "excluded", "="), fresh);
 }
 
