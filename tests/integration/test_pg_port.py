@@ -3,6 +3,7 @@
 import socket
 import struct
 from contextlib import ExitStack
+from datetime import date
 
 import psycopg
 import pytest
@@ -158,6 +159,50 @@ def test_a_batch_is_one_commit_or_none(bank):
     assert bank.sql(ACCOUNTS) == [[1, 102], [2, 50], [3, 2]]
     assert len(bank.sql("DESC HISTORY accounts")) == versions + 1
     assert bank.sql("SELECT count(*), sum(amount) FROM moves") == [[5000, sum(range(5000))]]
+
+
+def counts_of(cursor):
+    return [cursor.rowcount for _ in cursor.results()]
+
+
+@pytest.mark.parametrize("ending", ["", " AND true"], ids=["together", "one by one"])
+def test_each_delete_of_a_batch_has_its_own_count(running, ending):
+    stored = [(n % 7, date(2026, 1, 1 + n % 5), n) for n in range(50)] + [(None, None, 50)]
+    keys = [(n % 4 * 2, date(2026, 1, 1 + n % 3)) for n in range(9)] + [(None, None)]
+    keys += [(n, date(2026, 1, 1)) for n in range(100, 100 if ending else 400)] + keys[:2]
+    keys += [(1, date(2026, 1, 2))]
+    with connect(running) as db:
+        db.execute('CREATE TABLE "odd one" (a INT, "b b" DATE, n INT)')
+        cursor = db.cursor()
+        cursor.executemany('INSERT INTO "odd one" VALUES (%s, %s, %s)', stored)
+        versions, expected = len(running.sql('DESC HISTORY "odd one"')), []
+        for key in keys:
+            kept = [row for row in stored if None in key or row[:2] != key]
+            expected.append(len(stored) - len(kept))
+            stored = kept
+        assert {0, 1, 2} == set(expected)
+        delete = f'DELETE FROM main."odd one" WHERE a = %s /* ; */ AND "b b" = %s{ending};'
+        cursor.executemany(delete, keys, returning=True)
+        assert counts_of(cursor) == expected
+        assert list(db.execute('FROM "odd one" ORDER BY n')) == stored
+        assert len(running.sql('DESC HISTORY "odd one"')) == versions + 1
+        db.execute('DROP TABLE "odd one"')
+
+
+def test_a_batch_of_deletes_sees_its_transaction_and_fails_whole(bank):
+    delete = "DELETE FROM accounts WHERE id = %s"
+    with connect(bank) as db:
+        cursor = db.cursor()
+        with pytest.raises(errors.DataException, match="pear"):
+            cursor.executemany(delete, [("1",), ("pear",), ("2",)])
+        with pytest.raises(psycopg.Error, match="missing"):
+            cursor.executemany("DELETE FROM accounts WHERE missing = %s", [(1,), (2,)])
+        with db.transaction():
+            db.execute("INSERT INTO accounts VALUES (3, 0)")
+            cursor.executemany(delete, [(3,), (4,), (1,), (3,)], returning=True)
+            assert counts_of(cursor) == [1, 0, 1, 0]
+            assert bank.sql(ACCOUNTS) == [[1, 100], [2, 50]]
+    assert bank.sql(ACCOUNTS) == [[2, 50]]
 
 
 def test_passwords_tls_and_limits(agent):

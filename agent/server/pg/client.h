@@ -10,7 +10,7 @@
 typedef struct fr_pg_client fr_pg_client;
 typedef struct fr_pg_prepared fr_pg_prepared;
 typedef struct fr_pg_portal fr_pg_portal;
-typedef struct fr_pg_inserts fr_pg_inserts;
+typedef struct fr_pg_batch fr_pg_batch;
 
 struct fr_pg_port {
     fr_agent *agent;
@@ -46,7 +46,7 @@ struct fr_pg_client {
     bool must_leave;
     fr_pg_prepared *prepared;
     fr_pg_portal *portals;
-    fr_pg_inserts *inserts; /* or NULL */
+    fr_pg_batch *batch; /* or NULL */
 };
 
 /* port.c */

@@ -1,6 +1,6 @@
 /* A client's messages, one after another, and the simple protocol. */
+#include "server/pg/batch.h"
 #include "server/pg/client.h"
-#include "server/pg/inserts.h"
 
 #include <string.h>
 
@@ -114,7 +114,7 @@ static void take(fr_pg_client *client, const fr_pg_message *message) {
     client->must_leave = type == 'X';
     /* What is left of a COPY that has failed is dropped. */
     if (client->must_leave || strchr("cdfp", type)) return;
-    if (strchr("FHQS", type) && !fr_pg_inserts_settle(client, type == 'S'))
+    if (strchr("FHQS", type) && !fr_pg_batch_settle(client, type == 'S'))
         client->skips_until_sync = true;
     if (type == 'H') fr_pg_send_now(client);
     if (type == 'H' || (client->skips_until_sync && type != 'S')) return;
@@ -133,7 +133,7 @@ void fr_pg_converse(fr_pg_client *client) {
         if (fr_pg_receive(client, client->arena, &message, &(fr_error){0}) == FR_OK)
             take(client, &message);
     }
-    fr_pg_inserts_drop(client);
+    fr_pg_batch_drop(client);
     fr_pg_close_portals(client);
     fr_pg_forget(client, "");
 }

@@ -1,6 +1,6 @@
 /* Prepared statements and portals. */
 #include "core/text.h"
-#include "server/pg/inserts.h"
+#include "server/pg/batch.h"
 
 enum { MOST_NAMES = 10000, TEXT_OID = 25, TEXT_ARRAY_OID = 1009 };
 
@@ -84,7 +84,7 @@ static fr_code fail(step *s, const char *state, const char *what, const char *na
 }
 
 static fr_code settle(step *s) {
-    s->has_told = !fr_pg_inserts_settle(s->client, false);
+    s->has_told = !fr_pg_batch_settle(s->client, false);
     return s->has_told ? FR_E_DATA : FR_OK;
 }
 
@@ -232,9 +232,9 @@ static fr_code execute(step *s) {
     const fr_pg_statement *statement = &portal->prepared->statement;
     if (portal->has_run && !statement->returns_rows)
         return fail(s, "55000", "portal", portal->name, "has already run");
-    if (statement->row_start) {
+    if (fr_pg_batch_takes(client, statement)) {
         portal->has_run = true;
-        s->has_told = !fr_pg_inserts_add(client, statement, &portal->parameters);
+        s->has_told = !fr_pg_batch_add(client, statement, &portal->parameters);
         return s->has_told ? FR_E_DATA : FR_OK;
     }
     FR_TRY(settle(s));

@@ -49,6 +49,24 @@ static void find_row(fr_pg_statement *statement) {
             statement->slots.items[parameter_number(at) - 1].is_cell = false;
 }
 
+static void find_key(fr_pg_statement *statement) {
+    const fr_token *at = statement->tokens.items;
+    if (!fr_token_is(at, "DELETE") || !fr_token_is(++at, "FROM")) return;
+    do {
+        if (!fr_token_is_name(++at)) return;
+    } while (fr_token_is(++at, "."));
+    const fr_token *where = at;
+    if (!fr_token_is(where, "WHERE")) return;
+    do {
+        if (!fr_token_is_name(at + 1) || !fr_token_is(at + 2, "=") || !parameter_number(at + 3))
+            return;
+        at += 4;
+    } while (fr_token_is(at, "AND"));
+    if (at->kind != FR_TOKEN_END && !fr_token_is(at, ";")) return;
+    statement->where = where;
+    statement->where_end = at - 1;
+}
+
 fr_code fr_pg_statement_read(const char *sql, const fr_pg_numbers *oids, fr_arena *arena,
                              fr_pg_statement *out, fr_error *err) {
     *out = (fr_pg_statement){.sql = fr_arena_strdup(arena, sql), .returns_rows = true};
@@ -68,7 +86,15 @@ fr_code fr_pg_statement_read(const char *sql, const fr_pg_numbers *oids, fr_aren
         fr_token_in(out->tokens.items, "SELECT WITH FROM VALUES TABLE SUMMARIZE "
                                        "PIVOT UNPIVOT ( SHOW DESC DESCRIBE EXPLAIN VERIFY");
     find_row(out);
+    find_key(out);
     return FR_OK;
+}
+
+fr_pg_statement fr_pg_statement_copy(const fr_pg_statement *statement, fr_arena *arena) {
+    fr_pg_statement copy;
+    (void)!fr_pg_statement_read(statement->sql, &(fr_pg_numbers){0}, arena, &copy, &(fr_error){0});
+    while (copy.slots.count < statement->slots.count) FR_PUSH(arena, copy.slots, {0});
+    return copy;
 }
 
 /* The narrowest that holds it exactly; NULL if none does. */

@@ -20,11 +20,16 @@ typedef struct fr_pg_statement {
     /* For an INSERT of one row of VALUES, which stores that row whatever others come with it: its
      * brackets. Else NULL. */
     const fr_token *row_start, *row_end;
+    /* For `DELETE FROM table WHERE column = $1 AND …`: its WHERE and its last parameter. Else NULL.
+     */
+    const fr_token *where, *where_end;
 } fr_pg_statement;
 
 /* Copies all to `arena`. */
 FR_NODISCARD fr_code fr_pg_statement_read(const char *sql, const fr_pg_numbers *oids,
                                           fr_arena *arena, fr_pg_statement *out, fr_error *err);
+/* Without the types of its parameters. */
+fr_pg_statement fr_pg_statement_copy(const fr_pg_statement *statement, fr_arena *arena);
 /* With a NULL `bind`, each is a NULL of its type. `has_dialect` keeps our casts from being given a
  * dialect's meaning. */
 FR_NODISCARD fr_code fr_pg_statement_bind(const fr_pg_statement *statement,
