@@ -19,7 +19,7 @@ configure = if [ ! -f $(1)/build.ninja ] || [ -n '$(CMAKE_FLAGS)' ]; then \
 
 .NOTPARALLEL:
 .PHONY: all program configured test-tools demo demo-warehouse test test-plain test-sanitized \
-	test-acceptance lint format bench fuzz-parsers fuzz-queries fuzz-mutants oracle-expressions \
+	test-acceptance test-slow lint format bench fuzz-parsers fuzz-queries fuzz-mutants oracle-expressions \
 	oracle-formats oracle-spark oracle-streams package test-packages clean help
 
 all: configured ## Build everything into build/
@@ -48,7 +48,7 @@ demo-warehouse: all ## Build a warehouse over a live MariaDB, and correct it; AR
 	@scripts/install.sh python
 	PYTHONPATH=tests/integration $(PYTHON) sql/warehouse/demo.py $(ARGS)
 
-test: test-sanitized test-plain test-acceptance ## Run every test
+test: test-sanitized test-plain test-acceptance ## Run every test but the slow ones
 
 test-plain: all test-tools ## Integration tests
 	$(PYTEST) -m 'not acceptance' $(ARGS)
@@ -65,6 +65,8 @@ test-acceptance: all test-tools ## Crashes, outages and load; ARGS=--long for th
 test-packages: all ## As root: the .deb and the Dockerfile in bare Debian systems, and a build of a clone
 	@scripts/install.sh python test package bare
 	scripts/pytest.sh -q tests/packages $(ARGS)
+test-slow: all test-tools ## Spark on the Iceberg tables, and jobs on a Flink cluster
+	$(PYTHON) tests/integration/with_kafka.py scripts/pytest.sh --long --timeout 3600 -m slow $(ARGS)
 
 lint: program ## Check format, layering, C, Python and shell
 	@scripts/install.sh python lint

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.agent import Agent
+from support.flink_cluster import FlinkCluster
 from support.kafka import Broker, Kafka
 from support.mysql import MysqlServer, has_mysql
 from support.postgres import PostgresServer
@@ -127,6 +128,32 @@ def bucket(s3):
     return s3.new_bucket()
 
 
+@pytest.fixture(scope="session")
+def flink_cluster(tmp_path_factory):
+    """Gives the cluster of that version, whole and with no job. Only one runs at a time."""
+    clusters = {}
+
+    def get(version):
+        if version not in clusters:
+            clusters[version] = FlinkCluster(tmp_path_factory.mktemp("flink"), version)
+        for other in clusters.keys() - {version}:
+            clusters[other].kill()
+        clusters[version].start()
+        return clusters[version]
+
+    yield get
+    for cluster in clusters.values():
+        cluster.kill()
+
+
+@pytest.fixture
+def flink(request, flink_cluster):
+    """Flink 2.2, unless the test is parametrized with another version."""
+    cluster = flink_cluster(getattr(request, "param", "2.2"))
+    yield cluster
+    cluster.cancel_jobs()
+
+
 @pytest.fixture
 def new_agent(tmp_path, running_agents):
     """Makes agents, not yet started. Each must end cleanly, with no sanitizer report."""
@@ -154,3 +181,9 @@ def sized(request):
 
 def pytest_addoption(parser):
     parser.addoption("--long", action="store_true", help="run load tests at their full sizes")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--long"):
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("slow")])
+        items[:] = [item for item in items if not item.get_closest_marker("slow")]

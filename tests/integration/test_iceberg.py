@@ -359,9 +359,8 @@ def test_a_wrong_definition_is_refused_by_name(agent, lake):
     assert not lake.exists()
 
 
-def test_spark_reads_every_type_and_the_sink_goes_on_after_its_changes(agent, lake, sized):
-    if sized(True, False):
-        pytest.skip("Spark runs only with --long")
+@pytest.mark.slow
+def test_spark_reads_every_type_and_the_sink_goes_on_after_its_changes(agent, lake):
     types = {column: pair for column, pair in TYPES.items() if "TIME(" not in column}
     literals = ", ".join(literal for literal, _ in types.values())
     options = sink(lake, NO_COMPACTION | {"partitioning": "day(ts), flag, hour(instant), word"})

@@ -62,12 +62,16 @@ def change(agent, orders, chance):
         del orders[key]
 
 
-@pytest.mark.acceptance
-@pytest.mark.parametrize("place", ["folder", "s3"])
-def test_many_commits_and_kills(agent, tmp_path, request, sized, place):
-    is_long, commits, kills = sized((False, 45, 6), (True, 200, 20))
-    if place == "s3" and not is_long:
-        pytest.skip("on S3 it runs only with --long")
+@pytest.mark.parametrize(
+    ("place", "commits", "kills"),
+    [
+        pytest.param("folder", 45, 6, marks=pytest.mark.acceptance),
+        pytest.param("folder", 200, 20, marks=pytest.mark.slow),
+        pytest.param("s3", 200, 20, marks=pytest.mark.slow),
+    ],
+)
+def test_many_commits_and_kills(agent, tmp_path, request, place, commits, kills):
+    is_long = request.node.get_closest_marker("slow") is not None
     s3 = request.getfixturevalue("s3") if place == "s3" else None
     lake, reach = (s3.new_bucket(), s3.options) if s3 else (tmp_path / "lake", {})
     chance, orders, history = seeded_chance(), {}, []
