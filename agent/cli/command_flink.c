@@ -1,5 +1,6 @@
 #include "cli/command.h"
 
+#include "cli/flink_gateway.h"
 #include "cli/output.h"
 #include "cli/service.h"
 #include "core/text.h"
@@ -48,10 +49,33 @@ static void print_statements(const fr_flink_statements *statements) {
         printf("%s%s;\n", statement->kind == FR_FLINK_SETTING ? "" : "\n", statement->text);
 }
 
+static fr_code submit(const fr_args *args, const fr_flink_script *script, fr_error *err) {
+    static const char *const names[] = {"job_id", "name", "state"};
+    fr_flink_job job;
+    FR_TRY(fr_flink_submit(fr_args_text(args, "submit"), fr_args_text(args, "tls-ca"), script,
+                           args->arena, &job, err));
+    FR_EACH (twin, job.twins)
+        fr_print_notice("job %s has the same name and has not ended: if both write to the same "
+                        "sinks, stop one",
+                        *twin);
+    const char *values[] = {job.id, job.name, job.state};
+    fr_rows rows = {.count = 1};
+    for (size_t i = 0; i < FR_COUNT(names); i++) {
+        FR_PUSH(args->arena, rows.fields, (fr_field){names[i], "VARCHAR"});
+        FR_PUSH(args->arena, rows.cells, fr_cell_of(values[i]));
+    }
+    fr_print_rows(&rows);
+    return FR_OK;
+}
+
 static fr_code run(fr_args *args, fr_failure *failure) {
     fr_flink_script script;
+    if (fr_args_text(args, "submit") && fr_args_number(args, "serve"))
+        return fr_fail(&failure->error, FR_E_INVALID, "Run the command once for each.",
+                       "--submit does not go with --serve");
     FR_TRY(translate(args, &script, failure));
     fr_print_notices(&script.notices);
+    if (fr_args_text(args, "submit")) return submit(args, &script, &failure->error);
     if (fr_args_number(args, "serve"))
         fputs(script.serving, stdout);
     else
@@ -68,6 +92,7 @@ static const fr_flag flags[] = {
     {"table", FR_FLAG_TEXT, "NAME", "Write only this result", .separator = ','},
     {"job-name", FR_FLAG_TEXT, "NAME", "The job's name in Flink", "freshet"},
     {"serve", FR_FLAG_SWITCH, NULL, "Print freshet's script that reads the results back"},
+    {"submit", FR_FLAG_TEXT, "URL", "Start the job through this SQL Gateway"},
     {0},
 };
 
@@ -79,9 +104,10 @@ const fr_command fr_command_flink = {
                "each to a topic or a database. What Flink cannot do with the same meaning is\n"
                "refused. Secrets are printed as ${NAME}.\n",
     .examples = "freshet flink pipeline.sql > job.sql\n"
-                "freshet flink pipeline.sql --serve > serve.sql",
+                "freshet flink pipeline.sql --serve > serve.sql\n"
+                "freshet flink pipeline.sql --submit http://localhost:8083",
     .flags = flags,
-    .common = "set dialect plugin-dir",
+    .common = "set dialect plugin-dir tls-ca format",
     .least_operands = 1,
     .most_operands = FR_ANY_NUMBER,
     .run = run,
