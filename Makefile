@@ -65,6 +65,7 @@ test-acceptance: all test-tools ## Crashes, outages and load; ARGS=--long for th
 test-packages: all ## As root: the .deb and the Dockerfile in bare Debian systems, and a build of a clone
 	@scripts/install.sh python test package bare
 	scripts/pytest.sh -q tests/packages $(ARGS)
+
 test-slow: all test-tools ## Spark on the Iceberg tables, and jobs on a Flink cluster
 	$(PYTHON) tests/integration/with_kafka.py scripts/pytest.sh --long --timeout 3600 -m slow $(ARGS)
 

@@ -263,6 +263,15 @@ def exchange(agent, *messages):
     return kinds.split("Z", 1)[1], data
 
 
+def test_a_login_that_a_stop_cuts_short_is_not_blamed_on_its_password(agent):
+    host, port = pg_address(agent.start(flags=[*PG_FLAGS, "--token", "admin"])).split(":")
+    with socket.create_connection((host, int(port)), timeout=60) as connection:
+        connection.sendall(message(b"", struct.pack("!i", 3 << 16), "user", "u", ""))
+        assert connection.recv(1) == b"R"
+        agent.stop()
+        assert b"the agent is stopping" in connection.makefile("rb").read()
+
+
 NO_NUMBERS = b"\0\0"
 SYNC = message(b"S")
 

@@ -165,7 +165,11 @@ bool fr_pg_greet(fr_pg_client *client) {
     if (fr_connection_check_room(client->link.watched, &err) != FR_OK)
         return refuse(client, &err, "53300");
     settle_version(client, &greeting);
-    if (authenticate(client, &access, &err) != FR_OK) return refuse(client, &err, "28P01");
+    if (authenticate(client, &access, &err) != FR_OK) {
+        /* A stop cuts the exchange short, and that is not a wrong password. */
+        bool is_stopping = fr_connection_check_open(client->link.watched, &err) != FR_OK;
+        return refuse(client, &err, is_stopping ? "57P03" : "28P01");
+    }
     send_step(client, PASSED, "", 0);
     if (open_session(client, &greeting.settings, access, &err) != FR_OK)
         return refuse(client, &err, "22023");

@@ -104,7 +104,8 @@ class FlinkCluster:
         self._java += ["-cp", os.pathsep.join(str(fetch(tool) / "*") for tool in TOOLS[version])]
 
     def _launch(self, process: Process, main: str, *arguments: str | Path) -> None:
-        if process.child is None:
+        if process.child is None or process.child.poll() is not None:
+            process.kill()
             process.spawn([*self._java, f"org.apache.flink.{main}", *arguments], self._env)
 
     def start(self) -> None:
