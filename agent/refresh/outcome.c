@@ -59,7 +59,8 @@ static void note_work(fr_node *node, const fr_refresh *refresh) {
     /* A first fill says nothing about the refreshes that follow it. */
     if (!refresh->defining) {
         node->usual_duration = FR_MAX(duration, node->usual_duration * 3 / 4);
-        node->usual_delay = FR_MAX(fr_now() - refresh->clock, node->usual_delay * 3 / 4);
+        /* Checkpoints and expiry slow one refresh in several, so this forgets them slowly. */
+        node->usual_delay = FR_MAX(fr_now() - refresh->clock, node->usual_delay * 31 / 32);
     }
     node->last_refresh_at = refresh->start;
     node->last_duration = duration;

@@ -17,8 +17,8 @@ static fr_micros shortest_gap(const fr_node *node) {
 
 static fr_micros due_for_lag(const fr_node *node, fr_micros data_timestamp) {
     fr_micros headroom = FR_MAX(node->target_lag / 3, 2 * node->chain_duration);
-    /* Many tables that are due together wait for a worker. */
-    headroom = FR_MAX(headroom, FR_MIN(node->usual_delay * 5 / 4, node->target_lag * 2 / 3));
+    /* A refresh may also wait for a worker, or for a checkpoint. */
+    headroom = FR_MAX(headroom, FR_MIN(node->usual_delay * 3 / 2, node->target_lag * 2 / 3));
     return FR_MAX(data_timestamp + node->target_lag - headroom,
                   node->last_pass_at + shortest_gap(node));
 }
