@@ -19,7 +19,8 @@ configure = if [ ! -f $(1)/build.ninja ] || [ -n '$(CMAKE_FLAGS)' ]; then \
 
 .NOTPARALLEL:
 .PHONY: all program configured test-tools demo demo-warehouse test test-plain test-sanitized \
-	test-acceptance test-slow lint format bench fuzz-parsers fuzz-queries fuzz-mutants oracle-expressions \
+	test-threads test-acceptance test-slow lint format bench fuzz-parsers fuzz-queries fuzz-mutants \
+	oracle-expressions \
 	oracle-formats oracle-spark oracle-streams package test-packages clean help
 
 all: configured ## Build everything into build/
@@ -58,6 +59,11 @@ test-sanitized: configured test-tools ## Unit, SQL and some integration tests un
 	cmake --build build-asan --parallel $(JOBS)
 	$(CTEST) build-asan
 	FRESHET_BIN=build-asan/freshet $(PYTEST) -m 'not acceptance' $(SANITIZED:%=tests/integration/test_%.py) $(ARGS)
+
+test-threads: configured test-tools ## Integration tests under ThreadSanitizer; takes long
+	@$(call configure,build-tsan,-DCMAKE_BUILD_TYPE=Debug -DFRESHET_TSAN=ON -DFRESHET_TESTS=OFF)
+	cmake --build build-tsan --parallel $(JOBS)
+	FRESHET_BIN=build-tsan/freshet $(PYTEST) $(ARGS)
 
 test-acceptance: all test-tools ## Crashes, outages and load; ARGS=--long for the full sizes
 	$(PYTEST) -n $$(($(JOBS) + 1)) -m acceptance $(ARGS)
@@ -104,7 +110,7 @@ oracle-spark: ## Record Spark's answers to the hive and clickzetta dialects' cas
 	. "$$(scripts/fetch.sh spark)/bin/activate" && PYTHONPATH=tests python -m oracle.spark
 
 clean: ## Remove the builds, but not the cache of downloads
-	rm -rf build build-asan build-fuzz
+	rm -rf build build-asan build-tsan build-fuzz
 
 help: ## List the targets
 	@sed -nE 's/^([a-z-]+):.*## (.*)/\1|\2/p' Makefile | awk -F'|' '{printf "%-16s %s\n", $$1, $$2}'

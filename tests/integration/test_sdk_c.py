@@ -44,7 +44,8 @@ def test_the_example_builds_against_the_installed_library_in_each_way(agent, tmp
     output_of("cmake", "--install", BINARY.parent, "--component", "sdk", "--prefix", prefix)
     [shared] = prefix.rglob("libfreshet-sdk.so")
     assert "duckdb" not in output_of("ldd", shared)
-    sanitize = ["-fsanitize=address,undefined"] if "libasan" in output_of("ldd", shared) else []
+    runtimes = {"libasan": "-fsanitize=address,undefined", "libtsan": "-fsanitize=thread"}
+    sanitize = [flag for name, flag in runtimes.items() if name in output_of("ldd", shared)]
 
     folder = str(shared.parent / "pkgconfig")
     flags = output_of("pkg-config", "--cflags", "--libs", "freshet-sdk", PKG_CONFIG_PATH=folder)
