@@ -22,6 +22,9 @@ target_include_directories(freshet_cli PRIVATE "${PROJECT_BINARY_DIR}/generated"
 embed_text("${PROJECT_BINARY_DIR}/generated/pg_catalog_sql.h"
   "${CMAKE_CURRENT_SOURCE_DIR}/session/postgres" catalog)
 target_include_directories(freshet_session PRIVATE "${PROJECT_BINARY_DIR}/generated")
+embed_folder("${PROJECT_BINARY_DIR}/generated/console_files.h" console_files
+  "${CMAKE_CURRENT_SOURCE_DIR}/server/console" *.html *.css *.js *.svg)
+target_include_directories(freshet_server PRIVATE "${PROJECT_BINARY_DIR}/generated")
 
 file(RELATIVE_PATH plugins_from_bin "${CMAKE_INSTALL_FULL_BINDIR}"
   "${CMAKE_INSTALL_FULL_LIBDIR}/freshet/plugins")

@@ -12,13 +12,28 @@ security: [{}, { token: [] }]
 paths:
   /:
     get:
-      operationId: getPage
-      summary: A page that lists the routes
+      operationId: getConsole
+      summary: The web console
       security: []
       responses:
         "200":
           description: The page.
           content: { text/html: { schema: { type: string } } }
+  /console/{name}:
+    get:
+      operationId: getConsoleFile
+      summary: A file of the console. Their names may change with any version
+      security: []
+      parameters: [{ name: name, in: path, required: true, schema: { type: string } }]
+      responses:
+        "200":
+          description: The file.
+          content:
+            text/css: { schema: { type: string } }
+            text/html: { schema: { type: string } }
+            text/javascript: { schema: { type: string } }
+            image/svg+xml: { schema: { type: string } }
+        default: { $ref: "#/components/responses/Failure" }
   /healthz:
     get:
       operationId: getHealth
@@ -71,6 +86,7 @@ paths:
               properties:
                 sql: { type: string }
                 params: { $ref: "#/components/schemas/Parameters" }
+                max_rows: { $ref: "#/components/schemas/MaxRows" }
                 session: { $ref: "#/components/schemas/Session" }
       responses:
         "200":
@@ -92,6 +108,7 @@ paths:
               properties:
                 script: { $ref: "#/components/schemas/Script" }
                 params: { $ref: "#/components/schemas/Parameters" }
+                max_rows: { $ref: "#/components/schemas/MaxRows" }
                 session: { $ref: "#/components/schemas/Session" }
       responses:
         "200":
@@ -487,6 +504,10 @@ components:
       type: [array, "null"]
       description: A value for each `?`, or for `$1`, `$2` and so on. Numbers keep all their digits.
       items: { type: [string, number, boolean, "null"] }
+    MaxRows:
+      type: integer
+      minimum: 1
+      description: A query ends once it has given this many rows. Writes are not affected.
     Session:
       type: object
       description: What USE and SET change. Null, or a timeout of 0, is the agent's own.
@@ -610,10 +631,12 @@ components:
                 hint: { type: string }
     Status:
       type: object
-      required: [version, state, time, storage, tables, tasks]
+      required: [version, state, read_only, generation, time, storage, tables, tasks]
       properties:
         version: { type: string }
         state: { type: string, enum: [starting, running] }
+        read_only: { type: boolean, description: The caller's token may change nothing. }
+        generation: { type: integer, description: Changes with any definition, while the agent runs. }
         time: { type: string, format: date-time }
         storage:
           type: object
@@ -629,33 +652,43 @@ components:
           type: array
           items:
             type: object
-            required: [name, state, schedule]
+            required: [name, id, path, state, schedule]
             properties:
               name: { type: string }
+              id: { $ref: "#/components/schemas/Id" }
+              path: { $ref: "#/components/schemas/Path" }
               state: { type: string, enum: [ACTIVE, SUSPENDED] }
               schedule: { type: string }
+    Id:
+      type: integer
+      description: Stays the same through ALTER, RENAME and OR REPLACE.
+    Ids: { type: array, items: { $ref: "#/components/schemas/Id" } }
+    Path:
+      type: array
+      description: The schema and the name in it, neither of them quoted.
+      items: { type: string }
+      minItems: 2
+      maxItems: 2
     Table:
       type: object
-      required: [name, role, state, inputs, rows, lag_seconds, target_lag_seconds, data_timestamp,
-                 watermark, error, source, sink, jobs, refresh]
+      required: [name, id, path, role, state, inputs, input_ids, rows, lag_seconds,
+                 target_lag_seconds, data_timestamp, watermark, error, source, sink, jobs, refresh]
       properties:
         name: { type: string }
-        role: { type: string, enum: [table, source, sink, source and sink, dynamic table] }
+        id: { $ref: "#/components/schemas/Id" }
+        path: { $ref: "#/components/schemas/Path" }
+        role: { type: string, enum: [table, source, sink, source and sink, lookup, dynamic table] }
         state:
           type: string
           enum: [ACTIVE, SUSPENDED, FAILING, IDLE, STARTING, RUNNING, RETRYING, FAILED, FINISHED]
         inputs: { $ref: "#/components/schemas/Texts" }
+        input_ids: { $ref: "#/components/schemas/Ids" }
         rows: { type: integer }
         lag_seconds: { type: [number, "null"] }
         target_lag_seconds: { type: [number, "null"] }
         data_timestamp: { type: [string, "null"], format: date-time }
         watermark: { type: [string, "null"], format: date-time }
-        error:
-          type: [object, "null"]
-          required: [message, hint]
-          properties:
-            message: { type: string }
-            hint: { type: string }
+        error: { $ref: "#/components/schemas/Trouble" }
         source:
           type: [object, "null"]
           required: [connector, ingested_rows, dead_letters, lag_messages, unseen_columns, partitions]
@@ -693,32 +726,47 @@ components:
           description: Those that write to it.
           items:
             type: object
-            required: [name, state, lag_seconds, pending_rows, delivered_rows, unapplied_rows]
+            required: [name, id, path, state, input_ids, lag_seconds, target_lag_seconds,
+                       data_timestamp, pending_rows, delivered_rows, unapplied_rows, error, refresh]
             properties:
               name: { type: string }
+              id: { $ref: "#/components/schemas/Id" }
+              path: { $ref: "#/components/schemas/Path" }
               state: { type: string, enum: [RUNNING, FINISHED, FAILING, STOPPED] }
+              input_ids: { $ref: "#/components/schemas/Ids" }
               lag_seconds: { type: number }
+              target_lag_seconds: { type: [number, "null"] }
+              data_timestamp: { type: [string, "null"], format: date-time }
               pending_rows: { type: integer, description: Changes that it has yet to deliver. }
               delivered_rows: { type: integer }
               unapplied_rows: { type: integer, description: Rows that could not be taken back. }
-        refresh:
+              error: { $ref: "#/components/schemas/Trouble" }
+              refresh: { $ref: "#/components/schemas/Refresh" }
+        refresh: { $ref: "#/components/schemas/Refresh" }
+    Trouble:
+      type: [object, "null"]
+      required: [message, hint]
+      properties:
+        message: { type: string }
+        hint: { type: string }
+    Refresh:
+      type: [object, "null"]
+      description: Of a dynamic table or a job. A job's target has that of all its jobs.
+      required: [mode, mode_reason, pool, data_version, pending_rows, running, waiting_for, last]
+      properties:
+        mode: { type: string, enum: [INCREMENTAL, FULL] }
+        mode_reason: { type: [string, "null"] }
+        pool: { type: [string, "null"] }
+        data_version: { type: integer }
+        pending_rows: { type: integer, description: Input changes that it has yet to read. }
+        running: { type: boolean }
+        waiting_for: { type: [string, "null"], description: A stopped table upstream. }
+        last:
           type: [object, "null"]
-          description: Of a dynamic table, or of all the jobs that write to this one.
-          required: [mode, mode_reason, pool, data_version, pending_rows, running, waiting_for, last]
+          description: The last refresh that had work.
+          required: [mode, at, age_seconds, duration_seconds]
           properties:
-            mode: { type: string, enum: [INCREMENTAL, FULL] }
-            mode_reason: { type: [string, "null"] }
-            pool: { type: [string, "null"] }
-            data_version: { type: integer }
-            pending_rows: { type: integer, description: Input changes that it has yet to read. }
-            running: { type: boolean }
-            waiting_for: { type: [string, "null"], description: A stopped table upstream. }
-            last:
-              type: [object, "null"]
-              description: The last refresh that had work.
-              required: [mode, at, age_seconds, duration_seconds]
-              properties:
-                mode: { type: string }
-                at: { type: string, format: date-time }
-                age_seconds: { type: number }
-                duration_seconds: { type: number }
+            mode: { type: string }
+            at: { type: string, format: date-time }
+            age_seconds: { type: number }
+            duration_seconds: { type: number }

@@ -166,6 +166,7 @@ debian) release=${2:?name a release, such as trixie} folder=$cache/debian-$relea
 python) folder=$cache/venv pins=("tests/requirements.txt") ;;
 kafka) folder=$cache/kafka pins=("tests/tools/kafka/pom.xml") ;;
 pgjdbc) folder=$cache/pgjdbc pins=("tests/tools/pgjdbc/pom.xml") ;;
+console) folder=$cache/console pins=(tests/tools/console/package{,-lock}.json) ;;
 prometheus) folder=$cache/prometheus pins=(/dev/null) ;;
 spark) folder=$cache/spark pins=("tests/tools/spark/requirements.txt") ;;
 flink) folder=$cache/flink pins=(tests/tools/flink/{pom.xml,requirements.txt}) ;;
@@ -177,7 +178,7 @@ postgres) folder=$cache/postgres pins=(/dev/null) ;;
 minio) folder=$cache/minio pins=("tests/tools/minio/packages.txt") ;;
 iceberg) folder=$cache/iceberg pins=("tests/tools/iceberg/pom.xml") ;;
 iceberg-spark) folder=$cache/iceberg-spark pins=(tests/tools/iceberg-spark/{requirements.txt,pom.xml}) ;;
-*) echo "usage: $0 debian RELEASE|python|kafka|pgjdbc|prometheus|flink|flink-cdc|flink-cluster|flink-cdc-cluster|spark|mariadb|mysql|postgres|minio|iceberg|iceberg-spark" >&2 && exit 2 ;;
+*) echo "usage: $0 debian RELEASE|python|kafka|pgjdbc|console|prometheus|flink|flink-cdc|flink-cluster|flink-cdc-cluster|spark|mariadb|mysql|postgres|minio|iceberg|iceberg-spark" >&2 && exit 2 ;;
 esac
 
 mkdir -p "$cache"

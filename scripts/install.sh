@@ -7,6 +7,7 @@ found() {
     case $1 in
     program) have "$2" || have "$2-14" ;; # LLVM's tools carry their version
     duckdb) have "$2" || [ -n "${DuckDB_ROOT:-}" ] ;;
+    browser) have "$2" || grep -qw ubuntu /etc/os-release ;; # a snap there, which we leave to you
     library) pkg-config --exists "$2" ;;
     header) c++ -E -x c++ - <<<"#if !__has_include(<$2>)"$'\n#error\n#endif' ;;
     runtime) clang -fsanitize="$2" -x c -o /dev/null - <<<"int LLVMFuzzerTestOneInput() { return 0; }" ;;

@@ -27,6 +27,21 @@ check_mypy() {
         xargs "$python_tools/mypy" --no-error-summary
 }
 
+console_tool() {
+    local modules
+    modules=$(scripts/fetch.sh console)/node_modules || return
+    NODE_PATH=$modules "$modules/.bin/$1" "${@:2}"
+}
+
+prettier() {
+    console_tool prettier --config tests/tools/console/package.json --log-level warn "$@" agent/server/console
+}
+
+check_console() {
+    prettier --check && console_tool tsc --project tests/tools/console &&
+        console_tool eslint --config tests/tools/console/eslint.config.cjs agent/server/console
+}
+
 check_tidy() {
     files \( -name '*.c' -o -name '*.cpp' \) |
         xargs -n 4 -P "${JOBS:-$(getconf _NPROCESSORS_ONLN)}" "$(llvm clang-tidy)" --quiet -p build \
@@ -35,10 +50,11 @@ check_tidy() {
 
 if [ "${1:-}" = --reformat ]; then
     clang_format -i
+    prettier --write
     exec "$python_tools/ruff" format --quiet
 fi
 
-[ $# -gt 0 ] || set -- format layers shell ruff mypy tidy
+[ $# -gt 0 ] || set -- format layers shell ruff mypy console tidy
 failed=()
 for check in "$@"; do
     echo "lint: $check"

@@ -38,6 +38,8 @@ static fr_code start(const fr_args *args, const fr_scripts *scripts, fr_service 
     }
     log_plan(&report.plan);
     FR_EACH (result, report.results) fr_print_result(result);
+    if (service->server)
+        fr_log(FR_LOG_INFO, "http", "the console is at %s/", service->listener.url);
     fr_log(FR_LOG_INFO, NULL, "ready");
     return FR_OK;
 }

@@ -43,6 +43,7 @@ void fr_demo_say(fr_style style, const char *text) {
 
 static void add_addresses(fr_buffer *out, const fr_terminal *terminal, const fr_demo_view *view) {
     if (!view->url) return;
+    fr_add_styled(out, terminal, FR_BOLD, "\nThe console is at %s/", view->url);
     fr_add_styled(out, terminal, FR_BOLD, "\nTry these in another terminal");
     fr_buffer_char(out, '\n');
     fr_add_styled(out, terminal, FR_PLAIN,

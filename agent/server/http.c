@@ -149,8 +149,8 @@ static fr_code find_route(exchange *self, const char *method, const char *path, 
                    : route->method;
     }
     if (!self->allowed_methods)
-        return fr_fail(err, FR_E_NOT_FOUND, "GET / lists the routes.", "there is no route %.200s",
-                       path);
+        return fr_fail(err, FR_E_NOT_FOUND, "docs/http.md lists the routes; the console is at /.",
+                       "there is no route %.200s", path);
     self->request.status = MHD_HTTP_METHOD_NOT_ALLOWED;
     fr_error_set(err, FR_E_UNSUPPORTED, -1, NULL, "%.200s does not take %.20s", path, method);
     return fr_error_hint(err, "It takes %s.", self->allowed_methods);
@@ -253,8 +253,7 @@ static enum MHD_Result answer(exchange *self) {
         {"Content-Type", request->content_type},
         {"Cache-Control", "no-store"},
         {"X-Content-Type-Options", "nosniff"},
-        {"Content-Security-Policy",
-         "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'"},
+        {"Content-Security-Policy", request->content_policy},
         {"Allow", self->allowed_methods},
         {"WWW-Authenticate", status == MHD_HTTP_UNAUTHORIZED ? "Bearer realm=\"freshet\"" : NULL},
         {"Retry-After", later ? "1" : NULL},
@@ -272,7 +271,8 @@ static exchange *new_exchange(fr_http *http, struct MHD_Connection *connection) 
     self->request = (fr_request){.context = http->config.context,
                                  .arena = fr_arena_new(),
                                  .status = MHD_HTTP_OK,
-                                 .content_type = FR_TYPE_JSON};
+                                 .content_type = FR_TYPE_JSON,
+                                 .content_policy = "default-src 'none'; frame-ancestors 'none'"};
     self->http = http;
     self->connection = connection;
     self->watched =

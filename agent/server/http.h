@@ -21,8 +21,9 @@ typedef struct fr_request {
     const char *path_name; /* what stands in the route's {name}, decoded */
     fr_buffer body;
 
-    int status;               /* 200 unless the handler sets another */
-    const char *content_type; /* FR_TYPE_JSON unless the handler sets another */
+    int status;                 /* 200 unless the handler sets another */
+    const char *content_type;   /* FR_TYPE_JSON unless the handler sets another */
+    const char *content_policy; /* lets a page load nothing, unless the handler sets another */
     fr_buffer reply;
     /* If the handler sets it, the reply is a stream: this is called each time that `reply` has been
      * sent and emptied, and may wait. It returns false with the last piece. */

@@ -116,8 +116,9 @@ fr_report fr_report_take(fr_agent *agent, fr_arena *arena) {
             table.watermark = fr_time_plus(progress.watermark, -progress.zone_offset);
         FR_EACH (job, jobs)
             if (job->target_id == object->id) FR_PUSH(arena, table.jobs, *job);
-        table.is_sink =
-            fr_object_has_connector(object) && !fr_text_equal(fr_connector_role(object), "source");
+        const char *role = fr_connector_role(object);
+        table.is_lookup = role && fr_name_equal(role, "lookup");
+        table.is_sink = role && !fr_name_equal(role, "source") && !table.is_lookup;
         read_jobs(&table, arena);
         bool is_plain = object->kind == FR_OBJECT_TABLE && !fr_object_is_raw(object);
         if (is_plain || table.source || table.dynamic) FR_PUSH(arena, report.tables, table);

@@ -15,7 +15,7 @@ typedef struct fr_table_report {
     const fr_source_status *source;   /* NULL unless it is a raw table */
     const fr_dynamic_status *dynamic; /* a dynamic table's, or the sum of its jobs'; or NULL */
     fr_job_statuses jobs;             /* that write to it */
-    bool is_sink;
+    bool is_sink, is_lookup;
     int64_t rows;
     fr_intake_count pushed; /* over HTTP; for the caller to fill in */
     /* Each may be FR_NO_TIME. A plain table that no job writes to has none: it is always current.
@@ -28,6 +28,7 @@ typedef struct fr_report {
     const fr_catalog *catalog;
     fr_micros now;
     fr_store_health health;
+    bool is_for_reader;              /* who may change nothing; for the caller to fill in */
     fr_micros last_backup;           /* or 0 */
     FR_LIST(fr_table_report) tables; /* in order of creation */
 } fr_report;

@@ -11,7 +11,7 @@ fr_intake *fr_request_intake(const fr_request *request);
 /* Fails with FR_E_UNAVAILABLE while the agent is starting or stopping. */
 fr_handler fr_require_ready;
 
-fr_handler fr_route_page;
+fr_handler fr_route_console, fr_route_console_file;
 fr_handler fr_route_sql, fr_route_script, fr_route_apply, fr_route_verify;
 fr_handler fr_admit_rows, fr_route_rows, fr_route_changes;
 fr_handler fr_route_channel, fr_route_open_channel, fr_route_delete_channel;

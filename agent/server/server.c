@@ -61,13 +61,15 @@ static fr_code route_status(fr_request *request, fr_error *err) {
     (void)err;
     fr_server *server = request->context;
     fr_report report = fr_report_take(server->agent, request->arena);
+    report.is_for_reader = request->access == FR_ACCESS_READ;
     fr_report_status(&report, server->ready ? "running" : "starting", &request->reply);
     fr_report_release(&report);
     return FR_OK;
 }
 
 static const fr_route routes[] = {
-    {"GET", "/", fr_route_page, .is_public = true},
+    {"GET", "/", fr_route_console, .is_public = true},
+    {"GET", "/console/{name}", fr_route_console_file, .is_public = true},
     {"GET", "/healthz", route_health, .is_public = true, .monitors = true},
     {"GET", "/readyz", route_health, fr_require_ready, .is_public = true, .monitors = true},
     {"GET", "/metrics", route_metrics, .open_to = FR_READERS, .monitors = true},

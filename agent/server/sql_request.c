@@ -127,6 +127,16 @@ static fr_code read_length(const reader *self, const json_t *object, const char 
     return wrong_type(self, key, "a number of milliseconds");
 }
 
+static fr_code read_count(const reader *self, const json_t *object, const char *key, size_t *out) {
+    const json_t *value = json_object_get(object, key);
+    if (is_absent(value)) return FR_OK;
+    int64_t count = 0;
+    if (!digits_of(value) || !fr_parse_int(digits_of(value), &count) || count < 1)
+        return wrong_type(self, key, "a whole number above 0");
+    *out = (size_t)count;
+    return FR_OK;
+}
+
 static fr_code read_switch(const reader *self, const json_t *object, const char *key, bool *out) {
     const json_t *value = json_object_get(object, key);
     *out = json_is_true(value);
@@ -195,6 +205,7 @@ static fr_code read_root(const reader *self, json_t *root, const char *members,
     FR_TRY(read_scripts(self, root, members, &out->scripts));
     FR_TRY(read_parameters(self, root, &out->parameters));
     FR_TRY(read_session(self, json_object_get(root, "session"), &out->session));
+    FR_TRY(read_count(self, root, "max_rows", &out->session.most_rows));
     FR_TRY(read_switch(self, root, "dry_run", &out->dry_run));
     json_t *tables = NULL;
     FR_TRY(read_array(self, root, "tables", &tables));

@@ -120,11 +120,11 @@ static void run_verify(fr_request *request, const fr_sql_request *asked, fr_sess
 }
 
 fr_code fr_route_sql(fr_request *request, fr_error *err) {
-    return with_session(request, "sql params session", run_sql, err);
+    return with_session(request, "sql params session max_rows", run_sql, err);
 }
 
 fr_code fr_route_script(fr_request *request, fr_error *err) {
-    return with_session(request, "script params session", run_script, err);
+    return with_session(request, "script params session max_rows", run_script, err);
 }
 
 fr_code fr_route_apply(fr_request *request, fr_error *err) {

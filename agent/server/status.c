@@ -80,15 +80,47 @@ static json_t *describe_inputs(const fr_report *report, const fr_dynamic_status 
     return names;
 }
 
-static json_t *describe_jobs(const fr_table_report *table) {
+static json_t *describe_input_ids(const fr_dynamic_status *dynamic) {
+    json_t *ids = json_array();
+    if (!dynamic) return ids;
+    FR_EACH (id, dynamic->inputs) json_array_append_new(ids, json_integer(*id));
+    return ids;
+}
+
+/* A label cannot go into SQL: "a.b" may be one name or two. */
+static json_t *start_object(const fr_report *report, const fr_object *object) {
+    return json_pack("{s:o, s:I, s:[o, o]}", "name",
+                     fr_json_of_text(fr_object_label(report->arena, object)), "id",
+                     (json_int_t)object->id, "path", fr_json_of_text(object->schema),
+                     fr_json_of_text(object->name));
+}
+
+static json_t *describe_job(const fr_report *report, const fr_object *object,
+                            const fr_job_status *job) {
+    json_t *out = start_object(report, object);
+    json_object_set_new(out, "state", json_string(job->state));
+    json_object_set_new(out, "input_ids", describe_input_ids(job->refresh));
+    json_object_set_new(out, "lag_seconds", seconds_or_null(job->lag));
+    json_object_set_new(out, "target_lag_seconds",
+                        seconds_or_null(job->target_lag > 0 ? job->target_lag : FR_NO_TIME));
+    json_object_set_new(out, "data_timestamp", instant_or_null(job->data_timestamp));
+    json_object_set_new(out, "pending_rows", json_integer(job->pending_rows));
+    json_object_set_new(out, "delivered_rows", json_integer(job->delivered_rows));
+    json_object_set_new(out, "unapplied_rows", json_integer(job->unapplied_rows));
+    json_object_set_new(out, "error",
+                        error_or_null(job->failing ? job->last_error : NULL, job->last_error_hint));
+    json_object_set_new(out, "refresh",
+                        job->refresh ? describe_refresh(report, job->refresh) : json_null());
+    return out;
+}
+
+static json_t *describe_jobs(const fr_report *report, const fr_table_report *table) {
     json_t *jobs = json_array();
-    FR_EACH (job, table->jobs)
-        json_array_append_new(jobs, json_pack("{s:o, s:s, s:o, s:I, s:I, s:I}", "name",
-                                              fr_json_of_text(job->label), "state", job->state,
-                                              "lag_seconds", seconds_or_null(job->lag),
-                                              "pending_rows", (json_int_t)job->pending_rows,
-                                              "delivered_rows", (json_int_t)job->delivered_rows,
-                                              "unapplied_rows", (json_int_t)job->unapplied_rows));
+    FR_EACH (job, table->jobs) {
+        /* It may be newer than the report's catalog. */
+        const fr_object *object = fr_catalog_by_id(report->catalog, job->id);
+        if (object) json_array_append_new(jobs, describe_job(report, object, job));
+    }
     return jobs;
 }
 
@@ -101,9 +133,10 @@ static json_t *describe_sink(const fr_table_report *table) {
 static json_t *describe_table(const fr_report *report, const fr_table_report *table) {
     const fr_source_status *source = table->source;
     const fr_dynamic_status *dynamic = table->dynamic;
-    const char *role = table->is_sink ? (source ? "source and sink" : "sink")
-                       : source       ? "source"
-                                      : fr_object_kind_name(table->object->kind);
+    const char *role = table->is_sink     ? (source ? "source and sink" : "sink")
+                       : source           ? "source"
+                       : table->is_lookup ? "lookup"
+                                          : fr_object_kind_name(table->object->kind);
     const char *state = table->is_sink ? "IDLE" : "ACTIVE";
     json_t *error = json_null();
     if (source && (source->error || !dynamic || !dynamic->last_error)) {
@@ -114,11 +147,11 @@ static json_t *describe_table(const fr_report *report, const fr_table_report *ta
         error = error_or_null(dynamic->last_error, dynamic->last_error_hint);
     }
     fr_micros target = dynamic && dynamic->target_lag > 0 ? dynamic->target_lag : FR_NO_TIME;
-    json_t *out = json_object();
-    json_object_set_new(out, "name", fr_json_of_text(table->label));
+    json_t *out = start_object(report, table->object);
     json_object_set_new(out, "role", json_string(role));
     json_object_set_new(out, "state", json_string(state));
     json_object_set_new(out, "inputs", describe_inputs(report, dynamic));
+    json_object_set_new(out, "input_ids", describe_input_ids(dynamic));
     json_object_set_new(out, "rows", json_integer(table->rows));
     json_object_set_new(out, "lag_seconds", seconds_or_null(table->lag));
     json_object_set_new(out, "target_lag_seconds", seconds_or_null(target));
@@ -127,7 +160,7 @@ static json_t *describe_table(const fr_report *report, const fr_table_report *ta
     json_object_set_new(out, "error", error);
     json_object_set_new(out, "source", source ? describe_source(source) : json_null());
     json_object_set_new(out, "sink", describe_sink(table));
-    json_object_set_new(out, "jobs", describe_jobs(table));
+    json_object_set_new(out, "jobs", describe_jobs(report, table));
     json_object_set_new(out, "refresh", dynamic ? describe_refresh(report, dynamic) : json_null());
     return out;
 }
@@ -141,11 +174,10 @@ static json_t *describe_tasks(const fr_report *report) {
             task->schedule.kind == FR_SCHEDULE_CRON
                 ? fr_arena_printf(report->arena, "CRON %s", task->schedule.cron)
                 : fr_arena_strdup(report->arena, fr_format_duration(task->schedule.period).text);
-        json_array_append_new(tasks,
-                              json_pack("{s:o, s:s, s:o}", "name",
-                                        fr_json_of_text(fr_object_label(report->arena, task)),
-                                        "state", task->suspended ? "SUSPENDED" : "ACTIVE",
-                                        "schedule", fr_json_of_text(schedule)));
+        json_t *out = start_object(report, task);
+        json_object_set_new(out, "state", json_string(task->suspended ? "SUSPENDED" : "ACTIVE"));
+        json_object_set_new(out, "schedule", fr_json_of_text(schedule));
+        json_array_append_new(tasks, out);
     }
     return tasks;
 }
@@ -163,9 +195,11 @@ static json_t *describe_storage(const fr_store_health *health) {
 void fr_report_status(const fr_report *report, const char *state, fr_buffer *out) {
     json_t *tables = json_array();
     FR_EACH (table, report->tables) json_array_append_new(tables, describe_table(report, table));
-    fr_json_write(out, json_pack("{s:s, s:s, s:o, s:o, s:o, s:o}", "version", FRESHET_VERSION,
-                                 "state", state, "time", instant_or_null(report->now), "storage",
-                                 describe_storage(&report->health), "tables", tables, "tasks",
-                                 describe_tasks(report)));
+    fr_json_write(
+        out, json_pack("{s:s, s:s, s:b, s:I, s:o, s:o, s:o, s:o}", "version", FRESHET_VERSION,
+                       "state", state, "read_only", report->is_for_reader, "generation",
+                       (json_int_t)report->catalog->generation, "time",
+                       instant_or_null(report->now), "storage", describe_storage(&report->health),
+                       "tables", tables, "tasks", describe_tasks(report)));
     fr_buffer_char(out, '\n');
 }

@@ -8,6 +8,7 @@
 #include "language/table_syntax.h"
 #include "session/roles.h"
 #include "session/transaction.h"
+#include "store/rows.h"
 #include "store/schema_names.h"
 
 void fr_run_end_turn(fr_run *run) {
@@ -237,8 +238,9 @@ fr_code fr_run_instant(fr_run *run, fr_fragment fragment, fr_micros *out) {
 fr_code fr_run_select(fr_run *run, const fr_sql *select) {
     fr_code rc = run->rehearsal ? fr_conn_describe(run->conn, select, run->out,
                                                    &run->result.rows.fields, run->err)
-                                : fr_conn_select(run->conn, select, run->session->most_result_bytes,
-                                                 run->out, &run->result.rows, run->err);
+                                : fr_conn_select_first(run->conn, select, run->session->most_rows,
+                                                       run->session->most_result_bytes, run->out,
+                                                       &run->result.rows, run->err);
     return fr_run_outcome(run, select, rc);
 }
 

@@ -22,6 +22,7 @@ fr_code fr_session_open(fr_agent *agent, const fr_session_config *config, fr_ses
     fr_conn_spell_lists(conn, config->speaks_postgres);
     session->most_result_bytes =
         config->most_result_bytes > 0 ? config->most_result_bytes : agent->config.most_result_bytes;
+    session->most_rows = config->most_rows > 0 ? config->most_rows : SIZE_MAX;
     pthread_mutex_lock(&agent->lock);
     session->next = agent->sessions;
     agent->sessions = session;

@@ -26,6 +26,7 @@ typedef struct fr_session_config {
     bool waits_for_jobs;                      /* 'table.dml-sync' */
     fr_micros query_timeout;                  /* 0 for the agent's */
     size_t most_result_bytes;                 /* of one result's text; 0 for the agent's */
+    size_t most_rows; /* a query ends once it has given as many; 0 for all */
 } fr_session_config;
 
 FR_NODISCARD fr_code fr_session_open(fr_agent *agent, const fr_session_config *config,

@@ -63,7 +63,7 @@ struct fr_session {
     fr_session *next, *next_waiting;
     fr_conn *conn;
     fr_trust trust;
-    size_t most_result_bytes;
+    size_t most_result_bytes, most_rows;
     fr_session_settings settings;
     bool speaks_postgres;
     fr_session_settings first_settings; /* that DISCARD ALL goes back to */

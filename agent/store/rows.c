@@ -1,4 +1,6 @@
 /* Reads DuckDB's results into rows of text. */
+#include "store/rows.h"
+
 #include "core/text.h"
 #include "store/engine.h"
 
@@ -64,12 +66,12 @@ typedef struct reading {
     duckdb_result *result;
     fr_arena *arena;
     fr_rows *rows;
-    size_t bytes, most_bytes;
+    size_t bytes, most_bytes, most_rows;
 } reading;
 
 static fr_code read_chunk(reading *into, duckdb_data_chunk chunk, fr_error *err) {
     idx_t count = duckdb_data_chunk_get_size(chunk);
-    for (idx_t row = 0; row < count; row++) {
+    for (idx_t row = 0; row < count && into->rows->count < into->most_rows; row++) {
         for (idx_t column = 0; column < into->rows->fields.count; column++) {
             fr_cell cell = {0};
             if (!read_cell(into->arena, duckdb_column_type(into->result, column),
@@ -91,7 +93,7 @@ static fr_code read_result(fr_conn *conn, reading *into, fr_error *err) {
     for (duckdb_data_chunk chunk; (chunk = duckdb_fetch_chunk(*into->result));) {
         fr_code rc = read_chunk(into, chunk, err);
         duckdb_destroy_data_chunk(&chunk);
-        FR_TRY(rc);
+        if (rc != FR_OK || into->rows->count == into->most_rows) return rc;
     }
     /* A stream that fails half way looks like one that has ended. */
     const char *problem = duckdb_result_error(into->result);
@@ -106,7 +108,8 @@ fr_code fr_conn_query(fr_conn *conn, const fr_sql *sql, fr_arena *arena, fr_rows
     for (idx_t i = 0; rc == FR_OK && i < duckdb_column_count(&result); i++)
         FR_PUSH(arena, out->fields,
                 (fr_field){.name = fr_arena_strdup(arena, duckdb_column_name(&result, i))});
-    if (rc == FR_OK) rc = read_result(conn, &(reading){&result, arena, out, 0, SIZE_MAX}, err);
+    if (rc == FR_OK)
+        rc = read_result(conn, &(reading){&result, arena, out, 0, SIZE_MAX, SIZE_MAX}, err);
     duckdb_destroy_result(&result);
     return rc;
 }
@@ -169,10 +172,15 @@ static fr_code select_as_text(fr_conn *conn, const fr_sql *select, reading *into
 
 fr_code fr_conn_select(fr_conn *conn, const fr_sql *select, size_t most_bytes, fr_arena *arena,
                        fr_rows *out, fr_error *err) {
+    return fr_conn_select_first(conn, select, SIZE_MAX, most_bytes, arena, out, err);
+}
+
+fr_code fr_conn_select_first(fr_conn *conn, const fr_sql *select, size_t most_rows,
+                             size_t most_bytes, fr_arena *arena, fr_rows *out, fr_error *err) {
     *out = (fr_rows){0};
     bool alone = conn->txn == FR_TXN_NONE;
     if (alone) FR_TRY(fr_conn_begin_read(conn, err));
-    reading into = {&(duckdb_result){0}, arena, out, 0, most_bytes};
+    reading into = {&(duckdb_result){0}, arena, out, 0, most_bytes, most_rows};
     fr_code rc = select_as_text(conn, select, &into, err);
     return alone ? fr_conn_finish(conn, rc, err) : rc;
 }

@@ -76,10 +76,13 @@ def test_every_operation_answers_as_described(agent, kafka, topic):
     script = {"name": "a.sql", "text": "SELECT ${N}; SELECT nope", "variables": {"N": "1"}}
     for path in ("/", "/healthz", "/readyz", "/metrics"):
         call("GET", path, 200)
+    for name in ("main.js", "theme.css", "icon.svg"):
+        call("GET", "/console/{name}", 200, name=name)
+    call("GET", "/console/{name}", 404, name="..%2Fserver.c")
     call("POST", "/v1/sql", 200, {"sql": "SELECT ?, [1]", "params": [1], "session": {}})
     call("POST", "/v1/sql", 200, "INSERT INTO t VALUES (1, '1')")
     call("POST", "/v1/sql", 400, "SELECT 1; SELEKT")
-    call("POST", "/v1/script", 200, {"script": {"text": "SELECT 1; USE main"}})
+    call("POST", "/v1/script", 200, {"script": {"text": "SELECT 1; USE main"}, "max_rows": 1})
     call("POST", "/v1/script", 400, {"script": script})
     call("POST", "/v1/apply", 200, {"scripts": [{"text": "CREATE VIEW v AS SELECT 1; FROM v"}]})
     call("POST", "/v1/apply", 400, {"scripts": [script], "dry_run": True})
