@@ -36,6 +36,7 @@ typedef struct fr_bind_context {
     bool stored;
     bool in_batch;        /* the inputs count as whole, so the dialect closes no window */
     bool without_history; /* a trial on empty tables: any version that is asked for is the latest */
+    bool marks_calls;     /* see dialect/mark.h */
     const fr_moment *moment; /* followed through views and macros; may be NULL */
     fr_strings parameters;   /* vetted SQL for each ? or $n, in order */
 } fr_bind_context;

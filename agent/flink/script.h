@@ -33,4 +33,22 @@ typedef struct fr_flink_script {
     fr_strings notices;
 } fr_flink_script;
 
+typedef struct fr_flink_pipeline {
+    fr_conn *conn;
+    const fr_catalog *catalog;
+    /* Gives a secret as the catalog holds it in clear, and its `${NAME}` if it has one. */
+    const char *(*reveal)(void *context, const char *stored, const char **reference);
+    void *context;
+} fr_flink_pipeline;
+
+/* What a failure is about. The error's position, unless it is -1, is in the object's `body`. */
+typedef struct fr_flink_blame {
+    const fr_object *object; /* or NULL */
+    const char *near;        /* the name of one of its columns or options, or NULL */
+} fr_flink_blame;
+
+FR_NODISCARD fr_code fr_flink_translate(const fr_flink_pipeline *pipeline,
+                                        const fr_flink_config *config, fr_arena *arena,
+                                        fr_flink_script *out, fr_flink_blame *blame, fr_error *err);
+
 #endif

@@ -107,6 +107,8 @@ static fr_code run_all(fr_session *session, fr_deployment *deployment, fr_arena 
                       .deployment = deployment,
                       .ledger_key = deployment->ledger_keys[i]};
         rc = fr_run_statement(&run, err);
+        if (rc == FR_OK && session->onlooker)
+            rc = session->onlooker->after_statement(session->onlooker->context, &run, err);
         if (rc != FR_OK) {
             explain_missing(deployment, err);
             fr_statement_locate(statement, out, &report->failure);
@@ -140,8 +142,8 @@ static fr_code deploy(fr_session *session, const fr_statements *statements, fr_a
     return rc;
 }
 
-static fr_code try_out(const fr_session *session, const fr_statements *statements, fr_arena *out,
-                       fr_apply_report *report) {
+static fr_code try_out(const fr_session *session, const fr_statements *statements,
+                       const fr_onlooker *onlooker, fr_arena *out, fr_apply_report *report) {
     fr_error *err = &report->failure.error;
     fr_session_config config = fr_session_get_config(session);
     fr_agent *trial = NULL;
@@ -149,7 +151,10 @@ static fr_code try_out(const fr_session *session, const fr_statements *statement
     fr_code rc = fr_agent_open_trial(session->agent, &trial, err);
     if (rc == FR_OK) rc = fr_session_open(trial, &config, &copy, err);
     if (rc == FR_OK) {
+        copy->onlooker = onlooker;
         rc = deploy(copy, statements, out, report);
+        if (rc == FR_OK && onlooker)
+            rc = onlooker->at_end(onlooker->context, copy, &report->failure);
         fr_session_release_sources(copy);
     }
     fr_session_close(copy);
@@ -157,16 +162,29 @@ static fr_code try_out(const fr_session *session, const fr_statements *statement
     return rc;
 }
 
-fr_code fr_session_apply(fr_session *session, const fr_scripts *scripts, bool dry_run,
-                         fr_arena *arena, fr_apply_report *report) {
+static fr_code split_all(fr_session *session, const fr_scripts *scripts, fr_arena *arena,
+                         fr_statements *out, fr_apply_report *report) {
     *report = (fr_apply_report){0};
     session->cancelled = false;
-    fr_statements statements = {0};
     FR_EACH (script, *scripts)
-        FR_TRY(fr_script_split(script, session->settings.dialect, NULL, arena, &statements,
-                               &report->failure));
+        FR_TRY(
+            fr_script_split(script, session->settings.dialect, NULL, arena, out, &report->failure));
+    return FR_OK;
+}
+
+fr_code fr_session_try(fr_session *session, const fr_scripts *scripts, const fr_onlooker *onlooker,
+                       fr_arena *arena, fr_apply_report *report) {
+    fr_statements statements = {0};
+    FR_TRY(split_all(session, scripts, arena, &statements, report));
+    return try_out(session, &statements, onlooker, arena, report);
+}
+
+fr_code fr_session_apply(fr_session *session, const fr_scripts *scripts, bool dry_run,
+                         fr_arena *arena, fr_apply_report *report) {
+    fr_statements statements = {0};
+    FR_TRY(split_all(session, scripts, arena, &statements, report));
     FR_TRY(fr_session_take_turn(session, &report->failure.error));
-    fr_code rc = statements.count > 0 ? try_out(session, &statements, arena, report) : FR_OK;
+    fr_code rc = statements.count > 0 ? try_out(session, &statements, NULL, arena, report) : FR_OK;
     if (rc == FR_OK && (!dry_run || statements.count == 0))
         rc = deploy(session, &statements, arena, report);
     fr_session_end_turn(session);

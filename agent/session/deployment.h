@@ -21,6 +21,18 @@ struct fr_deployment {
     fr_journal journal;
 };
 
+/* Follows a trial of scripts, and may fail it. */
+typedef struct fr_onlooker {
+    void *context;
+    fr_code (*after_statement)(void *context, const fr_run *run, fr_error *err);
+    fr_code (*at_end)(void *context, fr_session *trial, fr_failure *failure);
+} fr_onlooker;
+
+/* A dry run of fr_session_apply, whose views and macros have their calls marked for Flink. */
+FR_NODISCARD fr_code fr_session_try(fr_session *session, const fr_scripts *scripts,
+                                    const fr_onlooker *onlooker, fr_arena *arena,
+                                    fr_apply_report *report);
+
 /* Whether the statement has run before; if so the user is told. */
 bool fr_deployment_skips(fr_run *run);
 /* Has the statement recorded as run with the connection's next commit. */

@@ -154,6 +154,7 @@ fr_bind_context fr_run_bind_context(const fr_run *run, bool stored) {
                              .row_columns = run->row_columns,
                              .row_source = run->row_source,
                              .stored = stored,
+                             .marks_calls = run->session->onlooker != NULL,
                              .moment = stored ? NULL : fr_transaction_moment(run),
                              .in_batch = fr_text_equal(settings->runtime_mode, "batch"),
                              .without_history = run->agent->original != NULL};

@@ -66,6 +66,7 @@ struct fr_session {
     size_t most_result_bytes, most_rows;
     fr_session_settings settings;
     bool speaks_postgres;
+    const struct fr_onlooker *onlooker; /* of a trial, or NULL */
     fr_session_settings first_settings; /* that DISCARD ALL goes back to */
     fr_transaction *transaction;        /* or NULL */
     atomic_bool cancelled;

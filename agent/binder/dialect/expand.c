@@ -192,7 +192,7 @@ const char *fr_template_verbatim(fr_arena *arena, const char *sql) {
     return fr_template_fill(arena, fr_template_fill(arena, sql, '$', "$$"), '@', "$@");
 }
 
-void fr_expand(fr_site *site) {
+void fr_expand(fr_site *site, const fr_rule *rule) {
     fr_translator *t = site->translator;
     size_t count = site->operands.count;
     expansion e = {site, t, .uses = fr_arena_alloc(t->arena, count + 1, sizeof(size_t)),
@@ -210,5 +210,6 @@ void fr_expand(fr_site *site) {
     if (!type && site->form == FR_SITE_CAST && fr_text_starts(site->call.sql, "CAST(") &&
         strcmp(site->call.sql + strlen(site->call.sql) - strlen("$2)"), "$2)") == 0)
         type = fr_operand_type(&site->call, 2);
+    fr_mark_call(site, rule, &e.out);
     fr_span_replace(t, site->whole, &e.out, type);
 }

@@ -155,7 +155,7 @@ static bool try_rule(fr_site *site, const fr_rule *rule, bool has_other_forms) {
     if (t->failed || !call->sql) return t->failed;
     if (*call->sql) {
         note_clash(site, rule);
-        fr_expand(site);
+        fr_expand(site, rule);
     }
     return true;
 }

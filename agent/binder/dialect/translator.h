@@ -138,7 +138,10 @@ const fr_column *fr_find_column(fr_translator *t, fr_span path); /* or NULL */
 void fr_apply_rules(fr_site *site);
 
 /* expand.c. Replaces it by `site->call.sql`. */
-void fr_expand(fr_site *site);
+void fr_expand(fr_site *site, const fr_rule *rule);
+
+/* mark.c. Wraps what a row has made of the site, if mark.h says so. */
+void fr_mark_call(fr_site *site, const fr_rule *rule, fr_splice *sql);
 
 /* tables.c */
 typedef struct fr_named_rule {
