@@ -63,6 +63,11 @@ fetch_pgjdbc() {
     fetch_kafka
 }
 
+fetch_console() {
+    rm -rf "$folder" && mkdir "$folder" && cp "${pins[@]}" "$folder"
+    npm ci --prefix "$folder" --ignore-scripts --no-audit --no-fund --no-update-notifier --loglevel error
+}
+
 fetch_spark() {
     fetch_python
 }
