@@ -160,11 +160,12 @@ static void unless_equal(site *s) {
 static const function functions[] = {
     {"coalesce greatest least ", "any>?", "$1"},
     {"coalesce ifnull ", "any>? +", "COALESCE($*)"},
+    {"if ", "any>BOOLEAN any>? any>?", "CASE WHEN $1 THEN $2 ELSE $3 END"},
     {"nullif ", "any>? any", "CASE WHEN $a THEN NULL ELSE $1 END", unless_equal},
     /* These pass over NULLs. */
     {"greatest least ", "any>? +", "$n(${COALESCE($_, $*)})", .gives = ORDERED},
 
-    {"+ - * ", "any>? any>?", "$1 $n $2", .gives = NARROW "|float"},
+    {"+ - * ", "number>? number>?", "$1 $n $2", .gives = NARROW "|float"},
     {"+ - * ", "int|decimal int|decimal", "$1 $n $2", keep_digits},
     {"- + ", "number>?", "$n $1"},
     {"/ ", "any>? any>?", "$1 / $2", .gives = "float"},

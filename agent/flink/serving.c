@@ -2,7 +2,7 @@
  * macros that need nothing else. */
 #include "flink/translator.h"
 
-#include <inttypes.h>
+#include <ctype.h>
 #include <string.h>
 
 typedef struct server {
@@ -119,6 +119,15 @@ static void add_definition(server *s, const fr_object *object) {
     FR_PUSH(s->t->arena, s->served, object);
 }
 
+/* A line break in the name would end the comment. */
+static void note_unserved(server *s, const fr_object *view) {
+    char *name = fr_arena_strdup(s->t->arena, fr_flink_label(s->t, view));
+    for (char *c = name; *c; c++)
+        if (iscntrl((unsigned char)*c)) *c = ' ';
+    add(s, FR_SQL_NEW(s->t->arena,
+                      "\n-- The view %I is not served, since it reads a table that is not.\n", name));
+}
+
 const char *fr_flink_serving_script(fr_flink_translator *t) {
     server s = {t, fr_sql_start(t->arena)};
     FR_SQL(&s.script, "-- The tables that Flink keeps.\nSET 'table.sql-dialect' = 'default';\n");
@@ -135,9 +144,6 @@ const char *fr_flink_serving_script(fr_flink_translator *t) {
     }
     FR_EACH (each, t->pipeline->catalog->objects)
         if ((*each)->kind == FR_OBJECT_VIEW && !fr_objects_have(&s.served, (*each)->id))
-            add(&s,
-                FR_SQL_NEW(t->arena,
-                           "\n-- The view %I is not served, since it reads a table that is not.\n",
-                           fr_flink_label(t, *each)));
+            note_unserved(&s, *each);
     return fr_sql_str(&s.script);
 }

@@ -140,13 +140,16 @@ const char *fr_flink_compare(fr_flink_printer *p, const char *a, const char *how
                    how, b_nan, a, how, b);
 }
 
+/* Flink's literal has three digits of days at most. */
 const char *fr_flink_interval(fr_flink_printer *p, fr_micros length) {
-    static const fr_micros most_days = 999999;
+    static const fr_micros most_days = 999;
     fr_micros size = length < 0 ? -length : length;
-    if (size % FR_MILLISECOND != 0 || size / FR_DAY > most_days)
-        return fr_flink_refuse(p, "Give whole milliseconds, under a million days.",
-                               "this interval");
-    return FR_TEXT(p, "INTERVAL '%s%" PRId64 " %02d:%02d:%02d.%03d' DAY(6) TO SECOND(3)",
+    if (size % FR_MILLISECOND != 0)
+        return fr_flink_refuse(p, "Give whole milliseconds.", "this interval");
+    if (size / FR_DAY > most_days)
+        return FR_TEXT(p, "(%" PRId64 " * %s)", length / FR_MILLISECOND,
+                       fr_flink_interval(p, FR_MILLISECOND));
+    return FR_TEXT(p, "INTERVAL '%s%" PRId64 " %02d:%02d:%02d.%03d' DAY(3) TO SECOND(3)",
                    length < 0 ? "-" : "", size / FR_DAY, (int)(size % FR_DAY / FR_HOUR),
                    (int)(size % FR_HOUR / FR_MINUTE), (int)(size % FR_MINUTE / FR_SECOND),
                    (int)(size % FR_SECOND / FR_MILLISECOND));
