@@ -158,8 +158,8 @@ class Kafka:
 class Broker(Kafka):
     """A broker of our own, which keeps its ports and data when it is stopped and started."""
 
-    def __init__(self, folder: Path, jvm: Iterable[str] = QUICK_START) -> None:
-        """Makes a new cluster in `folder`, unless one is there already."""
+    def __init__(self, folder: Path, jvm: Iterable[str] = QUICK_START, cluster: str = "") -> None:
+        """Makes a new cluster in `folder`, unless one is there already. `cluster` is its id."""
         folder = folder.resolve()
         self.process = Process(folder / "broker.log")
         self._java = ["java", *jvm, "-Djava.net.preferIPv4Stack=true"]
@@ -167,10 +167,10 @@ class Broker(Kafka):
         self._java += ["-cp", str(fetch("kafka") / "*")]
         self._settings = folder / "server.properties"
         if not (folder / "ports.json").exists():
-            self._format(folder)
+            self._format(folder, cluster or _new_cluster_id())
         super().__init__(folder)
 
-    def _format(self, folder: Path) -> None:
+    def _format(self, folder: Path, cluster: str) -> None:
         ports = {name: free_port() for name in (*LISTENERS, "CONTROLLER")}
         make_certificates(folder)
         pair = [(folder / name).read_text() for name in ("server.key", "server.pem")]
@@ -178,7 +178,6 @@ class Broker(Kafka):
         settings = _node_settings(folder, ports) | _security_settings(folder)
         self._settings.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
 
-        cluster = base64.urlsafe_b64encode(b"c" + uuid.uuid4().bytes[1:]).decode().rstrip("=")
         command = [*self._java, "kafka.tools.StorageTool", "format", "--cluster-id", cluster]
         for bits in (256, 512):
             command += ["--add-scram", f"SCRAM-SHA-{bits}=[name={USER},password={PASSWORD}]"]
@@ -218,6 +217,10 @@ def shared_or_new(folder: Path) -> Iterator[Kafka]:
         yield broker
     finally:
         broker.kill()
+
+
+def _new_cluster_id() -> str:
+    return base64.urlsafe_b64encode(b"c" + uuid.uuid4().bytes[1:]).decode().rstrip("=")
 
 
 def _node_settings(folder: Path, ports: Mapping[str, int]) -> dict[str, object]:
