@@ -48,7 +48,8 @@ def reference(orders):
         CREATE TABLE orders (id INT, customer INT, amount DECIMAL(10, 2), status TEXT);
         CREATE TABLE customers AS FROM (VALUES (1, 'gold'), (2, 'silver'), (3, 'gold')) t(id, tier);
         CREATE TABLE numbers AS SELECT n, n % 10 AS digit FROM range(2, 999) t(n);
-        CREATE VIEW open_orders AS SELECT id, amount * 2 AS twice FROM orders WHERE status = 'open'""")
+        CREATE VIEW open_orders AS SELECT id, amount * 2 AS twice FROM orders WHERE status = 'open'
+    """)
     database.executemany("INSERT INTO orders VALUES (?, ?, ?, ?)", orders)
     for name, query in PLAIN.items():
         database.execute(f"CREATE VIEW {name} AS {query}")
