@@ -113,7 +113,8 @@ def test_its_rows_definitions_and_history_are_all_there(old):
 def test_everything_in_it_carries_on_from_where_it_stood(old):
     old.start()
     tokens = dict(rows(old, "tokens"))
-    began = old.value("SELECT now()")
+    # Not now(), since this machine's clock may be behind that of the one that made the folder.
+    began = old.value("SELECT coalesce(max(start_time), 'epoch') FROM freshet.refresh_history")
     old.sql(CHANGES)
     old.sql("INSERT INTO clicks VALUES ('a', '2026-01-01 00:00:15'), ('a', '2026-01-01 00:00:40')")
     old.sql("ALTER JOB archiving RESUME; REFRESH JOB archiving; REFRESH JOB adding")
@@ -136,7 +137,11 @@ def test_everything_in_it_carries_on_from_where_it_stood(old):
     # A release that plans a query differently may rebuild its table. Any other uses the old state.
     reasons = "SELECT name, refresh_mode_reason FROM freshet.refresh_history"
     in_full = dict(old.sql(f"{reasons} WHERE refresh_mode = 'FULL' AND start_time > ?", began))
-    assert {name for name, why in in_full.items() if "its plan" not in why} <= {"plain_full"}
+    rebuilt = {name for name, why in in_full.items() if "its plan" not in why}
+    if "plain_derived" in in_full:  # also once it has left a change unread for seven days
+        assert re.search("its plan|left behind", in_full["plain_derived"])
+        rebuilt -= {"plain_derived", "plain_join"}
+    assert rebuilt <= {"plain_full"} <= set(in_full)
     assert "tokens" in in_full or dict(rows(old, "tokens"))[1] == tokens[1]
 
     for sequence, duplicate in ((17, True), (18, False)):
