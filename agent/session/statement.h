@@ -20,16 +20,20 @@ typedef FR_LIST(fr_statement) fr_statements;
 FR_NODISCARD fr_code fr_script_split(const fr_script *script, const char *dialect,
                                      const fr_parameters *parameters, fr_arena *arena,
                                      fr_statements *out, fr_failure *failure);
+/* Appends a token so that spellings with one meaning come out the same. */
+void fr_token_normalize(const fr_token *token, fr_sql *out);
 
-/* Fills in the place of failure->error, whose position is in the statement's text. */
+/* script_place.c */
+
+/* Fills in the place of failure->error, which is at `pos` or at none. Returns its code. */
+fr_code fr_script_locate(const fr_script *script, int32_t pos, fr_arena *arena,
+                         fr_failure *failure);
+/* The same for one whose position is in the statement's text. */
 void fr_statement_locate(const fr_statement *statement, fr_arena *arena, fr_failure *failure);
 /* "file:line" or "line N". */
 const char *fr_statement_place(const fr_statement *statement, fr_arena *arena);
 /* The string that became `token`, with its references still in it; NULL if it was no string. */
 const char *fr_statement_written_string(const fr_statement *statement, const fr_token *token,
                                         fr_arena *arena);
-
-/* Appends a token so that spellings with one meaning come out the same. */
-void fr_token_normalize(const fr_token *token, fr_sql *out);
 
 #endif

@@ -69,6 +69,12 @@ static bool divide(fr_java_row *r) {
                                        -given[2].number);
 }
 
+static bool divide_or_fail(fr_java_row *r) {
+    if (!divide(r) && !r->error)
+        r->error = "a quotient needs more than 38 digits, its decimals included: cast to DOUBLE";
+    return !r->error;
+}
+
 static bool multiply(fr_java_row *r) {
     const fr_java_value *given = r->arguments;
     return round_quotient(r, given[0].number, given[1].number, 0, 1, given[2].number);
@@ -192,6 +198,7 @@ static const struct function {
     duckdb_type result, arguments[FR_JAVA_MOST_ARGUMENTS];
 } functions[] = {
     {FR_JAVA_DIVIDE, divide, DUCKDB_TYPE_HUGEINT, {DECIMAL, DECIMAL, BIGINT}},
+    {FR_JAVA_DIVIDE_OR_FAIL, divide_or_fail, DUCKDB_TYPE_HUGEINT, {DECIMAL, DECIMAL, BIGINT}},
     {FR_JAVA_MULTIPLY, multiply, DUCKDB_TYPE_HUGEINT, {DECIMAL, DECIMAL, BIGINT}},
     {FR_JAVA_FLOAT_TEXT, float_text, TEXT, {TEXT}},
     {FR_JAVA_SPLIT_INDEX, split_index, TEXT, {TEXT, TEXT, BIGINT}},

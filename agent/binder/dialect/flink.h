@@ -26,6 +26,9 @@ fr_digits fr_digits_of(const char *type);
 /* A template for the DECIMAL that is `top` over `bottom`, which are templates with these scales. */
 const char *fr_flink_quotient(fr_arena *arena, const char *top, int top_scale, const char *bottom,
                               int bottom_scale, fr_digits result);
+/* The same, but one of over 38 digits is an error instead of NULL. */
+const char *fr_checked_quotient(fr_arena *arena, const char *top, int top_scale, const char *bottom,
+                                int bottom_scale, fr_digits result);
 
 /* A template that casts `value`, a template of type `from`; NULL if Flink has no such cast. */
 const char *fr_flink_cast(fr_arena *arena, const char *value, const char *from, const char *to,

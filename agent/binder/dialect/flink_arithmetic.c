@@ -49,6 +49,12 @@ const char *fr_flink_quotient(fr_arena *arena, const char *top, int top_scale, c
                    result.scale - top_scale + bottom_scale, result);
 }
 
+const char *fr_checked_quotient(fr_arena *arena, const char *top, int top_scale, const char *bottom,
+                                int bottom_scale, fr_digits result) {
+    return exactly(arena, FR_JAVA_DIVIDE_OR_FAIL, top, top_scale, bottom, bottom_scale,
+                   result.scale - top_scale + bottom_scale, result);
+}
+
 static const char *product(fr_arena *arena, fr_digits a, fr_digits b, fr_digits *result) {
     int scale = a.scale + b.scale, precision = a.precision + b.precision + 1;
     *result = fitted(precision - scale, scale);

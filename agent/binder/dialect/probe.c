@@ -180,7 +180,8 @@ static fr_columns probe_table(fr_translator *t, const fr_visible *entry) {
     if (entry->kind == FR_VISIBLE_CTE) FR_SQL(&text.text, "(");
     fr_span_render(t, entry->text, &text);
     if (entry->kind == FR_VISIBLE_CTE)
-        FR_SQL(fr_splice_insert(&text, pos), ") AS %V", fr_span_text(t, entry->header));
+        FR_SQL(fr_splice_insert(&text, pos), ") AS %V",
+               entry->header.from ? fr_span_text(t, entry->header) : "unnamed");
     bool may_be_lateral = false;
     for (const fr_token *at = entry->text.from; at < entry->text.to; at++)
         may_be_lateral |= fr_token_is(at, "(");

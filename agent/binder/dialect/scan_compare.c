@@ -117,8 +117,13 @@ void fr_apply_sort_rules(fr_translator *t, const fr_token *by, fr_span key) {
     if (!t->dialect->sorts_variants) return;
     bool of_query = t->selection && t->selection->order + 1 == by;
     const fr_selected *item = of_query ? selected_by(t, key) : NULL;
-    /* After a UNION, a bare name may be one that only its first part has. */
-    if (!item && key.from + 1 == key.to && !fr_find_column(t, key)) return;
+    if (!item && key.from + 1 == key.to) {
+        int64_t place = 0;
+        bool numbers = key.from->kind == FR_TOKEN_NUMBER && fr_parse_int(key.from->text, &place);
+        if (numbers && !(of_query && fr_name_variant_at_place(t, key, place))) return;
+        /* After a UNION, a bare name may be one that only its first part has. */
+        if (!numbers && !fr_find_column(t, key) && !fr_replacement_of(t, key)) return;
+    }
     fr_spans operands = {0};
     fr_span value = item ? item->value : key;
     FR_PUSH(t->arena, operands, value);

@@ -176,6 +176,7 @@ static const fr_token *scan_name(fr_translator *t, const fr_token *start) {
     if (at > start) return at;
     while (fr_token_is(at + 1, ".") && fr_token_is_name(at + 2)) at += 2;
     if (fr_token_is(at + 1, "(")) return scan_call(t, start, at);
+    fr_name_column_at_place(t, (fr_span){start, at + 1});
     if (at == start && start->kind == FR_TOKEN_WORD &&
         !(start > t->tokens.items && fr_token_is(start - 1, "AS")))
         apply(t, (fr_site){.call.name = at->text, .form = FR_SITE_WORD, .whole = {at, at + 1}},

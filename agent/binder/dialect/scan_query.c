@@ -147,6 +147,8 @@ static void name_item(fr_translator *t, const select_list *list, fr_span item, b
     if (t->dialect->unnamed_column && !is_path(value))
         name =
             fr_arena_printf(t->arena, "%s%zu", t->dialect->unnamed_column, next_position(t, list));
+    else if (rewritten && is_path(value))
+        name = value.to[-1].text;
     else if (rewritten)
         name = fr_arena_copy(t->arena, t->text + value.from->pos,
                              (size_t)(value.to[-1].end - value.from->pos));
@@ -202,7 +204,8 @@ static void scan_select(fr_translator *t, fr_span span) {
         return;
     }
     fr_visible *outer = t->visible;
-    fr_selection selection = {.order = find(span, "ORDER")}, *enclosing = t->selection;
+    fr_selection selection = {.first = span.from, .order = find(span, "ORDER"), .outer = outer};
+    fr_selection *enclosing = t->selection;
     t->selection = &selection;
     bool list_first = fr_token_is(span.from, "SELECT");
     const fr_token *from = list_first ? find(span, "FROM") : span.from;

@@ -49,7 +49,8 @@ typedef struct fr_selected {
 
 typedef struct fr_selection {
     FR_LIST(fr_selected) items;
-    const fr_token *order; /* the query's ORDER, if it has one */
+    const fr_token *first, *order; /* where it starts; its ORDER, or else its end */
+    fr_visible *outer;             /* what was visible before its FROM */
 } fr_selection;
 
 typedef struct fr_translator {
@@ -118,6 +119,12 @@ const fr_token *fr_scan_membership(fr_translator *t, fr_span value);
 /* Each is for text that has been scanned. */
 void fr_apply_case_rules(fr_translator *t, fr_span inside);
 void fr_apply_sort_rules(fr_translator *t, const fr_token *by, fr_span key);
+
+/* scan_places.c. Each replaces a place among columns with the name of that column. */
+/* Snowflake's $1 or t.$1, if that is what `path` is. */
+void fr_name_column_at_place(fr_translator *t, fr_span path);
+/* A number in the query's ORDER BY, if its column is a VARIANT. Returns whether it is. */
+bool fr_name_variant_at_place(fr_translator *t, fr_span key, int64_t place);
 
 /* scan_query.c */
 void fr_scan_query(fr_translator *t, fr_span span);

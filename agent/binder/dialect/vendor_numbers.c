@@ -67,10 +67,10 @@ static fr_code prepare_hive_division(fr_rule_call *call) {
  * division of doubles. */
 static fr_code prepare_snowflake_division(fr_rule_call *call) {
     int scale = digits_of(call, 1).scale;
-    const char *value = are_exact(call)
-                            ? fr_flink_quotient(call->arena, "$1", scale, "$2",
-                                                digits_of(call, 2).scale, snowflake_quotient(scale))
-                            : AS_DOUBLE("$1") " // " AS_DOUBLE("$2");
+    const char *value =
+        are_exact(call) ? fr_checked_quotient(call->arena, "$1", scale, "$2",
+                                              digits_of(call, 2).scale, snowflake_quotient(scale))
+                        : AS_DOUBLE("$1") " // " AS_DOUBLE("$2");
     call->sql = !*call->sql ? value
                             : fr_arena_printf(call->arena,
                                               "CASE WHEN $1 IS NOT NULL AND %s THEN 0 ELSE %s END",
@@ -92,15 +92,15 @@ static fr_code prepare_mean(fr_rule_call *call) {
     if (call->dialect != SNOWFLAKE)
         result = (fr_digits){FR_MIN(given.precision + HIVE_MEAN_DIGITS, MOST_DIGITS),
                              FR_MIN(given.scale + HIVE_MEAN_DIGITS, MOST_DIGITS - 1)};
-    call->sql =
-        fr_flink_quotient(call->arena, "sum@($1)", given.scale, "nullif(count@($1), 0)", 0, result);
+    call->sql = (call->dialect == SNOWFLAKE ? fr_checked_quotient : fr_flink_quotient)(
+        call->arena, "sum@($1)", given.scale, "nullif(count@($1), 0)", 0, result);
     return FR_OK;
 }
 
 static fr_code prepare_share(fr_rule_call *call) {
     int scale = digits_of(call, 1).scale;
     call->sql =
-        fr_flink_quotient(call->arena, "$1", scale, "sum@($1)", scale, snowflake_quotient(scale));
+        fr_checked_quotient(call->arena, "$1", scale, "sum@($1)", scale, snowflake_quotient(scale));
     return FR_OK;
 }
 
