@@ -3,6 +3,7 @@
 #include "ingest/validate.h"
 #include "session/handlers.h"
 #include "session/readers.h"
+#include "session/row_writer.h"
 #include "session/table_definition.h"
 #include "session/undo.h"
 #include "session/vendor_statements.h"
@@ -74,7 +75,8 @@ fr_code fr_table_put_altered(fr_run *run, const fr_object *before, fr_catalog_ch
         change->altered = before->table;
         FR_TRY(fr_readers_follow(run, change, false));
     }
-    FR_TRY(fr_run_change(run, change));
+    FR_TRY(fr_enter_table_zone(run, change->put.items[0]));
+    FR_TRY(fr_leave_table_zone(run, fr_run_change(run, change)));
     FR_EACH (each, change->column_changes)
         if (each->kind == FR_COLUMN_DROP) fr_journal_final(run, before);
     return FR_OK;

@@ -1,11 +1,10 @@
 /* INSERT, with OVERWRITE and ON CONFLICT. */
-#include <string.h>
-
 #include "core/text.h"
 #include "ingest/validate.h"
 #include "session/assignment.h"
 #include "session/handlers.h"
 #include "session/hints.h"
+#include "session/insertion.h"
 #include "session/jobs.h"
 #include "session/roles.h"
 #include "session/row_writer.h"
@@ -18,24 +17,13 @@
 
 #define SOURCE FR_HIDDEN_PREFIX "source"
 
-enum { MANY_ROWS = 50, MOST_PLAIN_DIGITS = 15 };
-
-typedef struct insertion {
-    fr_row_writer writer;
-    const char **values;      /* for each of the table's columns, SQL over SOURCE */
-    FR_LIST(size_t) targets;  /* for each of the query's columns, the table's that it fills */
-    const fr_sql *whole_rows; /* NULL if it has become a job */
-    fr_creation *creation;    /* of CREATE JOB, or NULL */
-    fr_settings hint;         /* options for a sink */
-} insertion;
-
-static void add_target(insertion *in, size_t index) {
+static void add_target(fr_insertion *in, size_t index) {
     fr_arena *arena = in->writer.run->arena;
     in->values[index] = fr_arena_printf(arena, SOURCE ".c%zu", in->targets.count);
     FR_PUSH(arena, in->targets, index);
 }
 
-static fr_code choose_targets(insertion *in, const fr_fragments *names) {
+static fr_code choose_targets(fr_insertion *in, const fr_fragments *names) {
     const fr_columns *columns = &in->writer.table->columns;
     FR_EACH (name, *names) {
         size_t index = 0;
@@ -51,122 +39,7 @@ static fr_code choose_targets(insertion *in, const fr_fragments *names) {
     return FR_OK;
 }
 
-static fr_code check_count(const insertion *in, size_t count, int32_t pos) {
-    fr_run *run = in->writer.run;
-    if (count == in->targets.count) return FR_OK;
-    fr_sql names = fr_sql_start(run->arena);
-    for (size_t i = 0; i < in->targets.count; i++)
-        FR_SQL(&names, "%V%V", i ? ", " : "",
-               in->writer.table->columns.items[in->targets.items[i]].name);
-    return fr_fail_at(run->err, FR_E_INVALID, pos,
-                      fr_arena_printf(run->arena,
-                                      "Give a value for each of (%s), or list the columns "
-                                      "after the table's name.",
-                                      fr_sql_str(&names)),
-                      "%zu value%s for %zu column%s of %s", count, count == 1 ? "" : "s",
-                      in->targets.count, in->targets.count == 1 ? "" : "s",
-                      fr_run_label(run, in->writer.table));
-}
-
-/* By itself, VALUES gives a column one type for all rows, which can round a number or refuse a
- * string. So each cell is first cast to the type of the column that it is for. */
-static fr_code vet_values(insertion *in, const fr_vetted **out) {
-    fr_run *run = in->writer.run;
-    const fr_write_syntax *syntax = in->writer.syntax;
-    fr_splice *text = FR_ARENA_NEW(run->arena, fr_splice);
-    *text = fr_splice_start(run->arena, run->statement->text, NULL);
-    FR_SQL(fr_splice_insert(text, syntax->query.pos), "VALUES ");
-    FR_EACH (row, syntax->rows) {
-        FR_TRY(check_count(in, row->count, row->items[0].pos));
-        for (size_t i = 0; i < row->count; i++) {
-            const fr_column *column = &in->writer.table->columns.items[in->targets.items[i]];
-            fr_fragment cell = row->items[i];
-            fr_sql *sql = fr_splice_insert(text, cell.pos);
-            FR_SQL(sql, "%V%VCAST((", i > 0 || row > syntax->rows.items ? ", " : "", i ? "" : "(");
-            if (cell.text)
-                fr_splice_copy(text, cell.pos, cell.pos + (int32_t)strlen(cell.text));
-            else
-                FR_SQL(sql, "duckdb(%V)", column->default_sql ? column->default_sql : "NULL");
-            FR_SQL(fr_splice_insert(text, cell.pos), ") AS %V)%V", column->type,
-                   i + 1 == row->count ? ")" : "");
-        }
-    }
-    if (fr_run_vet(run, fr_vet_query, (fr_fragment){fr_sql_str(&text->text), 0}, false, out) !=
-        FR_OK) {
-        run->err->sql_pos = fr_position_in_source(&text->map, run->err->sql_pos);
-        return run->err->code;
-    }
-    run->vetted.items[run->vetted.count - 1].source = &text->map;
-    return FR_OK;
-}
-
-/* Reads a cell that is one literal. Literals of one kind share a type without changing value. */
-typedef enum {
-    LITERAL_NULL = 0,
-    LITERAL_TEXT = 1,
-    LITERAL_INTEGER = 2,
-    LITERAL_DECIMAL = 4,
-    LITERAL_OTHER = 8
-} literal_kind;
-static bool read_literal(fr_arena *arena, const char *text, const char **sql, literal_kind *kind) {
-    int32_t pos = *text == '-';
-    fr_token token;
-    fr_error ignored;
-    if (fr_lex_next(text, &pos, arena, &token, &ignored) != FR_OK || text[pos]) return false;
-    *sql = text;
-    if (token.kind == FR_TOKEN_NUMBER) {
-        size_t digits = strspn(token.text, "0123456789."), size = strlen(token.text);
-        *kind = strchr(token.text, '.') ? LITERAL_DECIMAL : LITERAL_INTEGER;
-        if (digits != size || size > MOST_PLAIN_DIGITS) *kind = LITERAL_OTHER;
-        return token.pos == (*text == '-');
-    }
-    if (token.kind == FR_TOKEN_STRING) *sql = fr_sql_str(FR_SQL_NEW(arena, "%L", token.text));
-    *kind = token.kind == FR_TOKEN_STRING ? LITERAL_TEXT
-            : fr_token_is(&token, "NULL") ? LITERAL_NULL
-                                          : LITERAL_OTHER;
-    return token.pos == 0 &&
-           (token.kind == FR_TOKEN_STRING || fr_token_in(&token, "NULL TRUE FALSE"));
-}
-
-static bool needs_cast(unsigned kinds, const fr_column *column) {
-    bool numeric = fr_text_starts(column->type, "DECIMAL") || fr_text_equal(column->type, "DOUBLE");
-    if (numeric && !(kinds & ~(unsigned)(LITERAL_INTEGER | LITERAL_DECIMAL))) return false;
-    return kinds != LITERAL_NULL && kinds != LITERAL_TEXT && kinds != LITERAL_INTEGER;
-}
-
-/* A long VALUES of nothing but literals needs no vetting, and few casts; parsing those is most of
- * what such a statement would cost. Returns NULL for any other. */
-static const fr_sql *literal_values(const insertion *in) {
-    fr_arena *arena = in->writer.run->arena;
-    const fr_write_syntax *syntax = in->writer.syntax;
-    size_t width = in->targets.count;
-    unsigned *kinds = fr_arena_alloc(arena, width, sizeof *kinds);
-    fr_strings cells = {0};
-    if (syntax->rows.count < MANY_ROWS || fr_dialect_casts_writes(in->writer.run)) return NULL;
-    FR_EACH (row, syntax->rows) {
-        if (row->count != width) return NULL;
-        for (size_t i = 0; i < width; i++) {
-            const char *text = row->items[i].text, *sql = NULL;
-            literal_kind kind = LITERAL_NULL;
-            if (!text || !read_literal(arena, text, &sql, &kind)) return NULL;
-            kinds[i] |= kind;
-            FR_PUSH(arena, cells, sql);
-        }
-    }
-    fr_sql *values = FR_SQL_NEW(arena, "VALUES (");
-    for (size_t i = 0; i < cells.count; i++) {
-        const fr_column *column = &in->writer.table->columns.items[in->targets.items[i % width]];
-        FR_SQL(values, "%V", i == 0 ? "" : i % width == 0 ? "), (" : ", ");
-        if (needs_cast(kinds[i % width], column))
-            FR_SQL(values, "CAST(%V AS %V)", cells.items[i], column->type);
-        else
-            FR_SQL(values, "%V", cells.items[i]);
-    }
-    FR_SQL(values, ")");
-    return values;
-}
-
-static fr_code make_job(const insertion *in, const char *reason) {
+static fr_code make_job(const fr_insertion *in, const char *reason) {
     fr_run *run = in->writer.run;
     const fr_write_syntax *syntax = in->writer.syntax;
     if (syntax->actions.count > 0)
@@ -189,7 +62,7 @@ static fr_code await_bounded_sources(fr_run *run, const fr_vetted *query) {
     return FR_OK;
 }
 
-static void complete(insertion *in, const fr_sql *query) {
+static void complete(fr_insertion *in, const fr_sql *query) {
     fr_sql *given = FR_SQL_NEW(in->writer.run->arena, "(SELECT ");
     fr_add_values_sql(given, in->writer.table, in->values, true);
     if (query) {
@@ -198,11 +71,12 @@ static void complete(insertion *in, const fr_sql *query) {
         FR_SQL(given, ")");
     }
     FR_SQL(given, ")");
+    in->given = given;
     in->whole_rows = fr_whole_rows_sql(&in->writer, given);
 }
 
 /* Gives the writer a query that casts its columns as the dialect does, if that matters. */
-static fr_code cast_columns(insertion *in, const fr_fields *fields, const fr_vetted **vetted) {
+static fr_code cast_columns(fr_insertion *in, const fr_fields *fields, const fr_vetted **vetted) {
     fr_run *run = in->writer.run;
     fr_strings types = {0};
     FR_EACH (index, in->targets)
@@ -214,7 +88,7 @@ static fr_code cast_columns(insertion *in, const fr_fields *fields, const fr_vet
     return fr_run_vet(run, fr_vet_query, cast->query, false, vetted);
 }
 
-static fr_code read_source(insertion *in) {
+static fr_code read_source(fr_insertion *in) {
     fr_run *run = in->writer.run;
     const fr_write_syntax *syntax = in->writer.syntax;
     FR_TRY(fr_assign_values(&in->writer, &syntax->partition, in->values));
@@ -226,14 +100,16 @@ static fr_code read_source(insertion *in) {
     fr_fields fields;
     if (!syntax->by_name) FR_TRY(choose_targets(in, &syntax->columns));
     bool cells = syntax->rows.count > 0 && !syntax->by_name;
-    const fr_sql *literals = run->given_rows ? run->given_rows : cells ? literal_values(in) : NULL;
+    const fr_sql *literals = run->given_rows ? run->given_rows
+                             : cells         ? fr_insertion_literal_values(in)
+                                             : NULL;
     if (literals) {
         in->writer.is_constant = true;
         complete(in, literals);
         return FR_OK;
     }
     run->may_read_sinks = !cells;
-    FR_TRY(cells ? vet_values(in, &vetted)
+    FR_TRY(cells ? fr_insertion_vet_values(in, &vetted)
                  : fr_run_vet(run, fr_vet_query, syntax->query, false, &vetted));
     const fr_sql *query = FR_SQL_NEW(run->arena, "%V", vetted->sql);
     in->writer.is_constant = cells && vetted->tables.count == 0;
@@ -242,7 +118,7 @@ static fr_code read_source(insertion *in) {
         fr_fragments names = {0};
         FR_EACH (field, fields) FR_PUSH(run->arena, names, {field->name, syntax->query.pos});
         if (syntax->by_name) FR_TRY(choose_targets(in, &names));
-        FR_TRY(check_count(in, fields.count, syntax->query.pos));
+        FR_TRY(fr_insertion_check_count(in, fields.count, syntax->query.pos));
         FR_TRY(cast_columns(in, &fields, &vetted));
         query = FR_SQL_NEW(run->arena, "%V", vetted->sql);
         const char *reason =
@@ -255,9 +131,22 @@ static fr_code read_source(insertion *in) {
     return FR_OK;
 }
 
+/* A SELECT of the whole rows that means the same in the table's time zone. */
+static fr_code settle_given(const fr_insertion *in, const fr_sql **whole_rows) {
+    const fr_row_writer *writer = &in->writer;
+    const fr_sql *staged = NULL;
+    *whole_rows = in->whole_rows;
+    if (!fr_computes_in_other_zone(writer->run, writer->table)) return FR_OK;
+    FR_TRY(
+        fr_stage_rows(writer, FR_SQL_NEW(writer->run->arena, "FROM %S", in->given), &staged, NULL));
+    *whole_rows = fr_whole_rows_sql(writer, staged);
+    return FR_OK;
+}
+
 static fr_code append(fr_row_writer *writer) {
-    const insertion *in = writer->context;
-    return fr_put_rows(writer, in->whole_rows, false, &writer->run->result.changed);
+    const fr_sql *rows = NULL;
+    FR_TRY(settle_given(writer->context, &rows));
+    return fr_put_rows(writer, rows, false, &writer->run->result.changed);
 }
 
 static const char *same_key_sql(fr_arena *arena, const fr_strings *key, const char *left,
@@ -279,16 +168,17 @@ static const fr_sql *one_for_each_key(const fr_row_writer *writer, const fr_sql 
     return sql;
 }
 
-static fr_code stage_in_order(const insertion *in, const fr_sql **staged, int64_t *count) {
-    return fr_stage_rows(&in->writer,
-                         FR_SQL_NEW(in->writer.run->arena,
-                                    "SELECT *, row_number() OVER () AS " FR_ORDER " FROM (%S)",
-                                    in->whole_rows),
-                         staged, count);
+static fr_code stage_in_order(const fr_insertion *in, const fr_sql **staged, int64_t *count) {
+    fr_run *run = in->writer.run;
+    const fr_sql *rows = NULL;
+    FR_TRY(settle_given(in, &rows));
+    rows = FR_SQL_NEW(run->arena, "SELECT *, row_number() OVER () AS " FR_ORDER " FROM (%S)", rows);
+    FR_TRY(fr_enter_table_zone(run, in->writer.table));
+    return fr_leave_table_zone(run, fr_stage_rows(&in->writer, rows, staged, count));
 }
 
 /* As in Flink and Hive, a partitioned table loses only the partitions that are written. */
-static const fr_sql *overwritten_rows(const insertion *in, const fr_sql *staged) {
+static const fr_sql *overwritten_rows(const fr_insertion *in, const fr_sql *staged) {
     fr_arena *arena = in->writer.run->arena;
     const fr_object *table = in->writer.table;
     fr_sql *old =
@@ -320,13 +210,14 @@ static fr_code merge_by_key(const fr_row_writer *writer, const fr_sql **staged) 
     int64_t count = 0;
     fr_upsert rows = {FR_SQL_NEW(
         run->arena, "SELECT * EXCLUDE (" FR_ORDER ") FROM %S ORDER BY " FR_ORDER, *staged)};
+    FR_TRY(fr_enter_table_zone(run, writer->table));
     FR_TRY(fr_merge_rows_by_key(run->conn, writer->table, &rows, false, &count, run->err));
-    return fr_stage_rows(writer, rows.select, staged, &count);
+    return fr_leave_table_zone(run, fr_stage_rows(writer, rows.select, staged, &count));
 }
 
 /* Only the difference is written, so that readers have no more to do than what changed. */
 static fr_code overwrite(fr_row_writer *writer) {
-    const insertion *in = writer->context;
+    const fr_insertion *in = writer->context;
     fr_run *run = writer->run;
     const fr_sql *staged = NULL;
     FR_TRY(stage_in_order(in, &staged, &run->result.changed));
@@ -379,7 +270,7 @@ static fr_code check_alias(const fr_row_writer *writer) {
 }
 
 static fr_code resolve_conflicts(fr_row_writer *writer) {
-    const insertion *in = writer->context;
+    const fr_insertion *in = writer->context;
     fr_arena *arena = writer->run->arena;
     const fr_strings *key = &writer->table->primary_key;
     const fr_sql *staged = NULL;
@@ -437,9 +328,10 @@ static fr_code check_partition(const fr_row_writer *writer) {
     return FR_OK;
 }
 
-static void start(insertion *in, fr_run *run, const fr_object *table) {
-    *in = (insertion){.writer = {.run = run, .table = table, .context = in, .write = append},
-                      .values = fr_arena_alloc(run->arena, table->columns.count, sizeof(char *))};
+static void start(fr_insertion *in, fr_run *run, const fr_object *table) {
+    *in =
+        (fr_insertion){.writer = {.run = run, .table = table, .context = in, .write = append},
+                       .values = fr_arena_alloc(run->arena, table->columns.count, sizeof(char *))};
 }
 
 static fr_code check_form(fr_run *run, const fr_write_syntax *syntax, const fr_object *table,
@@ -463,7 +355,7 @@ fr_code fr_insert_parsed(fr_run *run, fr_write_syntax *syntax, fr_creation *crea
     FR_TRY(check_form(run, syntax, table, creation != NULL));
     if (fr_role_for_writing(run, table, &(fr_catalog_change){0}) != FR_OK)
         return fr_run_blame(run, syntax->table.pos);
-    insertion in;
+    fr_insertion in;
     start(&in, run, table);
     in.writer.syntax = syntax;
     in.creation = creation;
@@ -495,7 +387,7 @@ fr_code fr_insert(fr_run *run) {
 
 fr_code fr_fill_new_table(fr_run *run, const fr_object *table, const fr_fragments *names,
                           const fr_sql *select, const fr_catalog_change *change) {
-    insertion in;
+    fr_insertion in;
     start(&in, run, table);
     FR_TRY(choose_targets(&in, names));
     FR_EACH (fragment, run->vetted) FR_TRY(await_bounded_sources(run, fragment->vetted));

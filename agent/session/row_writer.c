@@ -1,7 +1,7 @@
 #include "session/row_writer.h"
 
+#include "core/text.h"
 #include "session/assignment.h"
-
 #include "session/definition.h"
 #include "session/deployment.h"
 #include "session/transaction.h"
@@ -114,8 +114,30 @@ fr_code fr_stage_rows(const fr_row_writer *writer, const fr_sql *select, const f
     return fr_run_outcome(run, select, fr_conn_stage(run->conn, select, relation, count, run->err));
 }
 
-fr_code fr_put_rows(const fr_row_writer *writer, const fr_sql *whole_rows, bool stamped,
-                    int64_t *count) {
+bool fr_computes_in_other_zone(const fr_run *run, const fr_object *table) {
+    const char *zone = run->session->settings.time_zone;
+    if (fr_name_equal(*zone ? zone : "UTC", table->time_zone ? table->time_zone : "UTC"))
+        return false;
+    FR_EACH (column, table->columns)
+        if (column->computed_sql) return true;
+    return false;
+}
+
+static fr_code use_zone(fr_run *run, const char *zone) {
+    return fr_conn_use(run->conn, fr_unless_empty(run->session->settings.schema), zone, run->err);
+}
+
+fr_code fr_enter_table_zone(fr_run *run, const fr_object *table) {
+    return fr_computes_in_other_zone(run, table) ? use_zone(run, table->time_zone) : FR_OK;
+}
+
+/* A failed transaction takes no SET. The next statement starts by putting the zone back. */
+fr_code fr_leave_table_zone(fr_run *run, fr_code rc) {
+    return rc == FR_OK ? use_zone(run, fr_unless_empty(run->session->settings.time_zone)) : rc;
+}
+
+static fr_code put_rows(const fr_row_writer *writer, const fr_sql *whole_rows, bool stamped,
+                        int64_t *count) {
     fr_run *run = writer->run;
     const fr_object *table = writer->table;
     const fr_sql *unused = NULL;
@@ -128,6 +150,12 @@ fr_code fr_put_rows(const fr_row_writer *writer, const fr_sql *whole_rows, bool 
     fr_code rc = fr_object_put_rows(run->conn, table, &upsert, run->err);
     *count = upsert.given;
     return fr_run_outcome(run, whole_rows, rc);
+}
+
+fr_code fr_put_rows(const fr_row_writer *writer, const fr_sql *whole_rows, bool stamped,
+                    int64_t *count) {
+    FR_TRY(fr_enter_table_zone(writer->run, writer->table));
+    return fr_leave_table_zone(writer->run, put_rows(writer, whole_rows, stamped, count));
 }
 
 fr_code fr_remove_rows(const fr_row_writer *writer, const fr_sql *ids, int64_t *count) {

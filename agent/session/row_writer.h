@@ -56,6 +56,13 @@ FR_NODISCARD fr_code fr_put_rows(const fr_row_writer *writer, const fr_sql *whol
 /* Removes the rows whose FR_ROW_ID is in `ids`, a SELECT; with NULL, all. */
 FR_NODISCARD fr_code fr_remove_rows(const fr_row_writer *writer, const fr_sql *ids, int64_t *count);
 
+/* Whether the table computes columns, and was made in another time zone than the session's. Every
+ * writer computes them in the table's, so a statement must first stage what its user wrote. */
+bool fr_computes_in_other_zone(const fr_run *run, const fr_object *table);
+/* Entering does nothing for any other table. Leaving passes `rc` on. */
+FR_NODISCARD fr_code fr_enter_table_zone(fr_run *run, const fr_object *table);
+FR_NODISCARD fr_code fr_leave_table_zone(fr_run *run, fr_code rc);
+
 /* merge.c: applies the syntax's actions to the target and `source`, a FROM item with FR_ORDER,
  * matched by `on`. `also_insert`, which may be NULL, is a relation of whole rows with FR_ORDER. */
 FR_NODISCARD fr_code fr_merge_rows(fr_row_writer *writer, const fr_sql *source, const char *on,
