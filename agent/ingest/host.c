@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/batch_truncation.h"
 #include "core/file_reader.h"
 #include "core/log.h"
 #include "core/path.h"
@@ -120,7 +121,11 @@ fr_code fr_source_emit(fr_source_host *host, size_t table, const fr_message *mes
     fr_lane *lane = lane_of(host, table);
     assert(lane->decoder);
     FR_TRY(check_barriers(lane, message, err));
-    return settle(lane, message, fr_decode_message(lane->decoder, message, lane->load, err), err);
+    fr_load *load = lane->load;
+    fr_code rc = fr_decode_message(lane->decoder, message, load, err);
+    if (rc == FR_OK || !fr_batch_take_truncation(load->rows)) return settle(lane, message, rc, err);
+    fr_load_add_truncation(load, message, fr_letter_reason(err, &load->scratch));
+    return FR_OK;
 }
 
 fr_batch *fr_source_batch(fr_source_host *host, size_t table) {

@@ -16,6 +16,7 @@ fr_load *fr_load_new(const fr_source_plan *plan) {
     load->rows = fr_batch_new(&plan->schema);
     load->dead = fr_batch_new(&fr_letter_schema);
     load->originals = fr_batch_new(&fr_letter_schema);
+    load->truncations = fr_batch_new(&fr_letter_schema);
     load->complete_at = FR_UNKNOWN;
     return load;
 }
@@ -25,12 +26,14 @@ void fr_load_clear(fr_load *load) {
     fr_batch_clear(load->rows);
     fr_batch_clear(load->dead);
     fr_batch_clear(load->originals);
+    fr_batch_clear(load->truncations);
     *load = (fr_load){.plan = load->plan,
                       .arena = load->arena,
                       .scratch = load->scratch,
                       .rows = load->rows,
                       .dead = load->dead,
                       .originals = load->originals,
+                      .truncations = load->truncations,
                       .sources = load->sources,
                       .source_capacity = load->source_capacity,
                       .complete_at = FR_UNKNOWN};
@@ -41,6 +44,7 @@ void fr_load_free(fr_load *load) {
     fr_batch_free(load->rows);
     fr_batch_free(load->dead);
     fr_batch_free(load->originals);
+    fr_batch_free(load->truncations);
     fr_buffer_free(&load->scratch);
     fr_arena_free(load->arena);
     free(load->sources);
@@ -48,7 +52,7 @@ void fr_load_free(fr_load *load) {
 }
 
 size_t fr_load_count(const fr_load *load) {
-    return load->rows->rows + load->dead->rows;
+    return load->rows->rows + load->dead->rows + load->truncations->rows;
 }
 
 size_t fr_load_bytes(const fr_load *load) {
@@ -86,6 +90,35 @@ void fr_load_accept(fr_load *load, const fr_message *message, size_t first) {
             (uint32_t)fr_letter_add(load->originals, load->plan, message, &load->scratch);
     }
     for (size_t row = first; row < rows; row++) load->sources[row] = source;
+}
+
+void fr_load_add_truncation(fr_load *load, const fr_message *message, const char *reason) {
+    reason = fr_arena_strdup(load->arena, reason); /* it may lie in the scratch buffer */
+    size_t letter = fr_letter_add(load->truncations, load->plan, message, &load->scratch);
+    fr_letter_explain(load->truncations, letter, reason, NULL);
+    load->truncated_rows = load->rows->rows;
+}
+
+static void drop_first_rows(fr_load *load, size_t count) {
+    fr_batch *kept = fr_batch_new(&load->plan->schema);
+    for (size_t row = count; row < load->rows->rows; row++)
+        load->sources[fr_batch_copy_row(kept, load->rows, row)] = load->sources[row];
+    for (size_t i = 0; i < kept->schema.count; i++)
+        kept->columns[i].seen = load->rows->columns[i].seen;
+    fr_batch_free(load->rows);
+    load->rows = kept;
+}
+
+void fr_load_settle_truncations(fr_load *load) {
+    if (load->truncations->rows == 0) return;
+    if (load->partitions.count == 1) {
+        drop_first_rows(load, load->truncated_rows);
+        load->truncates = true;
+    } else {
+        for (size_t row = 0; row < load->truncations->rows; row++)
+            fr_batch_copy_row(load->dead, load->truncations, row);
+    }
+    fr_batch_clear(load->truncations);
 }
 
 static fr_bytes copy_bytes(fr_arena *arena, fr_bytes bytes) {

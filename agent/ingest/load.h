@@ -38,6 +38,9 @@ typedef struct fr_load {
     /* Letters of the messages that became rows, kept only where a computed or an unchanged column
      * could still turn them down. */
     fr_batch *originals;
+    /* Letters of the messages that empty the table, and how many rows came before the last. */
+    fr_batch *truncations;
+    size_t truncated_rows;
     fr_row_source *sources; /* one for each row */
     size_t source_capacity;
     fr_strings partition_names; /* a name may come more than once */
@@ -65,6 +68,10 @@ size_t fr_load_bytes(const fr_load *load);
 
 /* Records that the rows from `first` on came from `message`. */
 void fr_load_accept(fr_load *load, const fr_message *message, size_t first);
+void fr_load_add_truncation(fr_load *load, const fr_message *message, const char *reason);
+/* After the checkpoint is set. With one partition the truncations take effect. With more, which
+ * rows came before them is not known, so they become dead letters. */
+void fr_load_settle_truncations(fr_load *load);
 void fr_load_put_note(fr_load *load, const char *name, fr_bytes value);
 void fr_load_set_checkpoint(fr_load *load, const fr_checkpoint *checkpoint);
 

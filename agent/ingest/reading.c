@@ -102,6 +102,7 @@ static void send_loads(reading *r) {
         fr_lane *lane = &r->host.lanes[i];
         fr_load *load = lane->load;
         fr_batch_truncate(load->rows, lane->settled_rows);
+        fr_load_settle_truncations(load);
         r->has_position |= load->position.data != NULL;
         r->sent_complete_at = FR_MAX(r->sent_complete_at, load->complete_at);
         lane->load = r->others[i];

@@ -1,5 +1,6 @@
 #include <freshet/batch.h>
 
+#include "core/batch_truncation.h"
 #include "core/error.h"
 #include "core/memory.h"
 
@@ -20,6 +21,7 @@ typedef struct whole_batch {
     char *heap; /* the unused part of the block that strings are cut from */
     size_t heap_room;
     FR_LIST(fr_reject) rejects;
+    bool has_truncation;
 } whole_batch;
 
 static size_t value_width(const fr_data_type *type) {
@@ -153,6 +155,17 @@ size_t fr_batch_add_row(fr_batch *batch) {
 void fr_batch_truncate(fr_batch *batch, size_t rows) {
     shorten(batch->columns, batch->schema.count, rows);
     batch->rows = FR_MIN(batch->rows, rows);
+}
+
+void fr_batch_mark_truncation(fr_batch *batch) {
+    ((whole_batch *)batch)->has_truncation = true;
+}
+
+bool fr_batch_take_truncation(fr_batch *batch) {
+    whole_batch *whole = (whole_batch *)batch;
+    bool marked = whole->has_truncation;
+    whole->has_truncation = false;
+    return marked;
 }
 
 static fr_bytes keep_bytes(whole_batch *whole, fr_bytes bytes) {

@@ -1,5 +1,7 @@
 #include "format/envelope.h"
 
+#include "core/batch_truncation.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -82,8 +84,10 @@ fr_code fr_envelope_metadata_fill(const fr_envelope_metadata *metadata, const fr
 }
 
 fr_code fr_envelope_refuse_truncate(fr_error *err) {
-    return fr_fail(err, FR_E_DATA, "Delete the rows that came before it yourself.",
-                   "the source's table was truncated, which this format does not pass on");
+    return fr_fail(
+        err, FR_E_DATA, "Delete the rows that came before it yourself.",
+        "the source's table was truncated, which is followed only in Debezium's events on a "
+        "topic of one partition");
 }
 
 bool fr_debezium_is_placeholder(fr_bytes text) {
@@ -137,7 +141,7 @@ fr_code fr_debezium_add_rows(const fr_debezium_event *event, const fr_targets *t
         if (event->has_before)
             FR_TRY(add_image(event, FR_CHANGE_UPDATE_BEFORE, targets, batch, err));
         return add_image(event, FR_CHANGE_UPDATE_AFTER, targets, batch, err);
-    case 't': return fr_envelope_refuse_truncate(err);
+    case 't': fr_batch_mark_truncation(batch); return fr_envelope_refuse_truncate(err);
     case 'm': return FR_OK; /* a note that someone wrote to the log, about no table */
     default: break;
     }

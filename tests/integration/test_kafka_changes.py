@@ -84,3 +84,30 @@ def test_a_change_log_with_key_changes_and_unchanged_columns(agent, kafka, topic
         "SELECT \"offset\", reason LIKE '%no earlier value%' FROM freshet.dead_letters",
         [[10, True]],
     )
+
+
+DEBEZIUM = {"format": "debezium-json"}
+
+
+def test_a_truncate_empties_the_table_of_what_came_before_it(agent, kafka, topic):
+    kafka.produce(topic, [event("c", after=(1, 1)), event("t"), event("c", after=(2, 2))])
+    agent.start(kafka_table(kafka, topic, DEBEZIUM, KEYED), TOTAL)
+    agent.wait_for_rows("FROM t", [[2, 2]])
+    later = [event("c", after=(3, 3)), event("t"), event("c", after=(4, 4)), event("t")]
+    kafka.produce(topic, [*later, event("c", after=(5, 5)), event("c", after=(3, 6))])
+    agent.wait_for_rows("SELECT c, s::INT FROM total", [[2, 11]])
+    kafka.produce(topic, [event("t")])
+    agent.wait_for_rows("FROM t", [])
+    assert agent.sql("FROM freshet.dead_letters") == []
+
+
+@pytest.mark.parametrize("on_error", ["dead-letter", "fail"])
+def test_a_truncate_among_several_partitions_removes_nothing(agent, kafka, on_error):
+    topic = kafka.create_topic(partitions=2)
+    kafka.produce(topic, [event("c", after=(1, 1)), event("t")], partition=0)
+    agent.start(kafka_table(kafka, topic, DEBEZIUM | {"on-error": on_error}, KEYED))
+    reasons = """SELECT reason FROM freshet.dead_letters
+                 UNION SELECT last_error FROM freshet.sources WHERE state = 'FAILED'"""
+    [[reason]] = agent.wait_until(lambda: agent.sql(reasons), "the truncate to be refused")
+    assert "topic of one partition" in reason
+    assert agent.sql("FROM t") == [[1, 1]]
