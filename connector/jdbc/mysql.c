@@ -1,6 +1,7 @@
 #include "jdbc/remote.h"
 
 #include <math.h>
+#include <mysqld_error.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -201,7 +202,15 @@ static fr_code ready_to_write(fr_jdbc_remote *remote, fr_error *err) {
 
 static fr_code run(void *opened, const char *sql, int64_t *changed, fr_error *err) {
     mysql_client *client = opened;
-    FR_TRY(query(client, sql, err));
+    fr_code rc = query(client, sql, err);
+    if (rc != FR_OK && client->link.mysql &&
+        mysql_errno(client->link.mysql) == ER_SUBQUERY_NO_1_ROW)
+        return fr_fail(err, FR_E_DATA,
+                       "If keys such as 'a' and 'A' differ, give their column a binary collation "
+                       "that does not pad. Then resume the job.",
+                       "the database takes two keys for the same, by its collation or by another "
+                       "unique index, so one row would replace the other");
+    FR_TRY(rc);
     if (changed) *changed = (int64_t)mysql_affected_rows(client->link.mysql);
     return FR_OK;
 }
@@ -292,11 +301,21 @@ static bool sql_value(fr_jdbc_remote *remote, fr_buffer *sql, size_t column,
     return true;
 }
 
+/* MySQL finds the row to update by its collation, and by any unique index, so it may find one with
+ * another key, which would be lost. The subquery is there to fail the statement then. */
 static void sql_upsert(const fr_jdbc_remote *remote, fr_buffer *sql) {
-    for (size_t i = 0; i < remote->table->schema.count; i++) {
-        const char *name = remote->columns[i].sql;
-        fr_buffer_printf(sql, "%s %s = VALUES(%s)", i == 0 ? " ON DUPLICATE KEY UPDATE" : ",", name,
-                         name);
+    const fr_jdbc_column *first = remote->columns, *end = first + remote->table->schema.count;
+    const fr_jdbc_column *guard = first;
+    while (!guard->is_key) guard++;
+    fr_buffer_printf(sql, " ON DUPLICATE KEY UPDATE %s = IF(IF(TRUE", guard->sql);
+    for (const fr_jdbc_column *key = first; key < end; key++) {
+        if (key->is_key)
+            fr_buffer_printf(sql, " AND CAST(%s AS BINARY) = CAST(VALUES(%s) AS BINARY)", key->sql,
+                             key->sql);
+    }
+    fr_buffer_printf(sql, ", 1, (SELECT 1 UNION ALL SELECT 2)), %s, NULL)", guard->sql);
+    for (const fr_jdbc_column *column = first; column < end; column++) {
+        if (!column->is_key) fr_buffer_printf(sql, ", %s = VALUES(%s)", column->sql, column->sql);
     }
 }
 

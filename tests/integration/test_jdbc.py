@@ -168,6 +168,22 @@ def test_a_row_that_the_database_refuses_stops_the_job_and_loses_nothing(databas
     wait_equal(lambda: database.run("SELECT * FROM t ORDER BY id"), [[1, "a"], [2, "too long"]])
 
 
+def test_keys_that_mysql_takes_for_one_stop_the_job(mysql, agent):
+    mysql.run("CREATE TABLE t (n int, name varchar(9) COLLATE utf8mb4_general_ci PRIMARY KEY)")
+    mysql.allow_writing()
+    columns = "n INT, name STRING PRIMARY KEY"
+    agent.start(f"CREATE TABLE names ({columns});", mysql.jdbc("t", columns))
+    agent.sql("CREATE JOB copy AS INSERT INTO t FROM names")
+    for change in ("INSERT INTO names VALUES (1, 'a')", "UPDATE names SET n = 2, name = 'A'"):
+        agent.sql(f"{change}; REFRESH JOB copy")
+    agent.sql("INSERT INTO names VALUES (3, 'a')")
+    assert "takes two keys for the same" in wait_for_failure(agent, "copy")
+    assert mysql.run("SELECT * FROM t") == [[2, "A"]]
+    mysql.run("ALTER TABLE t MODIFY name varchar(9) COLLATE utf8mb4_bin")
+    agent.sql("ALTER JOB copy RESUME")
+    wait_equal(lambda: mysql.run("SELECT * FROM t ORDER BY n"), [[2, "A"], [3, "a"]])
+
+
 def test_a_sink_needs_a_key_and_a_place_for_its_cursor(database, agent):
     database.run("CREATE TABLE t (id int NOT NULL, name varchar(20) PRIMARY KEY)")
     agent.start(database.jdbc("t", NAMES, {"role": "sink"}), f"CREATE TABLE names ({NAMES});")
