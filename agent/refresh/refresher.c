@@ -77,17 +77,21 @@ static fr_code find_roots(fr_refresher *refresher, int64_t id, fr_arena *arena, 
     }
     if (!id) return FR_OK;
     if (roots->count == 0) return no_such_table(err);
-    fr_graph_add_set_mates(refresher, arena, roots, INT64_MAX);
     return fr_graph_check_resumed(refresher, &roots->items[0]->upstream, arena, err);
 }
 
-fr_code fr_refresher_refresh(fr_refresher *refresher, int64_t id, bool full, fr_error *err) {
+/* *has_mates comes as whether to take a job's statement set along, and says whether there was one.
+ */
+static fr_code refresh(fr_refresher *refresher, int64_t id, bool full, bool *has_mates,
+                       fr_error *err) {
     fr_arena *arena = fr_arena_new();
     fr_code rc = FR_E_CONFLICT;
     pthread_mutex_lock(&refresher->lock);
     for (int tries = 0; rc == FR_E_CONFLICT && tries < FR_MOST_PASS_TRIES; tries++) {
         fr_nodes roots;
         if ((rc = find_roots(refresher, id, arena, &roots, err)) != FR_OK) break;
+        if (id && *has_mates) fr_graph_add_set_mates(refresher, arena, &roots, INT64_MAX);
+        *has_mates = roots.count > 1;
         fr_pass *pass = fr_pass_start(refresher, &roots, NULL, true, full);
         rc = fr_pass_wait(refresher, pass, err);
         fr_pass_release(pass);
@@ -95,6 +99,17 @@ fr_code fr_refresher_refresh(fr_refresher *refresher, int64_t id, bool full, fr_
     pthread_mutex_unlock(&refresher->lock);
     fr_arena_free(arena);
     return rc;
+}
+
+fr_code fr_refresher_refresh(fr_refresher *refresher, int64_t id, bool full, fr_error *err) {
+    return refresh(refresher, id, full, &(bool){true}, err);
+}
+
+fr_code fr_refresher_refresh_job(fr_refresher *refresher, int64_t id, fr_error *err) {
+    bool has_mates = true;
+    fr_code rc = refresh(refresher, id, false, &has_mates, err);
+    /* A pass tells only its first failure, which may be another job's. */
+    return rc != FR_OK && has_mates ? refresh(refresher, id, false, &(bool){false}, err) : rc;
 }
 
 static fr_code explain(fr_refresher *refresher, const fr_catalog *catalog, const fr_object *object,

@@ -36,6 +36,8 @@ FR_NODISCARD fr_code fr_refresher_create(fr_refresher *refresher, fr_conn *conn,
  * 0 means every dynamic table that is not suspended. */
 FR_NODISCARD fr_code fr_refresher_refresh(fr_refresher *refresher, int64_t id, bool full,
                                           fr_error *err);
+/* The same for a job. Both take its statement set along, but this fails only if the job does. */
+FR_NODISCARD fr_code fr_refresher_refresh_job(fr_refresher *refresher, int64_t id, fr_error *err);
 
 /* Whether a dynamic table's rows were written by this plan, and not by one that it has yet to be
  * rebuilt from. */

@@ -54,7 +54,7 @@ static bool is_cancelled(void *session) {
 fr_code fr_job_catch_up(fr_run *run, const fr_object *job) {
     if (!fr_object_has(job, FR_JOB_ONCE)) {
         FR_TRY(fr_sources_catch_up(run, job, false));
-        if (fr_refresher_refresh(run->agent->refresher, job->id, false, run->err) != FR_OK)
+        if (fr_refresher_refresh_job(run->agent->refresher, job->id, run->err) != FR_OK)
             return fr_run_within(run, -1);
     }
     return fr_deliverer_flush(run->agent->deliverer, job->id, is_cancelled, run->session, run->err);
