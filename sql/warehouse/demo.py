@@ -1,6 +1,8 @@
 """Starts MariaDB with TPC-H in it, builds the warehouse over it, and corrects it while it runs."""
 
 import argparse
+import signal
+import sys
 import tempfile
 import time
 from contextlib import ExitStack
@@ -74,7 +76,7 @@ def main() -> None:
         )
         server, agent = MysqlServer("mariadb", folder / "mariadb"), Agent(folder / "freshet")
         ending.callback(server.kill)
-        ending.callback(agent.stop)
+        ending.callback(agent.end, signal.SIGTERM)  # a Ctrl-C may have ended it already
         say(f"Starting MariaDB on 127.0.0.1:{server.port}, and loading TPC-H")
         server.start()
         show(
@@ -83,4 +85,8 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except KeyboardInterrupt:
+        print("\nStopped. The servers and their files are gone.")
+        sys.exit(128 + signal.SIGINT)

@@ -1,12 +1,13 @@
 """sql/warehouse gives the GMV that its source database does, while that keeps changing."""
 
 import os
+import signal
 import subprocess
 import sys
 
 import pytest
 
-from support.process import ROOT
+from support.process import ROOT, Process
 from support.shop import AS_JOBS, NEW_YEAR, SCRIPTS, Shop
 from support.wait import wait_equal, wait_until
 
@@ -63,3 +64,18 @@ def test_the_demo_runs_to_its_end():
     )
     assert done.returncode == 0, done.stdout + done.stderr
     assert done.stdout.count("equals MariaDB's own answer") == 4
+
+
+def test_ctrl_c_ends_the_demo_quietly(tmp_path):
+    demo = Process(tmp_path / "log" / "demo.log")
+    env = {"PYTHONPATH": str(ROOT / "tests/integration"), "TMPDIR": str(tmp_path)}
+    command = [sys.executable, SCRIPTS / "demo.py", "--scale", "0.001", "--seconds", "600"]
+    # A shell may have started the tests with SIGINT ignored.
+    demo.spawn(["env", "--default-signal=INT", *command], env, start_new_session=True)
+    try:
+        demo.wait_until(lambda: "freshet is at" in demo.log(), "the warehouse")
+    finally:
+        os.killpg(demo.pid, signal.SIGINT)
+    assert demo.wait_for_exit() == 128 + signal.SIGINT
+    assert "Traceback" not in demo.log()
+    assert [path.name for path in tmp_path.iterdir()] == ["log"]
