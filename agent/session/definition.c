@@ -6,6 +6,7 @@
 
 #include "core/text.h"
 #include "ingest/validate.h"
+#include "session/aftermath.h"
 #include "session/deployment.h"
 #include "session/jobs.h"
 #include "session/readers.h"
@@ -247,6 +248,9 @@ void fr_run_report_put(fr_run *run, const fr_object *object, const fr_object *be
 }
 
 fr_code fr_run_change(fr_run *run, const fr_catalog_change *change) {
+    fr_catalog_change whole = *change;
+    fr_renew_copied_secrets(run, &whole);
+    change = &whole;
     FR_EACH (object, change->put) FR_TRY(fr_check_writers(run, *object, &change->drop));
     fr_journal_definitions(run, change, false);
     FR_EACH (object, change->drop) fr_deployment_retire(run, *object);
@@ -255,9 +259,9 @@ fr_code fr_run_change(fr_run *run, const fr_catalog_change *change) {
         if (before && !fr_same_create(before, *object)) fr_deployment_retire(run, before);
     }
     fr_deployment_mark(run);
-    fr_catalog_change based = *change;
-    if (run->has_turn || run->deployment) based.based_on = run->catalog;
-    FR_TRY(fr_catalog_apply(run->conn, &based, run->err));
+    if (run->has_turn || run->deployment) whole.based_on = run->catalog;
+    FR_TRY(fr_catalog_apply(run->conn, change, run->err));
+    fr_notice_abandoned_slots(run, change);
     FR_EACH (object, change->drop) fr_deployment_report(run, *object, "drop", NULL);
     FR_EACH (object, change->put)
         fr_run_report_put(run, *object, fr_catalog_by_id(run->catalog, (*object)->id));

@@ -1,6 +1,7 @@
 /* CREATE TABLE … LIKE: a definition that starts from another table's. */
 #include "connect/validation.h"
 #include "core/text.h"
+#include "session/aftermath.h"
 #include "session/readers.h"
 #include "session/table_definition.h"
 
@@ -87,6 +88,8 @@ static fr_code copy_options(const copy *c) {
                                     fr_arena_printf(c->run->arena, "the option '%s'", option->key),
                                     option->pos));
     c->table->options = c->base->options;
+    fr_settings_set(c->run->arena, &c->table->properties, FR_PROPERTY_LIKE,
+                    fr_run_number(c->run, c->base->id));
     return FR_OK;
 }
 

@@ -4,6 +4,7 @@
 #include "connect/table_options.h"
 #include "core/text.h"
 #include "ingest/validate.h"
+#include "session/aftermath.h"
 #include "session/deployment.h"
 #include "session/readers.h"
 #include "session/roles.h"
@@ -280,6 +281,10 @@ fr_code fr_table_renew_secrets(fr_run *run, const fr_object *table, const fr_wit
         }
         changed = true;
     }
+    if (!changed) return FR_OK;
     /* A new revision makes the source open again, with the new value. */
-    return changed ? fr_catalog_put(run->conn, renewed, run->err) : FR_OK;
+    fr_catalog_change change = {0};
+    FR_PUSH(run->arena, change.put, renewed);
+    fr_renew_copied_secrets(run, &change);
+    return fr_catalog_apply(run->conn, &change, run->err);
 }

@@ -516,3 +516,16 @@ def test_a_damaged_message_is_never_stepped_over(postgres, agent):
     agent.sql(f"ALTER TABLE t SET ('port' = '{postgres.server.port}')")
     assert_level(postgres, agent)
     assert agent.log().count("taking a snapshot") == 1
+
+
+def test_dropping_the_last_table_of_a_slot_says_how_to_drop_that(postgres, agent):
+    for name in "ab":
+        postgres.create_table(name, "id int PRIMARY KEY")
+    agent.start(*(postgres.captured(name, "id INT PRIMARY KEY") for name in "ab"))
+    slots = "SELECT active FROM pg_replication_slots WHERE database = current_database()"
+    wait_equal(lambda: postgres.run(slots), [[True]])
+    assert "slot" not in agent.cli("sql", "-c", "DROP TABLE a").stderr
+    notice = agent.cli("sql", "-c", "DROP TABLE b").stderr
+    wait_equal(lambda: postgres.run(slots), [[False]])
+    postgres.run(notice[notice.index("SELECT") :])
+    assert postgres.run(slots) == []

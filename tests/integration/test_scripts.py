@@ -3,6 +3,8 @@
 import stat
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from support.agent import BINARY
 from support.kafka import PASSWORD, USER
 from support.sources import kafka_table, numbered, stored, wait_for_numbers, wait_for_state
@@ -72,6 +74,25 @@ def test_a_secret_set_by_alter_outlasts_the_scripts_old_one(agent, kafka, topic)
     agent.restart()
     kafka.produce(topic, numbered(range(3)))
     wait_for_numbers(agent, range(3))
+
+
+@pytest.mark.parametrize("by", ["script", "ALTER"])
+def test_a_copy_follows_its_originals_new_secret(agent, kafka, topic, by):
+    copies = "CREATE TABLE copy LIKE t; CREATE TABLE copy_of_copy LIKE copy;"
+    kafka.produce(topic, numbered(range(3)))
+    agent.start(with_password(kafka, topic, "an-old-password"), copies)
+    if by == "script":
+        agent.start(with_password(kafka, topic, PASSWORD), copies)
+    else:
+        agent.sql(f"ALTER TABLE t SET ('properties.sasl.password' = '{PASSWORD}')")
+    agent.wait_for_rows("SELECT count(*) FROM (FROM copy UNION ALL FROM copy_of_copy)", [[6]])
+
+    # Another login for the original is none for its copies.
+    login = "'properties.sasl.username' = 'bob', 'properties.sasl.password' = 'bobs-own'"
+    agent.sql(f"ALTER TABLE t SET ({login})")
+    agent.restart()
+    kafka.produce(topic, numbered([3]))
+    agent.wait_for_rows("SELECT count(*) FROM copy", [[4]])
 
 
 def test_a_file_gives_a_variable_its_value(agent, tmp_path):
