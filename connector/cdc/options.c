@@ -1,10 +1,9 @@
 #include "cdc/options.h"
 
-#include <regex.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/buffer.h"
+#include "core/name_pattern.h"
 #include "core/text.h"
 
 typedef struct pattern {
@@ -17,45 +16,9 @@ struct fr_cdc_filter {
     pattern schema, table;
 };
 
-/* What Java's expressions have, and POSIX's lack. Inside brackets each loses its own. */
-static const char *class_of(char letter) {
-    return letter == 'd'   ? "0-9"
-           : letter == 'w' ? "[:alnum:]_"
-           : letter == 's' ? "[:space:]"
-                           : NULL;
-}
-
-/* Returns false for an escape that would silently mean something else. */
-static bool translate(const char *text, fr_buffer *out) {
-    bool in_brackets = false;
-    fr_buffer_text(out, "^(");
-    for (const char *at = text; *at; at++) {
-        const char *class = *at == '\\' ? class_of(at[1]) : NULL;
-        if (class) {
-            fr_buffer_printf(out, in_brackets ? "%s" : "[%s]", class);
-            at++;
-        } else if (*at == '\\') {
-            if (!strchr(in_brackets ? "._$" : ".$^*+?()[]{}|\\-_", *++at) || !*at) return false;
-            if (!in_brackets && !strchr("-_", *at)) fr_buffer_char(out, '\\');
-            fr_buffer_char(out, *at);
-        } else if (!in_brackets && fr_text_starts(at, "(?:")) {
-            fr_buffer_char(out, '(');
-            at += 2;
-        } else {
-            if (*at == '[' || *at == ']') in_brackets = *at == '[';
-            fr_buffer_char(out, *at);
-        }
-    }
-    fr_buffer_text(out, ")$");
-    return true;
-}
-
 static pattern compile(const char *text) {
     pattern made = {text};
-    fr_buffer posix = {0};
-    made.is_compiled = translate(text, &posix) &&
-                       regcomp(&made.compiled, posix.data, REG_EXTENDED | REG_NOSUB) == 0;
-    fr_buffer_free(&posix);
+    made.is_compiled = fr_name_pattern_compile(text, &made.compiled);
     return made;
 }
 

@@ -1,10 +1,10 @@
 /* The `canal-json` format. */
 #include "format/formats.h"
 
+#include "core/name_pattern.h"
 #include "format/json_events.h"
 #include "format/json_writer.h"
 
-#include <regex.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -55,27 +55,9 @@ static void close_decoder(void *state) {
     free(decoder);
 }
 
-/* Scripts carry Java's patterns, and POSIX would take their \d for the letter. */
 static fr_code compile_filter(canal_decoder *decoder, size_t which, const char *pattern,
                               fr_error *err) {
-    fr_buffer *posix = &decoder->text;
-    fr_buffer_clear(posix);
-    fr_buffer_text(posix, "^(");
-    bool in_brackets = false;
-    for (const char *at = pattern; *at; at++) {
-        if (*at == '[' || *at == ']') in_brackets = *at == '[';
-        bool escaped = *at == '\\' && at[1];
-        if (escaped && at[1] == 'd')
-            fr_buffer_text(posix, in_brackets ? "0-9" : "[0-9]");
-        else if (escaped && at[1] == 'w')
-            fr_buffer_text(posix, in_brackets ? "a-zA-Z0-9_" : "[a-zA-Z0-9_]");
-        else
-            fr_buffer_add(posix, at, 1 + escaped);
-        at += escaped;
-    }
-    fr_buffer_text(posix, ")$");
-    decoder->has_filter[which] =
-        regcomp(&decoder->filters[which], posix->data, REG_EXTENDED | REG_NOSUB) == 0;
+    decoder->has_filter[which] = fr_name_pattern_compile(pattern, &decoder->filters[which]);
     if (decoder->has_filter[which]) return FR_OK;
     return fr_fail(err, FR_E_INVALID, "Use POSIX extended syntax, with \\d and \\w.",
                    "'%s%s.include' is not a regular expression",

@@ -2,6 +2,7 @@
 
 #include "core/buffer.h"
 #include "core/clock.h"
+#include "core/name_pattern.h"
 #include "core/text.h"
 
 static void durations_parse(void **state) {
@@ -86,10 +87,43 @@ static void an_error_can_be_built_from_itself(void **state) {
     assert_true(err.retryable);
 }
 
+static void patterns_mean_what_they_do_in_java(void **state) {
+    enum { REFUSED, MISSES, MATCHES };
+    static const struct {
+        const char *pattern, *name;
+        int want;
+    } cases[] = {
+        {"log-\\d+", "log-12", MATCHES},
+        {"log-\\d+", "log-d", MISSES},
+        {"a|b", "ab", MISSES},
+        {"(?:a\\s)+[\\w\\-]*", "a a x-1", MATCHES},
+        {"[a\\-c]", "b", MISSES},
+        {"[\\]x]+", "x]", MATCHES},
+        {"a\\.b", "axb", MISSES},
+        {"\\<a", "<a", MATCHES},
+        {"(?i)a", "a", REFUSED},
+        {"(a)\\1", "aa", REFUSED},
+        {"\\D", "D", REFUSED},
+        {"a\\", "a", REFUSED},
+        {"((a{99}){99}){99}", "", REFUSED},
+    };
+    for (size_t i = 0; i < FR_COUNT(cases); i++) {
+        regex_t compiled;
+        int got = REFUSED;
+        if (fr_name_pattern_compile(cases[i].pattern, &compiled)) {
+            got = regexec(&compiled, cases[i].name, 0, NULL, 0) == 0 ? MATCHES : MISSES;
+            regfree(&compiled);
+        }
+        if (got != cases[i].want)
+            fail_msg("%s on %s: got %d", cases[i].pattern, cases[i].name, got);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(durations_parse),
         cmocka_unit_test(times_print),
+        cmocka_unit_test(patterns_mean_what_they_do_in_java),
         cmocka_unit_test(sizes_parse),
         cmocka_unit_test(only_well_formed_utf8_passes),
         cmocka_unit_test(json_strings_are_escaped),
