@@ -111,10 +111,6 @@ const char *fr_link_url(const fr_link *link) {
     return link->remote ? fr_remote_url(link->remote) : NULL;
 }
 
-fr_session *fr_link_session(const fr_link *link) {
-    return link->session;
-}
-
 fr_remote *fr_link_remote(const fr_link *link) {
     return link->remote;
 }

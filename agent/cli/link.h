@@ -23,10 +23,8 @@ FR_NODISCARD fr_code fr_link_open(const fr_args *args, fr_link_fallback fallback
 FR_NODISCARD fr_code fr_link_borrow(fr_agent *agent, fr_link **out, fr_error *err);
 void fr_link_close(fr_link *link); /* accepts NULL */
 
+const char *fr_link_url(const fr_link *link); /* NULL if it has opened the directory itself */
 /* Exactly one of these is not NULL. */
-const char *fr_link_url(const fr_link *link);
-fr_session *fr_link_session(const fr_link *link);
-/* And of these. */
 struct fr_remote *fr_link_remote(const fr_link *link);
 fr_agent *fr_link_agent(const fr_link *link);
 

@@ -1,6 +1,5 @@
 #include "store/batch_scan.h"
 
-#include "core/buffer.h"
 #include "core/text.h"
 #include "store/batch_types.h"
 
@@ -24,8 +23,7 @@ typedef struct relation {
 } relation;
 
 struct fr_batch_scan {
-    relation rows, rejects;
-    fr_batch *reject_batch;
+    relation rows;
 };
 
 static pthread_mutex_t offered_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -60,79 +58,21 @@ static const relation *find_relation(int64_t id) {
     return found;
 }
 
-enum { REJECT_POSITION, REJECT_REASON, REJECT_KEY, REJECT_HEADERS, REJECT_PAYLOAD };
-static const fr_data_type header_fields[] = {{"name", FR_DATA_STRING}, {"value", FR_DATA_BYTES}};
-static const fr_data_type header_type = {"element", FR_DATA_ROW, .children = header_fields,
-                                         .child_count = FR_COUNT(header_fields)};
-static const fr_data_type reject_columns[] = {
-    [REJECT_POSITION] = {"position", FR_DATA_STRING},
-    [REJECT_REASON] = {"reason", FR_DATA_STRING},
-    [REJECT_KEY] = {"key", FR_DATA_BYTES},
-    [REJECT_HEADERS] = {"headers", FR_DATA_ARRAY, .children = &header_type, .child_count = 1},
-    [REJECT_PAYLOAD] = {"payload", FR_DATA_BYTES},
-};
-
-static void set_bytes(fr_vector *vector, size_t row, fr_bytes bytes) {
-    if (bytes.data) fr_vector_set_string(vector, row, bytes.data, bytes.size);
-}
-
-/* The text may quote a bad message, and DuckDB trusts a VARCHAR to be UTF-8. */
-static void set_mended_text(fr_vector *vector, size_t row, const char *text) {
-    if (!text) return;
-    fr_buffer mended = {0};
-    for (size_t left = strlen(text), size = 0; left > 0; text += size, left -= size) {
-        size = fr_utf8_char_size(text, left);
-        fr_buffer_add(&mended, size ? text : "\xEF\xBF\xBD", size ? size : 3);
-        size = FR_MAX(size, 1);
-    }
-    fr_vector_set_string(vector, row, fr_buffer_str(&mended), mended.size);
-    fr_buffer_free(&mended);
-}
-
-static void add_reject(fr_batch *batch, const fr_reject *reject) {
-    size_t row = fr_batch_add_row(batch);
-    set_mended_text(&batch->columns[REJECT_POSITION], row, reject->position);
-    set_mended_text(&batch->columns[REJECT_REASON], row, reject->reason);
-    set_bytes(&batch->columns[REJECT_KEY], row, reject->key);
-    set_bytes(&batch->columns[REJECT_PAYLOAD], row, reject->payload);
-    fr_vector *headers = &batch->columns[REJECT_HEADERS];
-    fr_vector_begin(headers, row);
-    for (size_t i = 0; i < reject->header_count; i++) {
-        size_t item = fr_vector_add_item(headers, row);
-        fr_vector_begin(headers->children, item);
-        set_mended_text(&headers->children->children[0], item, reject->headers[i].name);
-        set_bytes(&headers->children->children[1], item, reject->headers[i].value);
-    }
-}
-
 fr_batch_scan *fr_batch_scan_open(const fr_batch *const *batches, size_t count) {
     assert(count > 0);
     fr_batch_scan *scan = FR_NEW(fr_batch_scan);
-    scan->reject_batch = fr_batch_new(&(fr_schema){reject_columns, FR_COUNT(reject_columns)});
-    for (size_t i = 0; i < count; i++) {
-        for (size_t r = 0; r < batches[i]->reject_count; r++)
-            add_reject(scan->reject_batch, &batches[i]->rejects[r]);
-    }
-    const fr_batch *rejects = scan->reject_batch;
     offer(&scan->rows, batches, count);
-    offer(&scan->rejects, &rejects, 1);
     return scan;
 }
 
 void fr_batch_scan_close(fr_batch_scan *scan) {
     if (!scan) return;
     withdraw(&scan->rows);
-    withdraw(&scan->rejects);
-    fr_batch_free(scan->reject_batch);
     free(scan);
 }
 
 void fr_batch_scan_sql(fr_sql *sql, const fr_batch_scan *scan) {
     FR_SQL(sql, SCAN_FUNCTION "(%D)", scan->rows.id);
-}
-
-void fr_batch_scan_sql_rejects(fr_sql *sql, const fr_batch_scan *scan) {
-    FR_SQL(sql, SCAN_FUNCTION "(%D)", scan->rejects.id);
 }
 
 static void copy_vector(duckdb_vector to, const fr_vector *from, size_t first, size_t count);

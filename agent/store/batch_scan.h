@@ -33,8 +33,5 @@ void fr_batch_scan_close(fr_batch_scan *scan); /* once its statements are over; 
 /* Appends what names the rows in a FROM clause. They come in order, and any number of statements
  * may read them. A value that is FR_VALUE_UNCHANGED reads as NULL. */
 void fr_batch_scan_sql(fr_sql *sql, const fr_batch_scan *scan);
-/* The same for the rejects: position VARCHAR, reason VARCHAR, key BLOB,
- * headers STRUCT(name VARCHAR, value BLOB)[], payload BLOB. */
-void fr_batch_scan_sql_rejects(fr_sql *sql, const fr_batch_scan *scan);
 
 #endif

@@ -254,10 +254,6 @@ fr_code fr_file_reader_read(fr_file_reader *reader, fr_batch *batch, size_t most
     return FR_OK;
 }
 
-uint64_t fr_file_reader_records(const fr_file_reader *reader) {
-    return reader->records;
-}
-
 fr_code fr_file_reader_skip(fr_file_reader *reader, uint64_t records, fr_error *err) {
     bool ended = false;
     fr_bytes message = {"", 0};

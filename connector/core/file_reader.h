@@ -39,9 +39,7 @@ void fr_file_reader_close(fr_file_reader *reader); /* accepts NULL */
 #define FR_FILE_BATCH_BYTES ((size_t)64 << 20)
 FR_NODISCARD fr_code fr_file_reader_read(fr_file_reader *reader, fr_batch *batch, size_t most_rows,
                                          bool *ended, fr_error *err);
-/* How many records, good and bad, have been read: a position to resume from. */
-uint64_t fr_file_reader_records(const fr_file_reader *reader);
-/* Before the first read: passes over that many records. */
+/* Before the first read: passes over that many records, good and bad. */
 FR_NODISCARD fr_code fr_file_reader_skip(fr_file_reader *reader, uint64_t records, fr_error *err);
 double fr_file_reader_share(const fr_file_reader *reader); /* of the input read so far, 0 to 1 */
 

@@ -87,26 +87,10 @@ static void batches_read_as_one_relation(void **state) {
     for (size_t i = 0; i < 3; i++) fr_batch_free(batches[i]);
 }
 
-static void rejects_keep_their_bytes(void **state) {
-    store_fixture *f = *state;
-    fr_data_type column = parsed(f, "i", "INTEGER");
-    fr_batch *batch = fr_batch_new(&(fr_schema){&column, 1});
-    fr_message_header headers[] = {{"h", {"\xFE", 1}}, {"none"}};
-    fr_batch_reject(batch, &(fr_reject){"0:7", "bad \xFF", .payload = {"a\0b", 3}, headers, 2});
-    fr_batch_scan *scan = fr_batch_scan_open(&(const fr_batch *){batch}, 1);
-    fr_sql *select = FR_SQL_NEW(f->arena, "SELECT position, reason, key IS NULL, hex(payload), "
-                                          "hex(headers[1].value), headers[2].value IS NULL FROM ");
-    fr_batch_scan_sql_rejects(select, scan);
-    assert_string_equal(store_text(f, select), "0:7,bad \xEF\xBF\xBD,true,610062,FE,true");
-    fr_batch_scan_close(scan);
-    fr_batch_free(batch);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(types_come_back_as_duckdb_wrote_them),
         cmocka_unit_test(batches_read_as_one_relation),
-        cmocka_unit_test(rejects_keep_their_bytes),
     };
     return cmocka_run_group_tests(tests, store_setup, store_teardown);
 }
