@@ -7,6 +7,7 @@
 
 #include "binder/lookup.h"
 #include "core/text.h"
+#include "session/readers.h"
 #include "session/state.h"
 #include "store/changes.h"
 #include "store/job.h"
@@ -139,14 +140,6 @@ bool fr_change_feed_wait(fr_change_feed *feed, fr_micros longest) {
     return true;
 }
 
-static bool same_columns(const fr_object *a, const fr_object *b) {
-    bool same = a->columns.count == b->columns.count;
-    for (size_t i = 0; same && i < a->columns.count; i++)
-        same = fr_text_equal(a->columns.items[i].name, b->columns.items[i].name) &&
-               fr_text_equal(a->columns.items[i].type, b->columns.items[i].type);
-    return same;
-}
-
 static fr_code follow_catalog(fr_change_feed *feed, fr_error *err) {
     const fr_catalog *catalog = fr_catalog_acquire(feed->agent->store);
     const fr_object *now = fr_catalog_by_id(catalog, feed->object->id);
@@ -155,7 +148,7 @@ static fr_code follow_catalog(fr_change_feed *feed, fr_error *err) {
         return fr_fail(err, FR_E_GAP, now ? restart_hint : NULL, "%s has been %s",
                        feed->object->name, now ? "replaced" : "dropped");
     }
-    feed->is_new_shape |= !same_columns(now, feed->object);
+    feed->is_new_shape |= !fr_same_columns(now, feed->object);
     fr_catalog_release(feed->catalog);
     feed->catalog = catalog;
     feed->object = now;

@@ -241,7 +241,7 @@ static fr_code try_change(trial *t, const fr_object *object, fr_catalog_change c
     return rc;
 }
 
-static bool same_columns(const fr_object *a, const fr_object *b) {
+bool fr_same_columns(const fr_object *a, const fr_object *b) {
     bool same = a->columns.count == b->columns.count;
     for (size_t i = 0; same && i < a->columns.count; i++)
         same = fr_text_equal(a->columns.items[i].name, b->columns.items[i].name) &&
@@ -270,7 +270,8 @@ static fr_code try_readers(trial *t, const fr_objects *readers, fr_catalog_chang
         if (!fingerprints[i] || reader->kind == FR_OBJECT_TABLE) continue;
         fr_code rc = rebind_reader(t, reader, &fingerprint);
         bool rewritten = !fr_text_equal(reader->body, readers->items[i]->body);
-        bool reshaped = !same_columns(reader, readers->items[i]); /* as its rebuild will leave it */
+        bool reshaped =
+            !fr_same_columns(reader, readers->items[i]); /* as its rebuild will leave it */
         if (rc == FR_OK && (rewritten || reshaped))
             rc = try_change(t, reader, (fr_catalog_change){0}, reshaped, &t->err);
         if (rc != FR_OK) {

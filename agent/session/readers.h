@@ -33,4 +33,7 @@ const char *fr_view_comment_key(fr_arena *arena, const char *column); /* of a vi
  * `columns`. */
 FR_NODISCARD fr_code fr_readers_follow(fr_run *run, fr_catalog_change *change, bool new_rows);
 
+/* By name and type, in order. */
+bool fr_same_columns(const fr_object *a, const fr_object *b);
+
 #endif

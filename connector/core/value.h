@@ -55,10 +55,6 @@ typedef struct fr_excerpt {
 } fr_excerpt;
 fr_excerpt fr_excerpt_of(fr_bytes bytes);
 
-/* Appends the decoded bytes. Takes both alphabets, with or without padding. */
-bool fr_base64_decode(fr_bytes text, fr_buffer *out);
-void fr_base64_encode(fr_bytes bytes, fr_buffer *out);
-
 static inline bool fr_data_is_number(fr_data_kind kind) {
     return kind >= FR_DATA_INT8 && kind <= FR_DATA_DECIMAL;
 }

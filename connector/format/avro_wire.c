@@ -1,5 +1,6 @@
 #include "format/avro_wire.h"
 
+#include "core/base64.h"
 #include "core/number.h"
 #include "core/text.h"
 

@@ -181,21 +181,15 @@ static fr_code open_encoder(const void *given, const fr_format_setup *setup, voi
 }
 
 const fr_format fr_canal_json_format = {
-    .abi_version = FR_FORMAT_ABI,
-    .struct_size = sizeof(fr_format),
+    FR_JSON_EVENTS_FORMAT,
     .name = "canal-json",
     .help = "Canal's change events in JSON.",
-    .flags = FR_FORMAT_CHANGES | FR_FORMAT_TEXT,
     .options = options,
     .config_size = sizeof(canal_config),
     .metadata = metadata,
     .open_decoder = open_decoder,
     .decode = decode,
     .close_decoder = close_decoder,
-    .split = fr_json_events_split,
     .observe = observe,
-    .describe = fr_json_events_describe,
     .open_encoder = open_encoder,
-    .encode = fr_json_encode,
-    .close_encoder = fr_json_encoder_close,
 };

@@ -1,6 +1,7 @@
 /* The `debezium-json` format. */
 #include "format/formats.h"
 
+#include "core/base64.h"
 #include "core/number.h"
 #include "format/json_events.h"
 #include "format/json_writer.h"
@@ -221,21 +222,15 @@ static fr_code open_encoder(const void *given, const fr_format_setup *setup, voi
 }
 
 const fr_format fr_debezium_json_format = {
-    .abi_version = FR_FORMAT_ABI,
-    .struct_size = sizeof(fr_format),
+    FR_JSON_EVENTS_FORMAT,
     .name = "debezium-json",
     .help = "Debezium's change events in JSON, with or without their schema.",
-    .flags = FR_FORMAT_CHANGES | FR_FORMAT_TEXT,
     .options = options,
     .config_size = sizeof(debezium_config),
     .metadata = fr_debezium_metadata,
     .open_decoder = open_decoder,
     .decode = decode,
     .close_decoder = close_decoder,
-    .split = fr_json_events_split,
     .observe = observe,
-    .describe = fr_json_events_describe,
     .open_encoder = open_encoder,
-    .encode = fr_json_encode,
-    .close_encoder = fr_json_encoder_close,
 };

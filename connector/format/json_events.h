@@ -5,6 +5,7 @@
 
 #include "format/envelope.h"
 #include "format/json_split.h"
+#include "format/json_writer.h"
 #include "format/shape.h"
 
 typedef struct fr_json_events {
@@ -29,5 +30,12 @@ fr_code fr_json_events_put_inner(void *events, const fr_target *target, const fr
 fr_code fr_json_events_split(void *events, fr_bytes input, bool at_end, fr_bytes *message,
                              size_t *used, fr_error *err);
 fr_code fr_json_events_describe(void *events, fr_schema *out, fr_error *err);
+
+/* The members of an fr_format that are the same for each of them. */
+#define FR_JSON_EVENTS_FORMAT                                                                      \
+    .abi_version = FR_FORMAT_ABI, .struct_size = sizeof(fr_format),                                \
+    .flags = FR_FORMAT_CHANGES | FR_FORMAT_TEXT, .split = fr_json_events_split,                    \
+    .describe = fr_json_events_describe, .encode = fr_json_encode,                                 \
+    .close_encoder = fr_json_encoder_close
 
 #endif
