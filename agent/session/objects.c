@@ -105,6 +105,9 @@ fr_code fr_comment_on(fr_run *run) {
     fr_expect(parser, "IS");
     const char *comment = fr_accept(parser, "NULL") ? NULL : fr_parse_string(parser, "a string");
     FR_TRY(fr_parse_end(parser));
+    if (kind == FR_OBJECT_SCHEMA && fr_name_equal(name.name, FR_DEFAULT_SCHEMA))
+        return fr_fail_at(run->err, FR_E_DENIED, name.pos, "Comment on the tables in it.",
+                          "the schema " FR_DEFAULT_SCHEMA " is built in, and takes no comment");
     const fr_object *found = NULL;
     FR_TRY(fr_run_find(run, kind, name, FR_FIND_ANY_RELATION, &found));
     fr_object *object = fr_object_copy(run->arena, found);

@@ -166,6 +166,8 @@ fr_code fr_conn_engine_error(fr_conn *conn, const char *text, fr_error *err) {
     bool whole = kind.code == FR_E_DATA || kind.code == FR_E_FATAL;
     size_t first_line = whole ? strlen(message) : strcspn(message, "\n");
     const char *advice = message + first_line + strspn(message + first_line, "\n\t ");
+    const char *setting = strstr(message, ", or SET error_on_"); /* which no user can set */
+    if (setting) first_line = FR_MIN(first_line, (size_t)(setting - message));
     fr_error_set(err, kind.code, (int32_t)at, kind.hint ? kind.hint : advice, "%.*s",
                  (int)first_line, message);
     json_decref(details);

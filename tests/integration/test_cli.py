@@ -297,3 +297,9 @@ def test_status_and_verify(agent):
         terminal.expect("revenue")
         terminal.type("\x03")
     assert terminal.code == 0
+
+
+def test_an_error_advises_no_setting_that_cannot_be_set(agent):
+    error = agent.cli("sql", "-c", "SELECT 1 % 0", code=1).stderr
+    assert "Division by zero" in error
+    assert "SET" not in error
