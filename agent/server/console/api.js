@@ -10,7 +10,7 @@ const OWN_SESSION = { dialect: "default", time_zone: "UTC" };
 const NO_ANSWER = {
   code: "away",
   message: "the agent does not answer",
-  hint: "Check that `freshet run` is running.",
+  hint: "Check that it is running, and its log.",
 };
 
 let token = forTab.get("token");

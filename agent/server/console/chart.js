@@ -3,7 +3,7 @@ import { h } from "./dom.js";
 
 /** @typedef {{ y: number, text: string }} Value */
 /**
- * All that is drawn at one place of the x axis.
+ * All that is drawn at one place of the x axis. A `tick` marks the axis at only a few places.
  * @typedef {{ label: string, x: number, values: (Value | null)[], tick?: string, style?: string, notes?: string[] }} Slot
  */
 /**
@@ -89,7 +89,8 @@ function bars({ series, slots }, xs, yOf) {
 function xAxis({ slots, formatX }, xs) {
   const first = slots[0].x;
   const span = slots[slots.length - 1].x - first;
-  const every = slots.length <= MOST_NAMED_SLOTS ? 1 : Math.ceil(slots.length / X_TICKS);
+  const namesAll = !slots[0].tick && slots.length <= MOST_NAMED_SLOTS;
+  const every = namesAll ? 1 : Math.ceil(slots.length / X_TICKS);
   const ticks =
     formatX && span > 0
       ? Array.from({ length: X_TICKS }, (_, index) => index / (X_TICKS - 1)).map((share) => ({

@@ -3,7 +3,7 @@ import { focusSoon, h } from "./dom.js";
 import { roughly } from "./format.js";
 import { layOut } from "./graph_layout.js";
 import { icon } from "./icons.js";
-import { lineageOf, rowsNoun, rowsOf } from "./pipeline.js";
+import { lineageOf, rowsOf, sendsRows } from "./pipeline.js";
 import { linkToNode } from "./route.js";
 import { badge, lagMeter, lagText } from "./widgets.js";
 
@@ -64,6 +64,7 @@ function cellTowards(cell, cells, key) {
 /** @param {PipelineNode} node */
 function cardContent(node) {
   const rows = rowsOf(node);
+  const noun = sendsRows(node) ? "sent" : rows === 1 ? "row" : "rows";
   const waitsFor = node.refresh?.waiting_for;
   const cause = node.error?.message ?? (waitsFor && `waiting for ${waitsFor}`);
   return [
@@ -82,7 +83,7 @@ function cardContent(node) {
         ? h("span.cause.cut", null, cause)
         : [
             h("span.cut", null, lagText(node)),
-            rows !== null && h("span", null, `${roughly(rows)} ${rowsNoun(node)}`),
+            rows !== null && h("span", null, `${roughly(rows)} ${noun}`),
           ],
     ),
   ];

@@ -70,7 +70,7 @@ function charts(refreshes) {
     "div.columns",
     null,
     card("Time of each refresh", null, time),
-    card("Rows of each refresh", null, rows),
+    card("Rows of each refresh", null, h("div.coinciding", null, rows)),
   );
 }
 
@@ -85,7 +85,7 @@ function list(refreshes) {
       : (reason ??
         (Number(times) > 1 ? `${count(Number(times))} times` : trigger === "MANUAL" && "by hand"));
   return listing("Refreshes", refreshes, [
-    ["Started (UTC)", ({ started }) => instant(Number(started)), "place"],
+    ["Started (UTC)", ({ started }) => instant(Number(started)), "moment"],
     ["Outcome", (refresh) => badge(outcomeOf(refresh))],
     ["Took", (refresh) => didWork(refresh) && duration(secondsOf(refresh)), "number"],
     ["Read", rows("rows_read"), "number"],

@@ -4,7 +4,7 @@ import { h } from "./dom.js";
 import { count, duration, instant, timeOfDay, UNKNOWN, word } from "./format.js";
 import { graph } from "./graph.js";
 import { live, samplesOf } from "./live.js";
-import { rowsNoun, rowsOf } from "./pipeline.js";
+import { rowsOf, sendsRows } from "./pipeline.js";
 import { partitionList, sourceTiles } from "./sources_view.js";
 import { card, facts, tile } from "./widgets.js";
 
@@ -27,8 +27,7 @@ function figures(node) {
         target === null ? "it has no target" : `target ${duration(target)}`,
         target === null ? undefined : lag > target ? "late" : "good",
       ),
-    rows !== null &&
-      tile("Rows", count(rows), rowsNoun(node) === "sent" ? "changes delivered" : "stored"),
+    rows !== null && tile("Rows", count(rows), sendsRows(node) ? "changes delivered" : "stored"),
     table?.source && sourceTiles(node, table.source),
     refresh && [
       tile(
@@ -74,6 +73,7 @@ function lagChart({ id, target_lag_seconds: target }) {
 
 /** @param {PipelineNode} node */
 function details({
+  kind,
   path,
   description,
   data_timestamp: timestamp,
@@ -93,7 +93,7 @@ function details({
     ["Refresh mode", refresh && word(refresh.mode)],
     ["Recomputes", refresh?.mode_reason],
     ["Pool", refresh?.pool],
-    ["Data version", refresh && count(refresh.data_version)],
+    ["Data version", kind === "dynamic" && count(refresh?.data_version)],
     ["Not taken back", job?.unapplied_rows && `${count(job.unapplied_rows)} rows`],
   ]);
 }

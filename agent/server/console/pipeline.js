@@ -99,4 +99,4 @@ export function rowsOf({ kind, job, table }) {
 }
 
 /** @param {PipelineNode} node */
-export const rowsNoun = ({ kind }) => (kind === "job" || kind === "sink" ? "sent" : "rows");
+export const sendsRows = ({ kind }) => kind === "job" || kind === "sink";
