@@ -13,6 +13,7 @@ from support.mysql import MysqlServer, has_mysql
 from support.postgres import PostgresServer
 from support.process import ROOT
 from support.s3 import S3
+from support.sdk import install_python_package
 
 # A sanitizer's own exit code is 1, which a test of a refusal would take for the refusal.
 os.environ.setdefault("ASAN_OPTIONS", "exitcode=86")
@@ -155,6 +156,14 @@ def flink(request, flink_cluster):
     cluster = flink_cluster(getattr(request, "param", "2.2"))
     yield cluster
     cluster.cancel_jobs()
+
+
+@pytest.fixture(scope="session")
+def python_sdk(tmp_path_factory):
+    """The folder that pip has installed the package in."""
+    base = tmp_path_factory.getbasetemp()
+    shared_by_workers = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    return install_python_package(shared_by_workers / "python-sdk")
 
 
 @pytest.fixture

@@ -16,22 +16,14 @@ from uuid import UUID
 import pytest
 
 from support.process import ROOT, free_port, request
-from support.sdk import install_python_package
 from support.wait import wait_until
 
 TABLE = "CREATE TABLE t (id BIGINT)"
 
 
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    base = tmp_path_factory.getbasetemp()
-    shared_by_workers = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
-    return install_python_package(shared_by_workers / "python-sdk")
-
-
 @pytest.fixture
-def sdk(site, monkeypatch):
-    monkeypatch.syspath_prepend(site)
+def sdk(python_sdk, monkeypatch):
+    monkeypatch.syspath_prepend(python_sdk)
     return importlib.import_module("freshet")
 
 
@@ -39,12 +31,12 @@ def ids(agent):
     return [row[0] for row in agent.sql("SELECT id FROM t ORDER BY id")]
 
 
-def test_the_example_runs_and_the_package_is_typed(agent, site):
-    env = os.environ | {"FRESHET_URL": agent.start().url, "PYTHONPATH": str(site)}
+def test_the_example_runs_and_the_package_is_typed(agent, python_sdk):
+    env = os.environ | {"FRESHET_URL": agent.start().url, "PYTHONPATH": str(python_sdk)}
     example = ROOT / "connector/sdk/python/examples/orders.py"
     printed = subprocess.check_output([sys.executable, example], env=env, text=True)
     assert printed == f"Lima 120.00\nOslo {998 * Decimal('9.50')}\n"
-    assert (site / "freshet/py.typed").exists()
+    assert (python_sdk / "freshet/py.typed").exists()
 
 
 def test_values_come_back_as_they_went(agent, sdk):

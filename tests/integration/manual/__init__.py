@@ -1,0 +1,1 @@
+"""What test_docs.py needs to follow the README and the pages of docs/."""
