@@ -318,6 +318,7 @@ def test_a_token_is_asked_for_and_the_read_only_one_is_offered_no_write(console,
     assert page.evaluate("localStorage.length + document.cookie.length") == 0
 
 
+@pytest.mark.slow
 def test_an_empty_agent_offers_a_start_and_one_that_is_away_does_not_look_fresh(console, agent):
     agent.start(flags=["--http", f"127.0.0.1:{free_port()}"])
     assert f"the console is at {agent.url}/" in agent.log()
@@ -354,8 +355,9 @@ def test_an_empty_agent_offers_a_start_and_one_that_is_away_does_not_look_fresh(
     page.emulate_media(color_scheme="light")
 
 
-def test_a_large_pipeline_flows_left_to_right_with_no_overlap(console, agent, sized):
-    size = sized(30, 200)
+@pytest.mark.slow
+def test_a_large_pipeline_flows_left_to_right_with_no_overlap(console, agent):
+    size = 200
     # Three trees, in which every fourth table also reads the root, across the columns between.
     inputs = {n: {n % 3 + (n // 3 - 1) // 3 * 3, *([n % 3] * (n % 4 == 0))} for n in range(3, size)}
     script = [f"CREATE TABLE t{n} (id INT)" for n in range(3)] + [
