@@ -1,8 +1,5 @@
 #include "storage/s3_request.h"
 
-#include <ctype.h>
-#include <openssl/hmac.h>
-#include <openssl/sha.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -11,78 +8,13 @@
 #include "core/file_writer.h"
 #include "core/text.h"
 #include "storage/backend.h"
+#include "storage/s3_signature.h"
 
-#define USUAL_PART_SIZE (16 << 20)
 #define MOST_TRIES 5
 #define FIRST_PAUSE (100 * FR_MILLISECOND)
 #define LONGEST_SILENCE FR_MINUTE
-#define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._"
 
-/* ---- Settings and locations ---- */
-
-static const char *setting(fr_s3 *s3, const char *given, const char *variable, const char *other) {
-    const char *choices[] = {given, getenv(variable), other ? getenv(other) : NULL};
-    for (size_t i = 0; i < FR_COUNT(choices); i++) {
-        if (choices[i] && *choices[i]) return fr_arena_strdup(s3->arena, choices[i]);
-    }
-    return NULL;
-}
-
-void fr_s3_init(fr_s3 *s3, const fr_s3_config *given, fr_stop_signal stop) {
-    *s3 = (fr_s3){fr_arena_new(), .stop = stop};
-    fr_s3_config *config = &s3->config;
-    config->endpoint = setting(s3, given->endpoint, "AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL");
-    config->region = setting(s3, given->region, "AWS_REGION", "AWS_DEFAULT_REGION");
-    if (!config->region) config->region = "us-east-1";
-    config->ca_file = setting(s3, given->ca_file, "AWS_CA_BUNDLE", NULL);
-    config->path_style = fr_arena_strdup(s3->arena, given->path_style);
-    config->part_size = given->part_size ? given->part_size : USUAL_PART_SIZE;
-    /* A key's three parts come from one place. */
-    if (given->access_key) {
-        config->access_key = fr_arena_strdup(s3->arena, given->access_key);
-        config->secret_key = fr_arena_strdup(s3->arena, given->secret_key);
-        config->session_token = fr_arena_strdup(s3->arena, given->session_token);
-    } else {
-        config->access_key = setting(s3, NULL, "AWS_ACCESS_KEY_ID", NULL);
-        config->secret_key = setting(s3, NULL, "AWS_SECRET_ACCESS_KEY", NULL);
-        config->session_token = setting(s3, NULL, "AWS_SESSION_TOKEN", NULL);
-    }
-}
-
-void fr_s3_free(fr_s3 *s3) {
-    fr_http_client_free(s3->client);
-    fr_buffer_free(&s3->answer.body);
-    fr_arena_free(s3->arena);
-}
-
-static bool is_one_word(const char *text) {
-    while (text && isgraph((unsigned char)*text)) text++;
-    return !text || !*text;
-}
-
-static bool is_endpoint(const char *text) {
-    if (!fr_text_starts(text, "http://") && !fr_text_starts(text, "https://")) return false;
-    const char *host = strstr(text, "://") + 3, *end = host + strspn(host, NAME_LETTERS ":[]");
-    return end > host && (!*end || fr_text_equal(end, "/"));
-}
-
-fr_code fr_s3_config_check(const fr_s3_config *config, fr_error *err) {
-    if (config->endpoint && !is_endpoint(config->endpoint))
-        return fr_fail(err, FR_E_INVALID, "Write it as in https://s3.example.com:9000.",
-                       "the S3 endpoint must be http:// or https://, a host and no more");
-    if (config->region && config->region[strspn(config->region, NAME_LETTERS)])
-        return fr_fail(err, FR_E_INVALID, "Write it as in eu-west-1.", "'%s' is not an S3 region",
-                       config->region);
-    if (!config->access_key != !config->secret_key)
-        return fr_fail(err, FR_E_INVALID, "Give both, or neither.",
-                       "an S3 access key needs its id and its secret");
-    if (!is_one_word(config->access_key) || !is_one_word(config->session_token))
-        return fr_fail(err, FR_E_INVALID, "If it comes from a file, look at the file's end.",
-                       "the S3 access key or session token holds a space or a line break");
-    const char *style = config->path_style;
-    if (!style || fr_name_equal(style, "true") || fr_name_equal(style, "false")) return FR_OK;
-    return fr_fail(err, FR_E_INVALID, NULL, "'s3.path-style-access' must be true or false");
-}
+/* ---- Locations ---- */
 
 static fr_bytes bucket_of(const char *location) {
     const char *start = strstr(location, "://") + 3;
@@ -96,7 +28,7 @@ const char *fr_s3_key(const char *location) {
 
 fr_code fr_s3_check_location(const char *location, fr_error *err) {
     fr_bytes bucket = bucket_of(location);
-    if (bucket.size == 0 || strspn(bucket.data, NAME_LETTERS) != bucket.size)
+    if (bucket.size == 0 || strspn(bucket.data, FR_S3_NAME_LETTERS) != bucket.size)
         return fr_fail(err, FR_E_INVALID, "Write it as in s3://bucket/folder.",
                        "'%s' names no bucket", location);
     for (const char *part = bucket.data; part; part = strchr(part, '/')) {
@@ -123,7 +55,7 @@ void fr_buffer_s3_path(fr_buffer *out, const char *location) {
     add_escaped(out, bucket_of(location).data);
 }
 
-/* ---- Signing ---- */
+/* ---- Address and headers ---- */
 
 typedef struct exchange {
     fr_s3 *s3;
@@ -157,45 +89,6 @@ static void address(exchange *self) {
                                 request->query ? request->query : "");
 }
 
-static const char *in_hex(const unsigned char *digest, fr_arena *arena) {
-    char *text = fr_arena_alloc(arena, 2 * SHA256_DIGEST_LENGTH + 1, 1);
-    for (size_t i = 0; i < SHA256_DIGEST_LENGTH; i++) snprintf(text + 2 * i, 3, "%02x", digest[i]);
-    return text;
-}
-
-static const char *hash_of(fr_bytes bytes, fr_arena *arena) {
-    unsigned char digest[SHA256_DIGEST_LENGTH];
-    return in_hex(SHA256((const unsigned char *)bytes.data, bytes.size, digest), arena);
-}
-
-/* `names` and `lines` are those of the signed headers. */
-static const char *authorization(const exchange *self, const char *time, const char *names,
-                                 const char *lines) {
-    const fr_s3_config *config = &self->s3->config;
-    const fr_s3_request *request = self->request;
-    fr_arena *arena = self->arena;
-    const char *canonical =
-        fr_arena_printf(arena, "%s\n%s\n%s\n%s\n%s\n%s", request->method, self->path,
-                        request->query ? request->query : "", lines, names, self->body_hash);
-    const char *day = fr_arena_copy(arena, time, strlen("20260102"));
-    const char *scope = fr_arena_printf(arena, "%s/%s/s3/aws4_request", day, config->region);
-    const char *chain[] = {
-        day, config->region, "s3", "aws4_request",
-        fr_arena_printf(arena, "AWS4-HMAC-SHA256\n%s\n%s\n%s", time, scope,
-                        hash_of((fr_bytes){canonical, strlen(canonical)}, arena))};
-    const char *secret = fr_arena_printf(arena, "AWS4%s", config->secret_key);
-    fr_bytes key = {secret, strlen(secret)};
-    unsigned char digests[FR_COUNT(chain)][SHA256_DIGEST_LENGTH];
-    for (size_t i = 0; i < FR_COUNT(chain); i++) {
-        HMAC(EVP_sha256(), key.data, (int)key.size, (const unsigned char *)chain[i],
-             strlen(chain[i]), digests[i], NULL);
-        key = (fr_bytes){(const char *)digests[i], SHA256_DIGEST_LENGTH};
-    }
-    return fr_arena_printf(
-        arena, "Authorization: AWS4-HMAC-SHA256 Credential=%s/%s, SignedHeaders=%s, Signature=%s",
-        config->access_key, scope, names, in_hex(digests[FR_COUNT(chain) - 1], arena));
-}
-
 static int by_name(const void *a, const void *b) {
     return strcmp(((const fr_option_pair *)a)->key, ((const fr_option_pair *)b)->key);
 }
@@ -223,8 +116,11 @@ static const char *const *headers_of(const exchange *self) {
         lines = fr_arena_printf(arena, "%s%s:%s\n", lines, pairs[i].key, pairs[i].value);
         FR_PUSH(arena, headers, fr_arena_printf(arena, "%s: %s", pairs[i].key, pairs[i].value));
     }
+    const fr_s3_signed parts = {
+        self->request->method, self->path, self->request->query, stamp, names, lines,
+        self->body_hash};
     if (self->s3->config.access_key)
-        FR_PUSH(arena, headers, authorization(self, stamp, names, lines));
+        FR_PUSH(arena, headers, fr_s3_authorization(&self->s3->config, &parts, arena));
     FR_PUSH(arena, headers, "Expect:");
     FR_PUSH(arena, headers, NULL);
     return headers.items;
@@ -338,7 +234,7 @@ fr_code fr_s3_send(fr_s3 *s3, const fr_s3_request *request, fr_error *err) {
         s3->client = fr_http_client_new(&(fr_http_settings){.ca_file = s3->config.ca_file});
     exchange self = {s3, request, fr_arena_new()};
     address(&self);
-    self.body_hash = hash_of(request->body, self.arena);
+    self.body_hash = fr_s3_hash(request->body, self.arena);
     fr_code rc = try_once(&self, err);
     for (int tries = 1; rc == FR_E_UNAVAILABLE && tries < MOST_TRIES && !is_stopping(&self);
          tries++) {

@@ -1,5 +1,4 @@
-/* Private to storage: one request to S3, signed with Signature Version 4 and repeated if need be.
- * libcurl's own signing is not used: before 8.x it does not sort the query or hash the payload. */
+/* Private to storage: one request to S3, signed, and repeated if need be. */
 #ifndef FR_STORAGE_S3_REQUEST_H
 #define FR_STORAGE_S3_REQUEST_H
 
@@ -7,6 +6,8 @@
 
 #include "core/http_client.h"
 #include "storage/storage.h"
+
+#define FR_S3_NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._"
 
 typedef struct fr_s3 {
     fr_arena *arena;
