@@ -2,13 +2,12 @@ import os
 import shutil
 from contextlib import ExitStack
 from itertools import count
-from pathlib import Path
 
 import pytest
 
 from support.agent import Agent
 from support.flink_cluster import FlinkCluster
-from support.kafka import Broker, Kafka
+from support.kafka import new_broker, shared_or_new
 from support.mysql import MysqlServer, has_mysql
 from support.postgres import PostgresServer
 from support.process import ROOT
@@ -22,28 +21,18 @@ SUPPRESSIONS = ROOT / "tests/tools/tsan/suppressions.txt"
 os.environ.setdefault("TSAN_OPTIONS", f"exitcode=86:suppressions='{SUPPRESSIONS}'")
 
 
-def run_broker(folder):
-    broker = Broker(folder)
-    try:
-        broker.start()
-        yield broker
-    finally:
-        broker.kill()
-
-
 @pytest.fixture(scope="session")
 def kafka(tmp_path_factory):
-    """The broker that tests share: the one that FRESHET_TEST_KAFKA names, or else a new one."""
-    if folder := os.environ.get("FRESHET_TEST_KAFKA"):
-        yield Kafka(Path(folder))
-    else:
-        yield from run_broker(tmp_path_factory.mktemp("kafka"))
+    """The broker that tests share."""
+    with shared_or_new(tmp_path_factory.mktemp("kafka")) as broker:
+        yield broker
 
 
 @pytest.fixture
 def own_kafka(tmp_path_factory):
     """A new cluster that this test may stop and start. It costs some seconds."""
-    yield from run_broker(tmp_path_factory.mktemp("kafka"))
+    with new_broker(tmp_path_factory.mktemp("kafka")) as broker:
+        yield broker
 
 
 @pytest.fixture

@@ -206,17 +206,23 @@ class Broker(Kafka):
 
 
 @contextmanager
-def shared_or_new(folder: Path) -> Iterator[Kafka]:
-    """The broker that FRESHET_TEST_KAFKA names, or else a new one in `folder`."""
-    if shared := os.environ.get("FRESHET_TEST_KAFKA"):
-        yield Kafka(Path(shared))
-        return
+def new_broker(folder: Path) -> Iterator[Broker]:
     broker = Broker(folder)
     try:
         broker.start()
         yield broker
     finally:
         broker.kill()
+
+
+@contextmanager
+def shared_or_new(folder: Path) -> Iterator[Kafka]:
+    """The broker that FRESHET_TEST_KAFKA names, or else a new one in `folder`."""
+    if shared := os.environ.get("FRESHET_TEST_KAFKA"):
+        yield Kafka(Path(shared))
+    else:
+        with new_broker(folder) as broker:
+            yield broker
 
 
 def _new_cluster_id() -> str:
