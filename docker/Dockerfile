@@ -12,7 +12,7 @@ RUN cmake -S . -B build -G Ninja -DCMAKE_BUILD_TYPE=Release -DFRESHET_TESTS=OFF 
 
 FROM debian:trixie-slim
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends ca-certificates libcctz2 libcurl4t64 libedit2 \
+    && apt-get install --yes --no-install-recommends ca-certificates libcctz2.4 libcurl4t64 libedit2 \
         libjansson4 libmariadb3 libmicrohttpd12t64 libpq5 librdkafka1 libsimdjson25 \
         libpcre2-8-0 libsnappy1v5 tzdata \
     && rm -rf /var/lib/apt/lists/* \
