@@ -74,6 +74,9 @@ def _figures(scrapes: list[Scrape]) -> dict[str, float]:
         "refresh ms": 1000
         * sum(scrape.refresh_seconds for scrape in scrapes)
         / sum(scrape.refreshes for scrape in scrapes),
+        "% of a core": 100
+        * sum(scrape.cpu_seconds for scrape in scrapes)
+        / (scrapes[-1].time - scrapes[0].time),
         "raw rows, M": statistics.mean(scrape.raw_rows for scrape in scrapes) / 1e6,
         "scrapes": len(judged),
         "stale": sum(scrape.stale for scrape in judged),

@@ -23,6 +23,7 @@ class Scrape:
     raw_rows: float
     refreshes: float  # since the scrape before
     refresh_seconds: float
+    cpu_seconds: float
 
 
 def _megabytes(folder: Path) -> float:
@@ -40,7 +41,7 @@ class Scraper:
         self._url, self._data, self._record = agent.url, agent.data, record
         self._killed = self._back = 0.0
         self._recovering = False
-        self._counted = (0.0, 0.0, 0.0)  # the process's start, its refreshes and their time
+        self._counted = (0.0, 0.0, 0.0, 0.0)  # the process's start, and its three counters
         record.write_text(",".join(field.name for field in fields(Scrape)) + "\n")
 
     @contextmanager
@@ -80,12 +81,13 @@ class Scraper:
         lags = {name: metrics.value("freshet_freshness_seconds", table=name) for name in targets}
         stamps = metrics.values("freshet_data_timestamp_seconds")
         started = metrics.value("process_start_time_seconds")
-        before = self._counted if self._counted[0] == started else (started, 0.0, 0.0)
+        before = self._counted if self._counted[0] == started else (started, 0.0, 0.0, 0.0)
         count, seconds = (
             sum(metrics.values(f"freshet_refresh_duration_seconds_{part}"))
             for part in ("count", "sum")
         )
-        self._counted = (started, count, seconds)
+        cpu_seconds = metrics.value("process_cpu_seconds_total")
+        self._counted = (started, count, seconds, cpu_seconds)
         return Scrape(
             time=asked,
             caught_up=len(stamps) > len(targets) and min(stamps) > self._killed,
@@ -96,4 +98,5 @@ class Scraper:
             raw_rows=metrics.value("freshet_table_rows", table="raw_events"),
             refreshes=count - before[1],
             refresh_seconds=seconds - before[2],
+            cpu_seconds=cpu_seconds - before[3],
         )
