@@ -115,7 +115,7 @@ def _wrong_results(agent: Agent, options: argparse.Namespace, start: float) -> I
 
 
 def _events(options: argparse.Namespace) -> int:
-    return round(options.minutes * 60 * options.rate)
+    return int(options.minutes * 60 * options.rate)
 
 
 def _endure(
