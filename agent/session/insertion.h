@@ -1,4 +1,4 @@
-/* An INSERT under way: what insert.c and insert_values.c share. */
+/* An INSERT under way: what insert.c and the insert_*.c files share. */
 #ifndef FR_SESSION_INSERTION_H
 #define FR_SESSION_INSERTION_H
 

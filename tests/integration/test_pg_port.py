@@ -3,7 +3,8 @@
 import socket
 import struct
 from contextlib import ExitStack
-from datetime import date
+from datetime import UTC, date, datetime, time, timedelta
+from uuid import UUID
 
 import psycopg
 import pytest
@@ -159,6 +160,41 @@ def test_a_batch_is_one_commit_or_none(bank):
     assert bank.sql(ACCOUNTS) == [[1, 102], [2, 50], [3, 2]]
     assert len(bank.sql("DESC HISTORY accounts")) == versions + 1
     assert bank.sql("SELECT count(*), sum(amount) FROM moves") == [[5000, sum(range(5000))]]
+
+
+def test_a_long_batch_casts_typed_values_as_a_short_one_does(running):
+    """Past 50 rows, the casts of a column are made as one."""
+    noon = datetime(2026, 3, 29, 12, 0, 0, 1)
+    cases = {  # a column: what is sent, and what is stored if that is not the same
+        "small SMALLINT": [-32768],
+        "big BIGINT": [-(2**63)],
+        "ratio DOUBLE": [-1e-300],
+        "whole INT": [2.75, 3],
+        "word STRING": [1e3, "1000.0"],
+        "born DATE": [noon, noon.date()],
+        "seen TIMESTAMP(6)": [noon],
+        "midnight TIMESTAMP(6)": [date(1969, 12, 31), datetime(1969, 12, 31)],
+        "instant TIMESTAMP_LTZ(6)": [noon.replace(tzinfo=UTC) - timedelta(days=30_000)],
+        "clock TIME": [time(23, 59, 59)],
+        "id UUID": [UUID(int=7)],
+    }
+    sent, stored = (tuple(case[end] for case in cases.values()) for end in (0, -1))
+    nulls = (None,) * len(cases)
+    insert = f"INSERT INTO typed VALUES ({', '.join(['%s'] * len(cases))})"
+    with connect(running) as db:
+        db.execute(f"CREATE TABLE typed ({', '.join(cases)})")
+        db.cursor().executemany(insert, [sent] * 2)
+        db.cursor().executemany(insert, [sent] * 60 + [(*sent[:2], *nulls[2:])])
+        with pytest.raises(errors.DataException, match="out of range"):
+            db.cursor().executemany(insert, [sent] * 60 + [(*sent[:3], 1e30, *sent[4:])])
+        found = db.execute("SELECT count(*), * FROM typed GROUP BY ALL ORDER BY 1").fetchall()
+        assert found == [(1, *sent[:2], *nulls[2:]), (62, *stored)]
+        db.execute("DELETE FROM typed")
+        for odd in ("CAST('1' AS FLOAT)", "1"):
+            rows = ", ".join(["(CAST('1' AS DOUBLE))", "(CAST('16777217' AS DOUBLE))"] * 30)
+            db.execute(f"INSERT INTO typed (whole) VALUES ({odd}), {rows}")
+        assert db.execute("SELECT sum(whole) FROM typed").fetchone() == (2 + 60 * 16777218,)
+        db.execute("DROP TABLE typed")
 
 
 def counts_of(cursor):
