@@ -140,8 +140,9 @@ def flink_cluster(tmp_path_factory):
 
 
 @pytest.fixture
-def flink(request, flink_cluster):
-    """Flink 2.2, unless the test is parametrized with another version."""
+def flink(request, flink_cluster, running_agents):
+    """Flink 2.2, unless the test is parametrized with another version. Its jobs end before the
+    agents do: a JDBC sink that cannot flush as it closes takes its TaskManager down."""
     cluster = flink_cluster(getattr(request, "param", "2.2"))
     yield cluster
     cluster.cancel_jobs()

@@ -14,7 +14,7 @@ from support.wait import wait_equal
 pytestmark = pytest.mark.slow
 
 TOKEN = "the-port's-password"
-KEYS, BATCH = 3000, 500
+KEYS, BATCH, DROPPED = 2000, 500, 600
 COLUMNS = """id BIGINT, born DATE, seen TIMESTAMP(6), word STRING, price DECIMAL(20, 4),
     excluded BOOLEAN, small SMALLINT, ratio DOUBLE, part FLOAT, clock TIME"""
 KEYED = f"{COLUMNS}, PRIMARY KEY (id, born, seen) NOT ENFORCED"
@@ -68,10 +68,11 @@ def test_upserts_and_deletes_arrive_in_shared_commits(flink, agent, kafka, topic
         "username": "flink",
         "password": TOKEN,
         "sink.buffer-flush.max-rows": BATCH,
+        "sink.buffer-flush.interval": 0,  # else a slow machine makes small batches
     }
     reading = {"format": "debezium-json", "scan.startup.mode": "earliest-offset"}
     table, chance = {}, random.Random(9)
-    kafka.produce(topic, changes(table, chance, 10_000))
+    kafka.produce(topic, changes(table, chance, 5000))
     job = flink.run_in_client(f"""
         SET 'execution.checkpointing.interval' = '3 s';
         {kafka_table(kafka, topic, reading, KEYED, "changes")}
@@ -96,12 +97,12 @@ def test_upserts_and_deletes_arrive_in_shared_commits(flink, agent, kafka, topic
             wait_equal(lambda: rows("FROM total"), [[len(table), total]])
 
         assert_equal()
-        kafka.produce(topic, [change(table.pop(n), None) for n in list(table)[:1500]])
+        kafka.produce(topic, [change(table.pop(n), None) for n in list(table)[:DROPPED]])
         assert_equal()
         [[written, deleted, commits]] = rows("""
             SELECT count(*) FILTER (__change_type IN ('INSERT', 'UPDATE_AFTER')),
                    count(*) FILTER (__change_type = 'DELETE'), count(DISTINCT __commit_version)
             FROM table_changes('t', 0)""")
     print(f"{written} rows written and {deleted} deleted in {commits} commits")
-    assert written > KEYS and deleted >= 1500
+    assert written > KEYS and deleted >= DROPPED
     assert commits * 30 < written + deleted

@@ -19,6 +19,7 @@ ENDED = {"FAILED", "CANCELED", "FINISHED"}
 _JVM = [
     *QUICK_START,
     "-Djava.net.preferIPv4Stack=true",
+    "-Dpekko.remote.classic.startup-timeout=300s",  # which Flink's own option does not reach
     "-Duser.timezone=Asia/Shanghai",  # not UTC, and that of MysqlServer, as Flink CDC demands
     *(
         f"--add-opens=java.base/{package}=ALL-UNNAMED"
