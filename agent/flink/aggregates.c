@@ -117,7 +117,7 @@ static fr_flink_rows group_by_set(fr_flink_printer *p, const fr_rel *rel, fr_fli
     fr_flink_items keys = fr_flink_pass(p, &outer);
     FR_EACH (key, rel->keys) {
         if (set && !fr_cols_has(set, key->col)) continue;
-        const char *value = fr_flink_value(p, &rows, key->expr, key->col->type);
+        const char *value = fr_flink_selected(p, &rows, key->expr, key->col->type);
         FR_PUSH(p->arena, keys, {key->col, fr_flink_canonical(p, value, key->col->type)});
     }
     if (keys.count > outer.count) return fr_flink_group(p, rows, &keys, &rel->defs, NULL);

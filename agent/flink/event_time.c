@@ -54,10 +54,7 @@ static fr_flink_rows open_windows(fr_flink_printer *p, const fr_rel *rel, fr_fli
     const char *from = fr_flink_project(p, &items, rows.from).from, *place = "1";
     int64_t count = (windows->size + windows->step - 1) / windows->step;
     if (count > 1) {
-        from = FR_TEXT(p,
-                       "%s CROSS JOIN UNNEST(SPLIT(REPEAT('.', %" PRId64
-                       "), ''))\n    WITH ORDINALITY AS elements (mark, place)",
-                       from, count);
+        from = fr_flink_repeat(p, from, FR_TEXT(p, "%" PRId64, count));
         place = "CAST(place AS BIGINT)";
     }
     const char *start = FR_TEXT(p,

@@ -100,6 +100,10 @@ static const char *comparison(fr_flink_printer *p, const fr_expr *expr) {
         const char *other = fr_flink_expr_as(p, expr->args.items[i], type), *how = expr->text;
         if (expr->kind == FR_EXPR_BETWEEN) how = i == 1 ? ">=" : "<=";
         if (expr->kind == FR_EXPR_IN) how = "=";
+        /* Flink's planner takes `x = x` to be true where x is NULL. */
+        if (!fr_text_starts(how, "IS") &&
+            fr_flink_may_coincide(p, expr->args.items[0], expr->args.items[i]))
+            other = fr_flink_opaque(p, other, type);
         FR_PUSH(p->arena, tests, fr_flink_compare(p, value, how, other, type));
     }
     if (tests.count == 1) return tests.items[0];

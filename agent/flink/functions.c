@@ -156,6 +156,8 @@ static void unless_equal(site *s) {
     "((" DAYS(time) " * 86400 + TIMESTAMPDIFF(SECOND, FLOOR(" time " TO DAY), " time               \
                     ")) * 1000000 + CAST(DATE_FORMAT(" time ", 'SSSSSS') AS INT))"
 #define UNLESS_NULL_IN(operands, sql) "CASE WHEN " operands " IS NOT NULL THEN " sql " END"
+/* Flink fails on an empty set of characters. */
+#define TRIMMED(name) "CASE WHEN $2 = '' THEN $1 ELSE " name "($1, NULLIF($2, '')) END"
 
 static const function functions[] = {
     {"coalesce greatest least ", "any>?", "$1"},
@@ -200,8 +202,8 @@ static const function functions[] = {
     {"trim ", TEXT, "REGEXP_REPLACE($1, '^\\p{Zs}+|\\p{Zs}+\\z', '')"},
     {"ltrim ", TEXT, "REGEXP_REPLACE($1, '^\\p{Zs}+', '')"},
     {"rtrim ", TEXT, "REGEXP_REPLACE($1, '\\p{Zs}+\\z', '')"},
-    {"trim ", TEXT " " TEXT, "BTRIM($1, $2)"},
-    {"ltrim rtrim ", TEXT " " TEXT, "$n($1, $2)"},
+    {"trim ", TEXT " " TEXT, TRIMMED("BTRIM")},
+    {"ltrim rtrim ", TEXT " " TEXT, TRIMMED("$n")},
     {"left ", TEXT " " NARROW ">INTEGER",
      "SUBSTRING($1, 1, CASE WHEN $2 < 0 THEN GREATEST(CHAR_LENGTH($1) + $2, 0) ELSE $2 END)"},
     {"right ", TEXT " " NARROW ">INTEGER",
@@ -372,7 +374,10 @@ const char *fr_flink_call(fr_flink_printer *p, fr_expr *call) {
         filling f = {&s, row, fr_arena_alloc(p->arena, call->args.count, sizeof(char *)),
                      fr_sql_start(p->arena)};
         fill(&f, s.sql, s.sql + strlen(s.sql), 0);
-        return FR_TEXT(p, "CAST(%s AS %s)", fr_sql_str(&f.out), fr_flink_type(p, s.type));
+        const char *value =
+            FR_TEXT(p, "CAST(%s AS %s)", fr_sql_str(&f.out), fr_flink_type(p, s.type));
+        /* Flink's planner fails on a bare division that turns out to be constant. */
+        return *name == '/' ? fr_flink_opaque(p, value, s.type) : value;
     }
     return refuse_call(&s, name, has_other_forms);
 }

@@ -22,9 +22,9 @@ static const char *exact_arithmetic(fr_flink_printer *p, fr_expr *cast) {
         return NULL;
     const char *a = fr_flink_expr(p, uncast(call->args.items[0]));
     const char *b = fr_flink_expr(p, uncast(call->args.items[1]));
-    return FR_TEXT(
-        p, is_call(call, FR_JAVA_DIVIDE) ? "CAST(%s / NULLIF(%s, 0) AS %s)" : "CAST(%s * %s AS %s)",
-        a, b, fr_flink_type(p, fr_flink_type_of(p, cast)));
+    const char *type = fr_flink_type_of(p, cast), *name = fr_flink_type(p, type);
+    if (is_call(call, FR_JAVA_MULTIPLY)) return FR_TEXT(p, "CAST(%s * %s AS %s)", a, b, name);
+    return fr_flink_opaque(p, FR_TEXT(p, "CAST(%s / NULLIF(%s, 0) AS %s)", a, b, name), type);
 }
 
 static const char *marked_call(fr_flink_printer *p, fr_expr *choice) {

@@ -10,6 +10,35 @@ bool fr_flink_follows_time(const fr_flink_printer *p, const fr_col *col) {
     return col->id < p->known && p->follows_time[col->id];
 }
 
+/* A column whose source is not known may come from any scan. */
+static uint64_t scans_of(const fr_flink_printer *p, const fr_expr *expr) {
+    fr_cols columns = {0};
+    fr_expr_columns(p->arena, expr, &columns);
+    uint64_t scans = fr_expr_facts(expr) & FR_FACT_SUBQUERY ? UINT64_MAX : 0;
+    FR_EACH (col, columns)
+        scans |= (*col)->id < p->known && p->scans[(*col)->id] ? p->scans[(*col)->id] : UINT64_MAX;
+    return scans;
+}
+
+bool fr_flink_may_coincide(const fr_flink_printer *p, const fr_expr *a, const fr_expr *b) {
+    return (scans_of(p, a) & scans_of(p, b)) != 0;
+}
+
+/* Its inputs have been traced. */
+static void trace(fr_flink_printer *p, const fr_rel *rel) {
+    uint64_t own = rel->kind == FR_REL_SCAN ? UINT64_C(1) << p->scans_traced++ % 64 : 0;
+    FR_EACH (col, rel->columns) p->scans[(*col)->id] = own;
+    FR_EACH (def, rel->keys) p->scans[def->col->id] = scans_of(p, def->expr);
+    FR_EACH (def, rel->defs) p->scans[def->col->id] = scans_of(p, def->expr);
+    if (rel->kind != FR_REL_SET) return;
+    FR_EACH (input, rel->inputs) {
+        fr_cols columns = fr_rel_columns(p->arena, *input);
+        for (size_t i = 0; i < rel->columns.count; i++)
+            p->scans[rel->columns.items[i]->id] |=
+                scans_of(p, fr_expr_column(p->algebra, columns.items[i]));
+    }
+}
+
 static void visit(fr_flink_printer *p, fr_rel *rel);
 
 static void need_all(fr_flink_printer *p, const fr_rel *rel) {
@@ -114,6 +143,7 @@ static void visit(fr_flink_printer *p, fr_rel *rel) {
     if (rel->kind == FR_REL_DISTINCT && rel->on.count == 0) need_all(p, rel);
     /* The right side of a lateral join reads the left's columns. */
     for (size_t i = rel->inputs.count; i-- > 0;) visit(p, rel->inputs.items[i]);
+    trace(p, rel);
 }
 
 void fr_flink_find_needs(fr_flink_printer *p, fr_rel *root) {
@@ -121,6 +151,7 @@ void fr_flink_find_needs(fr_flink_printer *p, fr_rel *root) {
     size_t count = (size_t)p->known + 1;
     p->needed = fr_arena_alloc(p->arena, count, sizeof(bool));
     p->follows_time = fr_arena_alloc(p->arena, count, sizeof(bool));
+    p->scans = fr_arena_alloc(p->arena, count, sizeof(uint64_t));
     p->most_rank = fr_arena_alloc(p->arena, count, sizeof(int64_t));
     need_all(p, root);
     visit(p, root);

@@ -26,10 +26,12 @@ struct fr_flink_printer {
     void *context;
 
     fr_strings steps; /* of the WITH clause */
+    unsigned scans_traced;
     /* These are by column id, for the `known` columns that the binder made. */
     int known;
     bool *needed;
     bool *follows_time; /* it must stay a time attribute, so it is never cast */
+    uint64_t *scans;    /* a bit for each scan that its value may come from */
     int64_t *most_rank; /* of a rank: the greatest that a filter lets through, or 0 */
 };
 
@@ -60,6 +62,8 @@ const char *fr_flink_cast_value(fr_flink_printer *p, const char *value, const ch
 /* `how` is the text of an FR_EXPR_COMPARE. */
 const char *fr_flink_compare(fr_flink_printer *p, const char *a, const char *how, const char *b,
                              const char *type);
+/* The same value, behind a call that Flink's planner does not see through. */
+const char *fr_flink_opaque(fr_flink_printer *p, const char *value, const char *type);
 const char *fr_flink_is_nan(fr_flink_printer *p, const char *value);
 /* Values that are equal here become the same bytes, which is what Flink groups by. */
 const char *fr_flink_canonical(fr_flink_printer *p, const char *value, const char *type);
@@ -91,6 +95,8 @@ const char *fr_flink_time_pattern(fr_arena *arena, const char *strftime_format);
 void fr_flink_find_needs(fr_flink_printer *p, fr_rel *root);
 bool fr_flink_needs(const fr_flink_printer *p, const fr_col *col);
 bool fr_flink_follows_time(const fr_flink_printer *p, const fr_col *col);
+/* Whether both may come down to one column, once Flink has merged views and select lists. */
+bool fr_flink_may_coincide(const fr_flink_printer *p, const fr_expr *a, const fr_expr *b);
 
 /* query.c */
 
@@ -119,6 +125,12 @@ fr_flink_rows fr_flink_named(fr_flink_printer *p, fr_flink_rows rows);
 fr_flink_rows fr_flink_where(fr_flink_printer *p, fr_flink_rows rows, const char *condition);
 fr_flink_rows fr_flink_distinct(fr_flink_printer *p, fr_flink_rows rows, const fr_cols *columns);
 fr_flink_rows fr_flink_one_row(fr_flink_printer *p);
+/* What can follow FROM, for each row of a step `count` times, numbered from 1 in `place`. */
+const char *fr_flink_repeat(fr_flink_printer *p, const char *name, const char *count);
+/* fr_flink_value, for a select list. A constant is hidden: beside an UNNEST, Flink's planner
+ * muddles the keys of a GROUP BY that has several. */
+const char *fr_flink_selected(fr_flink_printer *p, fr_flink_rows *rows, fr_expr *expr,
+                              const char *type);
 const char *fr_flink_column_list(fr_flink_printer *p, const fr_cols *columns);
 
 /* A relation that reads outer columns is worked out at once for each row of a `domain`, which has

@@ -74,6 +74,13 @@ fr_flink_rows fr_flink_one_row(fr_flink_printer *p) {
     return fr_flink_project(p, &(fr_flink_items){0}, "(VALUES (0))");
 }
 
+const char *fr_flink_repeat(fr_flink_printer *p, const char *name, const char *count) {
+    return FR_TEXT(p,
+                   "%s CROSS JOIN UNNEST(SPLIT(REPEAT('.', %s), ''))\n    WITH ORDINALITY AS "
+                   "elements (mark, place)",
+                   name, count);
+}
+
 fr_cols fr_flink_domain_columns(fr_flink_printer *p, const fr_flink_rows *domain) {
     fr_cols columns = {0};
     if (domain)
@@ -103,6 +110,14 @@ static fr_flink_rows scan(fr_flink_printer *p, const fr_rel *rel) {
     return fr_flink_project(p, &items, p->table(p, rel));
 }
 
+const char *fr_flink_selected(fr_flink_printer *p, fr_flink_rows *rows, fr_expr *expr,
+                              const char *type) {
+    fr_cols columns = {0};
+    fr_expr_columns(p->arena, expr, &columns);
+    const char *value = fr_flink_value(p, rows, expr, type);
+    return columns.count == 0 && !fr_type_is_nested(type) ? fr_flink_opaque(p, value, type) : value;
+}
+
 static fr_flink_rows values(fr_flink_printer *p, const fr_rel *rel, const fr_flink_rows *domain) {
     fr_strings selects = {0};
     fr_flink_items items = {0};
@@ -113,7 +128,7 @@ static fr_flink_rows values(fr_flink_printer *p, const fr_rel *rel, const fr_fli
             fr_col *col = rel->columns.items[i];
             fr_expr *value = rel->rows.count ? rel->rows.items[row].items[i]
                                              : fr_expr_constant(p->algebra, "NULL");
-            FR_PUSH(p->arena, items, {col, fr_flink_value(p, &one, value, col->type)});
+            FR_PUSH(p->arena, items, {col, fr_flink_selected(p, &one, value, col->type)});
         }
         if (rel->rows.count == 0) one = fr_flink_where(p, one, "FALSE");
         FR_PUSH(p->arena, selects, fr_flink_select(p, &items, one.from));
@@ -127,7 +142,7 @@ static fr_flink_rows project(fr_flink_printer *p, const fr_rel *rel, const fr_fl
     FR_EACH (def, rel->defs)
         if (fr_flink_needs(p, def->col))
             FR_PUSH(p->arena, items,
-                    {def->col, fr_flink_value(p, &rows, def->expr, def->col->type)});
+                    {def->col, fr_flink_selected(p, &rows, def->expr, def->col->type)});
     return fr_flink_project(p, &items, rows.from);
 }
 
@@ -162,13 +177,8 @@ static fr_flink_rows unnest(fr_flink_printer *p, const fr_rel *rel, const fr_fli
     rows = fr_flink_project(p, &lists, rows.from);
     FR_PUSH(p->arena, items, {first->col, FR_TEXT(p, "%s[place]", list)});
     if (second) FR_PUSH(p->arena, items, {second->col, "CAST(place AS BIGINT)"});
-    return fr_flink_project(
-        p, &items,
-        FR_TEXT(
-            p,
-            "%s CROSS JOIN UNNEST(SPLIT(REPEAT('.', CARDINALITY(%s)), ''))\n    WITH ORDINALITY "
-            "AS elements (mark, place)",
-            rows.from, list));
+    return fr_flink_project(p, &items,
+                            fr_flink_repeat(p, rows.from, FR_TEXT(p, "CARDINALITY(%s)", list)));
 }
 
 /* An operand under the set's own columns. */
@@ -188,18 +198,43 @@ static fr_flink_rows operand(fr_flink_printer *p, const fr_rel *set, size_t inde
     return fr_flink_project(p, &items, rows.from);
 }
 
-/* Flink's forms with ALL count rows by their bytes, whereas the others compare NaN with NaN. */
+/* How often a row of INTERSECT or EXCEPT is in the result, from the operands that it came in. */
+static const char *copies_of(fr_flink_printer *p, const fr_rel *set, const char *side) {
+    fr_strings counts = {0};
+    for (size_t i = 0; i < set->inputs.count; i++)
+        FR_PUSH(p->arena, counts,
+                FR_TEXT(p, "%s(CASE WHEN %s = %zu THEN 1 ELSE 0 END)", set->all ? "SUM" : "MAX",
+                        side, i));
+    if (set->set == FR_SET_EXCEPT) return fr_flink_join(p->arena, &counts, " - ");
+    return FR_TEXT(p, "LEAST(%s)", fr_flink_join(p->arena, &counts, ", "));
+}
+
+/* Rows are counted here: Flink's own INTERSECT ALL forgets to compare a column that is not read. */
 static fr_flink_rows set_operation(fr_flink_printer *p, const fr_rel *rel,
                                    const fr_flink_rows *domain) {
-    static const char *const words[] = {"UNION", "INTERSECT", "EXCEPT"};
-    fr_flink_rows rows = operand(p, rel, 0, domain);
-    if (!rel->all && rel->set != FR_SET_UNION) rows = fr_flink_distinct(p, rows, &rows.columns);
-    fr_flink_items items = fr_flink_pass(p, &rows.columns);
-    for (size_t i = 1; i < rel->inputs.count; i++)
-        rows = fr_flink_step(p, &items,
-                             FR_TEXT(p, "SELECT * FROM %s %s ALL SELECT * FROM %s", rows.from,
-                                     words[rel->set], operand(p, rel, i, domain).from));
-    return !rel->all && rel->set == FR_SET_UNION ? fr_flink_distinct(p, rows, &rows.columns) : rows;
+    fr_col *side = fr_col_new(p->algebra, "side", "INTEGER");
+    fr_strings selects = {0};
+    fr_flink_rows rows = {0};
+    fr_flink_items items = {0};
+    for (size_t i = 0; i < rel->inputs.count; i++) {
+        rows = operand(p, rel, i, domain);
+        items = fr_flink_pass(p, &rows.columns);
+        if (rel->set != FR_SET_UNION) FR_PUSH(p->arena, items, {side, FR_TEXT(p, "%zu", i)});
+        FR_PUSH(p->arena, selects, fr_flink_select(p, &items, rows.from));
+    }
+    fr_flink_rows all =
+        fr_flink_step(p, &items, fr_flink_join(p->arena, &selects, "\n  UNION ALL "));
+    if (rel->set == FR_SET_UNION) return rel->all ? all : fr_flink_distinct(p, all, &all.columns);
+
+    items = fr_flink_pass(p, &rows.columns);
+    const char *count = copies_of(p, rel, fr_flink_column(p, side));
+    count = fr_flink_column(p, fr_flink_add(p, &items, "copies", "INTEGER", count));
+    const char *groups =
+        FR_TEXT(p, "%s\n  GROUP BY %s", all.from, fr_flink_column_list(p, &rows.columns));
+    fr_flink_rows kept =
+        fr_flink_where(p, fr_flink_project(p, &items, groups), FR_TEXT(p, "%s > 0", count));
+    if (rel->all) kept.from = fr_flink_repeat(p, fr_flink_named(p, kept).from, count);
+    return fr_flink_named(p, (fr_flink_rows){kept.from, rows.columns});
 }
 
 static fr_flink_rows by_kind(fr_flink_printer *p, fr_rel *rel, const fr_flink_rows *domain) {

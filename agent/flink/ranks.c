@@ -78,8 +78,11 @@ static fr_flink_rows first_rows(fr_flink_printer *p, const sorted *s, fr_col *pl
             {place, FR_TEXT(p, "ROW_NUMBER() OVER (%sORDER BY %s)", by,
                             fr_flink_join(p->arena, &s->order, ", "))});
     fr_flink_rows rows = fr_flink_project(p, &items, s->rows.from);
-    return fr_flink_named(
-        p, fr_flink_where(p, rows, FR_TEXT(p, "%s <= %" PRId64, fr_flink_column(p, place), most)));
+    const char *number = fr_flink_column(p, place);
+    rows = fr_flink_where(p, rows, FR_TEXT(p, "%s <= %" PRId64, number, most));
+    /* Flink's top-N keeps wrong rows if it learns of a lower bound too. */
+    items.items[items.count - 1].value = most > 1 ? fr_flink_opaque(p, number, "BIGINT") : NULL;
+    return fr_flink_project(p, &items, rows.from);
 }
 
 /* Gives each row the `value` of the one row of `groups` that has its `keys`. */

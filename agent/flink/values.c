@@ -86,6 +86,10 @@ const char *fr_flink_cast_value(fr_flink_printer *p, const char *value, const ch
     return fr_sql_str(&text);
 }
 
+const char *fr_flink_opaque(fr_flink_printer *p, const char *value, const char *type) {
+    return FR_TEXT(p, "IFNULL(%s, CAST(NULL AS %s))", value, fr_flink_type(p, type));
+}
+
 /* Flink's planner takes `x <> x`, and any test by comparisons, to be false. */
 const char *fr_flink_is_nan(fr_flink_printer *p, const char *value) {
     return FR_TEXT(p, "(CAST(%s AS STRING) = 'NaN')", value);
