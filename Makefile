@@ -21,7 +21,7 @@ configure = if [ ! -f $(1)/build.ninja ] || [ -n '$(CMAKE_FLAGS)' ]; then \
 .PHONY: all program configured test-tools demo demo-warehouse test test-plain test-sanitized \
 	test-threads test-acceptance test-slow lint format bench fuzz-parsers fuzz-queries fuzz-mutants \
 	oracle-expressions \
-	oracle-formats oracle-spark oracle-streams package test-packages clean help
+	oracle-formats oracle-spark oracle-streams oracle-translation package test-packages clean help
 
 all: configured ## Build everything into build/
 	cmake --build build --parallel $(JOBS)
@@ -104,6 +104,9 @@ oracle-expressions: test-tools ## Record Flink's answers to the expressions that
 
 oracle-streams: test-tools ## Record Flink's answers to the streaming scripts that have changed
 	PYTHONPATH=tests:tests/integration $(PYTHON) -m oracle.streams $(ARGS)
+
+oracle-translation: program test-tools ## Run on Flink the translations that have changed, and record its rows
+	PYTHONPATH=tests:tests/integration $(PYTHON) -m oracle.translation $(ARGS)
 
 oracle-spark: ## Record Spark's answers to the hive and clickzetta dialects' cases
 	@scripts/install.sh python test

@@ -1,0 +1,1 @@
+"""Runs what `freshet flink` prints on Flink, and keeps its answers."""
