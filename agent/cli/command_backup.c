@@ -4,6 +4,7 @@
 #include "cli/link.h"
 #include "cli/output.h"
 #include "cli/remote.h"
+#include "core/crash_point.h"
 #include "server/json.h"
 
 #include <inttypes.h>
@@ -49,6 +50,7 @@ static fr_code back_up(origin *from, const char *folder, fr_error *err) {
     FR_TRY(fr_backup_prepare(folder, err));
     FR_TRY(take_image(from, err));
     fr_code rc = fr_backup_write(folder, &from->image, read_piece, from, from->arena, err);
+    if (rc == FR_OK) FR_CRASH_POINT("backup.written");
     fr_error unsaid;
     if (release_image(from, rc == FR_OK, &unsaid) != FR_OK && rc == FR_OK)
         fr_print_notice("the backup is whole, but the agent has not recorded it: %s",

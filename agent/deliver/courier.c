@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "connect/validation.h"
+#include "core/crash_point.h"
 #include "core/log.h"
 #include "deliver/to_sink.h"
 #include "store/job.h"
@@ -36,9 +37,13 @@ static void note_success(fr_courier *courier, uint64_t flushes, fr_arena *arena)
     pthread_mutex_unlock(&deliverer->lock);
 }
 
-static fr_code drop_finished(const fr_courier *courier, fr_error *err) {
+static fr_code drop_finished(const fr_courier *courier, fr_outlet *outlet, fr_error *err) {
     const fr_object *job = courier->job;
-    return fr_catalog_apply(courier->conn, &(fr_catalog_change){.drop = {&job, 1}}, err);
+    FR_CRASH_POINT("insert.delivered");
+    FR_TRY(fr_catalog_apply(courier->conn, &(fr_catalog_change){.drop = {&job, 1}}, err));
+    FR_CRASH_POINT("insert.job_dropped");
+    fr_outlet_forget(outlet);
+    return FR_OK;
 }
 
 /* Until it is asked to leave, or fails. *delivered says whether it ever got through. */
@@ -53,8 +58,7 @@ static fr_code serve(fr_courier *courier, fr_outlet *outlet, fr_arena *arena, bo
         pthread_mutex_unlock(&deliverer->lock);
         fr_micros began = fr_monotonic();
         FR_TRY(fr_outlet_send(outlet, flush || once, err));
-        if (once) FR_TRY(drop_finished(courier, err));
-        if (once) fr_outlet_forget(outlet);
+        if (once) FR_TRY(drop_finished(courier, outlet, err));
         note_success(courier, flushes, arena);
         *delivered = true;
         if (once) return FR_OK;

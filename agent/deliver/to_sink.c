@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "connect/sink_writer.h"
+#include "core/crash_point.h"
 #include "core/text.h"
 #include "deliver/pages.h"
 #include "store/marks.h"
@@ -95,6 +96,7 @@ static fr_code note_completed(fr_outlet *outlet, fr_error *err) {
                        "the sink has changes up to a point (%s) that this data directory never "
                        "sent, as happens when it is restored or copied",
                        text);
+    FR_CRASH_POINT("delivery.completed");
     fr_text_copy(outlet->completed.text, sizeof outlet->completed.text, text);
     if (is_all_completed(outlet)) {
         outlet->delivery.done = outlet->delivery.begun = outlet->sent;
@@ -192,11 +194,13 @@ static fr_code send_range(fr_outlet *outlet, fr_cursor to, fr_progress progress,
         outlet->delivery.begun = to;
         FR_TRY(store_delivery(outlet, err));
     }
+    FR_CRASH_POINT("delivery.begun");
     cursor_text end = text_of(outlet, to);
     fr_sink_range range = {*outlet->last_sent.text ? outlet->last_sent.text : NULL, end.text,
                            progress.watermark == FR_NO_TIME ? FR_UNKNOWN : progress.watermark};
     FR_TRY(fr_sink_writer_begin(outlet->writer, &range, err));
     FR_TRY(write_pages(outlet, &request, &pages, err));
+    FR_CRASH_POINT("delivery.written");
     FR_TRY(fr_sink_writer_end(outlet->writer, err));
     outlet->last_sent = end;
     outlet->sent = to;

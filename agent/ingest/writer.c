@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/crash_point.h"
 #include "core/log.h"
 #include "ingest/commit.h"
 #include "store/watermark.h"
@@ -184,6 +185,7 @@ static fr_code store_loads(fr_writer *writer, fr_load *const *loads, fr_error *e
                         .time_arena = to->next_arena};
     }
     if (commits > 0) FR_TRY(commit_when_able(writer, loads, commits, err));
+    if (commits > 0) FR_CRASH_POINT("ingest.committed");
     for (size_t i = 0; i < commits; i++) writer->commits[i].load->written = true;
     for (size_t i = 0; i < writer->count; i++)
         note_stored(writer->conn, &writer->targets[i], loads[i]);

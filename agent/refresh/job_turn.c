@@ -1,5 +1,6 @@
 /* A job's turn in a pass: its result is refreshed as a dynamic table is, and then delivered, so
  * that what reads its target later in the pass sees one moment. */
+#include "core/crash_point.h"
 #include "refresh/refresh.h"
 #include "store/expiry.h"
 #include "store/job.h"
@@ -77,6 +78,7 @@ fr_code fr_job_run(const fr_refresher *refresher, fr_refresh *refresh, fr_error 
     FR_TRY(fr_refresh_run(refresh, err));
     const fr_reached *result = &refresh->result;
     if (refresh->outdated || result->progress.snapshotting) return FR_OK;
+    if (refresh->kind != FR_REFRESH_NO_DATA) FR_CRASH_POINT("job.refreshed");
     return refresher->deliver(refresh->conn, refresh->object->id,
                               (fr_cursor){result->table, result->point}, result->progress, err);
 }

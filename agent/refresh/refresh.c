@@ -2,6 +2,7 @@
 #include "refresh/refresh.h"
 
 #include "compiler/plan_time.h"
+#include "core/crash_point.h"
 #include "core/log.h"
 #include "core/text.h"
 #include "store/activity.h"
@@ -246,6 +247,8 @@ static fr_code build_new_state(task *t, bool fill, fr_error *err) {
     fr_table *old = t->state.result;
     FR_TRY(fr_plan_create_state(refresh->conn, refresh->plan, old, refresh->arena, &t->state, err));
     fr_code rc = fill ? commit_changes(t, err) : FR_OK;
+    if (rc == FR_OK && fr_store_directory(fr_conn_store(refresh->conn)))
+        FR_CRASH_POINT("rebuild.filled");
     if (rc == FR_OK) rc = put_in_catalog(t, err);
     if (t->state.result != old) fr_table_release(t->state.result);
     FR_EACH (step, t->state.steps) fr_table_release(*step);
@@ -303,7 +306,11 @@ fr_code fr_refresh_run(fr_refresh *refresh, fr_error *err) {
     if (refresh->full_reason || t.facts->full_reason) refresh->kind = FR_REFRESH_FULL;
     FR_TRY(fr_conn_use(refresh->conn, refresh->object->search_schema, refresh->object->time_zone,
                        err));
-    if (!stale) return commit_changes(&t, err);
+    if (!stale) {
+        FR_TRY(commit_changes(&t, err));
+        FR_CRASH_POINT("refresh.committed");
+        return FR_OK;
+    }
     bool starts_job = refresh->object->kind == FR_OBJECT_JOB && !t.before.clock;
     if (!refresh->defining && !starts_job)
         fr_log(FR_LOG_INFO, fr_object_label(refresh->arena, refresh->object), "FULL refresh: %s",

@@ -1,6 +1,7 @@
 #include "session/file_load.h"
 
 #include "connect/registry.h"
+#include "core/crash_point.h"
 #include "core/file_reader.h"
 #include "core/options.h"
 #include "core/text.h"
@@ -334,6 +335,7 @@ fr_code fr_file_load_run(fr_agent *agent, fr_file_load *load, fr_arena *arena, f
             return fr_error_hint(err, "Create it first, or add --create.");
         if (!load->create) return rc;
         FR_TRY(create_table(&self, agent, err));
+        FR_CRASH_POINT("load.table_created");
         rc = load_into_table(&self, err);
     }
     if (load->skipped > SKIPPED_ROWS_TO_NAME)

@@ -1,4 +1,5 @@
 /* INSERT, with OVERWRITE and ON CONFLICT. */
+#include "core/crash_point.h"
 #include "core/text.h"
 #include "ingest/validate.h"
 #include "session/assignment.h"
@@ -396,5 +397,6 @@ fr_code fr_fill_new_table(fr_run *run, const fr_object *table, const fr_fragment
         return fr_job_send_once(run, &(fr_job_insert){.target = table, .makes_target = change},
                                 in.whole_rows);
     FR_TRY(fr_write_rows(&in.writer));
+    if (!run->rehearsal) FR_CRASH_POINT("table.filled");
     return fr_run_change(run, change);
 }

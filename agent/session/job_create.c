@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "connect/validation.h"
+#include "core/crash_point.h"
 #include "core/text.h"
 #include "ingest/validate.h"
 #include "session/deployment.h"
@@ -295,6 +296,7 @@ static fr_code put_once(fr_run *run, fr_object *job, const fr_job_insert *insert
             run, select,
             fr_table_add_in_order(run->conn, job->table, select, &run->result.changed, run->err));
     FR_TRY(fr_conn_finish(run->conn, rc, run->err));
+    FR_CRASH_POINT("insert.rows_kept");
     FR_TRY(fr_job_take_turn(run));
     return put(run, job, NULL, insert);
 }

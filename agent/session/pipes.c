@@ -1,6 +1,7 @@
 /* CREATE, ALTER and DROP PIPE. */
 #include "session/pipes.h"
 
+#include "core/crash_point.h"
 #include "core/text.h"
 #include "language/dialect.h"
 #include "language/vendor/pipe_syntax.h"
@@ -282,6 +283,7 @@ fr_code fr_drop_pipe(fr_run *run) {
         const char *ledger_key = run->ledger_key; /* for the change that drops it */
         run->ledger_key = NULL;
         FR_TRY(drain(run, pipe));
+        if (!run->rehearsal) FR_CRASH_POINT("pipe.drained");
         run->ledger_key = ledger_key;
         fr_run_reload_catalog(run);
         pipe = fr_catalog_by_id(run->catalog, id);

@@ -1,5 +1,6 @@
 /* Statement sets. Each INSERT is a statement of its own, and makes a job that waits, stopped, until
  * END starts them all in one change of the catalog. */
+#include "core/crash_point.h"
 #include "core/log.h"
 #include "core/text.h"
 #include "session/handlers.h"
@@ -88,6 +89,7 @@ fr_code fr_end_statement_set(fr_run *run) {
         fr_settings_set(run->arena, &started->properties, FR_JOB_PENDING, NULL);
         FR_PUSH(run->arena, change.put, started);
     }
+    if (!run->rehearsal) FR_CRASH_POINT("statement_set.pending");
     if (jobs.count > 0) FR_TRY(fr_run_change(run, &change));
     *set = '\0';
     return jobs.count > 0 ? fr_jobs_first_pass(run, &change.put) : FR_OK;

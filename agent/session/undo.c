@@ -1,5 +1,6 @@
 #include "session/undo.h"
 
+#include "core/crash_point.h"
 #include "core/log.h"
 #include "core/text.h"
 #include "refresh/refresher.h"
@@ -174,7 +175,9 @@ static fr_code undo_statement(fr_run *run, const fr_deployment *deployment, size
         fr_run_reload_catalog(run);
         if (each->kind == STEP_DEFINITIONS) FR_TRY(undo_definitions(run, each));
     }
-    return fr_marks_flush(run->conn, run->err);
+    FR_TRY(fr_marks_flush(run->conn, run->err));
+    FR_CRASH_POINT("script.statement_undone");
+    return FR_OK;
 }
 
 void fr_journal_undo(fr_session *session, fr_deployment *deployment, fr_error *failure) {

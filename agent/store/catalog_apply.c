@@ -1,5 +1,6 @@
 /* Changes the catalog, and with it the schemas, views and macros that DuckDB knows users' names by.
  */
+#include "core/crash_point.h"
 #include "core/text.h"
 #include "store/engine.h"
 #include "store/marks.h"
@@ -257,6 +258,7 @@ fr_code fr_catalog_apply(fr_conn *conn, const fr_catalog_change *change, fr_erro
     rc = fr_conn_finish_then(conn, rc, publish, &e, err);
     pthread_mutex_unlock(&store->catalog_turn);
 
+    if (rc == FR_OK && store->directory) FR_CRASH_POINT("catalog.changed");
     fr_catalog_release(e.after);
     FR_EACH (object, e.put) fr_object_release(*object);
     fr_arena_free(e.arena);

@@ -9,6 +9,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "core/crash_point.h"
 #include "core/file_writer.h"
 #include "core/log.h"
 #include "core/path.h"
@@ -57,6 +58,7 @@ static fr_code move_files(fr_stage *stage, bool is_repeat, fr_error *err) {
         fr_code rc = fr_storage_move(stage->storage, join(&stage->path, stage->folder, number, ""),
                                      join(&stage->other_path, stage->root, folder, name), err);
         if (rc != FR_E_NOT_FOUND || !is_repeat) FR_TRY(rc); /* or it was moved before a crash */
+        FR_CRASH_POINT("files.one_moved");
     }
     json_object_clear(stage->files);
     stage->is_settled = true;
@@ -229,7 +231,9 @@ static fr_code secure_files(fr_stage *stage, fr_error *err) {
 fr_code fr_stage_commit(fr_stage *stage, const char *cursor, int64_t watermark, fr_error *err) {
     stage->watermark = FR_MAX(stage->watermark, watermark);
     FR_TRY(secure_files(stage, err));
+    FR_CRASH_POINT("files.staged");
     FR_TRY(write_marker(stage, cursor, err));
+    FR_CRASH_POINT("files.marked");
     FR_TRY(move_files(stage, false, err));
     FR_TRY(fr_stage_announce(stage, err));
     fr_sink_completed(stage->setup->host, cursor);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "core/crash_point.h"
 #include "core/file_writer.h"
 #include "iceberg/deletes.h"
 #include "iceberg/expiry.h"
@@ -197,10 +198,12 @@ static fr_code try_commit(attempt *self, const char *cursor, fr_error *err) {
     const char *list = fr_ice_new_location(table, "metadata", "-list.avro", self->arena);
     FR_TRY(write_manifests(self, err));
     FR_TRY(write_list(self, list, err));
+    FR_CRASH_POINT("iceberg.files_written");
     json_t *updates = updates_for(self, list, cursor),
            *before = json_incref(table->catalog->metadata);
     fr_code rc = table->catalog->commit(table->catalog, updates, err);
     if (rc == FR_OK) {
+        FR_CRASH_POINT("iceberg.committed");
         adopt(self);
         if (cursor) fr_text_copy(table->cursor, sizeof table->cursor, cursor);
         fr_ice_expiry_clean(table, before, self->draft.sequence);

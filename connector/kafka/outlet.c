@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/crash_point.h"
 #include "core/text.h"
 
 #define SLICE_MS 500          /* of a wait, between two looks at whether to stop */
@@ -332,7 +333,9 @@ static fr_code write_marker(fr_kafka_outlet *self, const char *cursor, fr_error 
 fr_code fr_kafka_outlet_commit(fr_kafka_outlet *outlet, const char *cursor, fr_error *err) {
     FR_TRY(drain(outlet, err));
     if (outlet->has_transactions) {
+        FR_CRASH_POINT("kafka.rows_sent");
         FR_TRY(write_marker(outlet, cursor, err));
+        FR_CRASH_POINT("kafka.marker_sent");
         FR_TRY(persist(outlet, rd_kafka_commit_transaction, err));
         outlet->in_transaction = false;
         if (cursor != outlet->cursor) fr_text_copy(outlet->cursor, sizeof outlet->cursor, cursor);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "core/crash_point.h"
 #include "core/text.h"
 
 /* For the server to notice that our last connection has gone. */
@@ -81,7 +82,10 @@ fr_code fr_pg_ready_slot(fr_pg_session *session, fr_error *err) {
     if (session->slot_is_ready) return FR_OK;
     slot_state slot;
     FR_TRY(read_free_slot(session, &slot, err));
-    if (!slot.exists || slot.is_lost) FR_TRY(create_slot(session, slot.exists, err));
+    if (!slot.exists || slot.is_lost) {
+        FR_TRY(create_slot(session, slot.exists, err));
+        FR_CRASH_POINT("postgres.slot_made");
+    }
     session->slot_is_ready = true;
     return FR_OK;
 }

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/crash_point.h"
 #include "core/text.h"
 
 /* The server's request for a sign of life may lie behind a long backlog. */
@@ -55,6 +56,7 @@ void fr_pg_confirm(void *session, int64_t mark) {
     /* A broken connection fails the next read too. */
     fr_error ignored;
     (void)!report(stream, false, &ignored);
+    FR_CRASH_POINT("postgres.slot_confirmed");
 }
 
 fr_code fr_pg_stream_await(fr_pg_stream *stream, fr_error *err) {
