@@ -1,6 +1,7 @@
 #include "cli/backup_folder.h"
 
 #include "cli/signals.h"
+#include "core/crash_point.h"
 #include "core/file_writer.h"
 #include "core/text.h"
 #include "server/json.h"
@@ -109,7 +110,7 @@ static fr_code write_manifest(const char *path, const fr_backup *backup, fr_erro
                             FRESHET_VERSION, "taken_at", fr_format_instant(image->taken_at).text,
                             "taken_at_us", (json_int_t)image->taken_at, "size",
                             (json_int_t)image->size, "sha256", backup->sha256));
-    fr_code rc = fr_replace_file(path, (fr_bytes){text.data, text.size}, err);
+    fr_code rc = fr_replace_file(path, (fr_bytes){text.data, text.size}, FR_SHARED_FILE, err);
     fr_buffer_free(&text);
     return rc;
 }
@@ -120,6 +121,7 @@ static fr_code write_here(const char *folder, const fr_image *image, fr_piece_re
     const char *manifest = fr_arena_printf(arena, "%s/" MANIFEST, folder);
     fr_backup backup = {*image};
     FR_TRY(copy_to(database, read, context, &backup, err));
+    FR_CRASH_POINT("backup.copied");
     if (write_manifest(manifest, &backup, err) == FR_OK) return FR_OK;
     unlink(manifest);
     unlink(database);

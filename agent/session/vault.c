@@ -1,13 +1,12 @@
 #include "session/vault.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <jansson.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "core/crash_point.h"
+#include "core/file_writer.h"
 #include "core/text.h"
 #include "session/variables.h"
 #include "store/sql.h"
@@ -23,21 +22,13 @@ struct fr_vault {
     fr_settings variables; /* --set, then the values that scripts have brought */
 };
 
-static fr_code save(fr_vault *vault, fr_arena *arena, fr_error *err) {
+static fr_code save(const fr_vault *vault, fr_error *err) {
     if (!vault->path) return FR_OK;
-    const char *draft = fr_arena_printf(arena, "%s.new", vault->path);
-    unlink(draft);
-    int file = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    int folder = open(fr_store_directory(vault->store), O_RDONLY | O_CLOEXEC);
-    bool saved = file >= 0 && folder >= 0 &&
-                 json_dumpfd(vault->entries, file, JSON_INDENT(1)) == 0 && fsync(file) == 0 &&
-                 rename(draft, vault->path) == 0 && fsync(folder) == 0;
-    int cause = errno;
-    if (file >= 0) close(file);
-    if (folder >= 0) close(folder);
-    if (saved) return FR_OK;
-    return fr_fail(err, FR_E_IO, "Check the data directory's permissions and free space.",
-                   "cannot write %s: %s", vault->path, strerror(cause));
+    char *text = json_dumps(vault->entries, JSON_INDENT(1));
+    if (!text) abort();
+    fr_code rc = fr_replace_file(vault->path, (fr_bytes){text, strlen(text)}, FR_PRIVATE_FILE, err);
+    free(text);
+    return rc;
 }
 
 static bool refers_to(const fr_object *object, const char *reference) {
@@ -68,7 +59,7 @@ static fr_code forget_unused(fr_vault *vault, fr_error *err) {
         if (!used) FR_PUSH(arena, unused, fr_arena_strdup(arena, reference));
     }
     FR_EACH (key, unused) json_object_del(vault->entries, *key);
-    fr_code rc = unused.count > 0 ? save(vault, arena, err) : FR_OK;
+    fr_code rc = unused.count > 0 ? save(vault, err) : FR_OK;
     fr_arena_free(arena);
     fr_catalog_release(catalog);
     return rc;
@@ -138,7 +129,8 @@ static fr_code keep_text(fr_vault *vault, const fr_object *table, const char *te
     json_object_set_new(vault->entries, *stored,
                         json_pack("{s:s, s:b, s:s, s:s}", "text", text, "template", is_template,
                                   "schema", table->schema, "table", table->name));
-    fr_code rc = save(vault, arena, err);
+    fr_code rc = save(vault, err);
+    if (rc == FR_OK) FR_CRASH_POINT("secret.saved");
     if (rc != FR_OK) json_object_del(vault->entries, *stored);
     return rc;
 }

@@ -106,7 +106,7 @@ fr_code fr_directory_begin_restore(const char *path, fr_arena *arena, int *lock_
 
 static fr_code replace_number(const char *file, int64_t number, fr_arena *arena, fr_error *err) {
     const char *line = fr_arena_printf(arena, "%lld\n", (long long)number);
-    return fr_replace_file(file, (fr_bytes){line, strlen(line)}, err);
+    return fr_replace_file(file, (fr_bytes){line, strlen(line)}, FR_PRIVATE_FILE, err);
 }
 
 fr_code fr_directory_end_restore(const char *path, int format, fr_arena *arena, fr_error *err) {

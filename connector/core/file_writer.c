@@ -1,5 +1,7 @@
 #include "core/file_writer.h"
 
+#include "core/crash_point.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
@@ -23,12 +25,16 @@ fr_code fr_fail_file(fr_error *err, const char *action, const char *path) {
     return FR_E_IO;
 }
 
-fr_code fr_file_writer_open(fr_file_writer *file, const char *path, fr_error *err) {
-    int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+static fr_code create(fr_file_writer *file, const char *path, int mode, fr_error *err) {
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, (mode_t)mode);
     if (descriptor < 0) return fr_fail_file(err, "create", path);
     close(descriptor);
     *file = (fr_file_writer){.path = fr_strdup(path)};
     return FR_OK;
+}
+
+fr_code fr_file_writer_open(fr_file_writer *file, const char *path, fr_error *err) {
+    return create(file, path, FR_SHARED_FILE, err);
 }
 
 fr_code fr_file_writer_add(fr_file_writer *file, fr_bytes bytes, fr_error *err) {
@@ -65,15 +71,16 @@ fr_code fr_sync_path(const char *path, fr_error *err) {
     return rc;
 }
 
-fr_code fr_replace_file(const char *path, fr_bytes bytes, fr_error *err) {
+fr_code fr_replace_file(const char *path, fr_bytes bytes, int mode, fr_error *err) {
     fr_buffer draft = {0};
     fr_file_writer file = {0};
     fr_buffer_printf(&draft, "%s.new", path);
     unlink(draft.data);
-    fr_code rc = fr_file_writer_open(&file, draft.data, err);
+    fr_code rc = create(&file, draft.data, mode, err);
     if (rc == FR_OK) rc = fr_file_writer_add(&file, bytes, err);
     if (rc == FR_OK) rc = fr_file_writer_flush(&file, err);
     if (rc == FR_OK) rc = fr_sync_path(draft.data, err);
+    if (rc == FR_OK) FR_CRASH_POINT("file.drafted");
     if (rc == FR_OK && rename(draft.data, path) != 0) rc = fr_fail_file(err, "write", path);
     if (rc != FR_OK) unlink(draft.data);
     if (rc == FR_OK) rc = fr_sync_path(dirname(draft.data), err);

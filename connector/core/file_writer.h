@@ -22,8 +22,9 @@ FR_NODISCARD fr_code fr_file_writer_add(fr_file_writer *file, fr_bytes bytes, fr
 FR_NODISCARD fr_code fr_file_writer_flush(fr_file_writer *file, fr_error *err);
 void fr_file_writer_close(fr_file_writer *file); /* drops what is waiting */
 
+enum { FR_SHARED_FILE = 0666, FR_PRIVATE_FILE = 0600 }; /* modes, before the umask */
 /* Makes `path` hold `bytes`, durably. A crash leaves it either as it was, or whole. */
-FR_NODISCARD fr_code fr_replace_file(const char *path, fr_bytes bytes, fr_error *err);
+FR_NODISCARD fr_code fr_replace_file(const char *path, fr_bytes bytes, int mode, fr_error *err);
 /* Makes a folder that only this user may enter, and those above it, unless they are there. */
 FR_NODISCARD fr_code fr_make_private_folder(const char *path, fr_error *err);
 /* Flushes a file, or a folder's list of names, to the disk. */

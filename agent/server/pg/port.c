@@ -102,7 +102,7 @@ static fr_code announce(fr_pg_port *port, const fr_listener *listener, fr_error 
     fr_buffer_printf(&path, "%s/agent.pg", directory);
     fr_buffer_printf(&line, "%s\n", strstr(listener->url, "//") + 2);
     port->address_file = path.data;
-    fr_code rc = fr_replace_file(path.data, (fr_bytes){line.data, line.size}, err);
+    fr_code rc = fr_replace_file(path.data, (fr_bytes){line.data, line.size}, FR_SHARED_FILE, err);
     fr_buffer_free(&line);
     return rc;
 }
