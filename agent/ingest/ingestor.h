@@ -50,15 +50,17 @@ FR_NODISCARD fr_code fr_ingestor_catch_up(fr_ingestor *ingestor, const int64_t *
 
 typedef enum { FR_SEEK_ROWS_UNSAID, FR_SEEK_KEEP_ROWS, FR_SEEK_REPLACE_ROWS } fr_seek_rows;
 /* ALTER TABLE … SEEK. REPLACE ROWS removes the rows and dead letters that will be read again.
+ * `done`, unless its key is NULL, is a mark of the store's that commits with the last change.
  * *summary, in `arena`, is a sentence for the user. */
 FR_NODISCARD fr_code fr_ingestor_seek(fr_ingestor *ingestor, int64_t id, const fr_seek *seek,
-                                      fr_seek_rows rows, fr_arena *arena, const char **summary,
-                                      fr_error *err);
+                                      fr_seek_rows rows, fr_setting done, fr_arena *arena,
+                                      const char **summary, fr_error *err);
 
 /* REPLAY DEAD LETTERS. `condition` is vetted SQL over the bare columns of freshet.dead_letters, or
- * NULL for all. Those that still fail stay, with today's reason. */
+ * NULL for all. Those that still fail stay, with today's reason. `done` is as above. */
 FR_NODISCARD fr_code fr_ingestor_replay(fr_ingestor *ingestor, int64_t id, const char *condition,
-                                        int64_t *moved, int64_t *left, fr_error *err);
+                                        fr_setting done, int64_t *moved, int64_t *left,
+                                        fr_error *err);
 
 typedef enum fr_source_state {
     FR_SOURCE_IDLE,     /* the ingestor is not started, or the table's script has not ended */

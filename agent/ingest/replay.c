@@ -1,10 +1,12 @@
 /* REPLAY DEAD LETTERS. */
 #include "ingest/feeds.h"
 
+#include "core/crash_point.h"
 #include "core/text.h"
 #include "ingest/commit.h"
 #include "ingest/dead_letters.h"
 #include "ingest/host.h"
+#include "store/marks.h"
 
 #define PAGE_LETTERS 50000
 #define PAGE_BYTES (32 << 20)
@@ -17,6 +19,7 @@ typedef struct replay {
     fr_decoder *decoder;
     fr_load *load;
     const fr_sql *chosen; /* a relation of the letters to replay */
+    fr_setting done;
     fr_rows page;
     int64_t after, newest; /* sequence numbers: the last one done, and the last to do */
     int64_t moved, left;
@@ -107,6 +110,7 @@ static fr_code delete_page(fr_commit *commit, fr_conn *conn, fr_error *err) {
         FR_SQL(sql, "%D", fr_rows_int(&r->page, row, SEQUENCE));
     }
     FR_SQL(sql, "]' AS BIGINT[])))");
+    if (r->after >= r->newest) fr_mark_put_text(conn, FR_OWNER_STORE, r->done.key, r->done.value);
     int64_t deleted = 0;
     FR_TRY(fr_conn_exec(conn, sql, &deleted, err));
     if (deleted == (int64_t)r->page.count) return FR_OK;
@@ -125,6 +129,7 @@ static fr_code replay_pages(replay *r, fr_error *err) {
         fr_commit commit = {
             .load = r->load, .operation = "REPLAY", .also = delete_page, .context = r};
         FR_TRY(fr_commit_loads(r->conn, &commit, 1, err));
+        FR_CRASH_POINT("replay.page_committed");
         r->moved += (int64_t)(r->page.count - r->load->dead->rows);
         r->left += (int64_t)r->load->dead->rows;
     }
@@ -147,10 +152,10 @@ static fr_code start_replay(replay *r, fr_ingestor *ingestor, int64_t id, const 
     return fr_conn_open_for(ingestor->store, object, &r->conn, err);
 }
 
-fr_code fr_ingestor_replay(fr_ingestor *ingestor, int64_t id, const char *condition, int64_t *moved,
-                           int64_t *left, fr_error *err) {
+fr_code fr_ingestor_replay(fr_ingestor *ingestor, int64_t id, const char *condition,
+                           fr_setting done, int64_t *moved, int64_t *left, fr_error *err) {
     fr_arena *arena = fr_arena_new();
-    replay r = {0};
+    replay r = {.done = done};
     fr_code rc = start_replay(&r, ingestor, id, condition, arena, err);
     if (rc == FR_OK) rc = replay_pages(&r, err);
     *moved = r.moved;

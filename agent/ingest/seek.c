@@ -7,11 +7,13 @@
 #include "ingest/dead_letters.h"
 #include "ingest/host.h"
 #include "ingest/origins.h"
+#include "store/marks.h"
 
 typedef struct seeking {
     fr_ingestor *ingestor;
     const fr_seek *seek;
     fr_seek_rows rows;
+    fr_setting done;
     fr_arena *arena;
     fr_source_plan plan;
     fr_lane lane;
@@ -59,6 +61,7 @@ static fr_code write_position(seeking *s, const fr_source_record *record, fr_err
         FR_TRY(fr_origins_forget_old_logs(s->conn, object->table, s->moves, s->count, err));
     fr_source_record_put(s->conn, object, record);
     fr_notes_put(s->conn, s->lane.load);
+    fr_mark_put_text(s->conn, FR_OWNER_STORE, s->done.key, s->done.value);
     fr_progress progress = fr_table_progress(object->table);
     if (progress.ended || s->removed > 0) {
         progress.watermark = FR_NO_TIME;
@@ -144,8 +147,8 @@ static void resume_feed(fr_ingestor *ingestor, fr_feed *feed) {
 }
 
 fr_code fr_ingestor_seek(fr_ingestor *ingestor, int64_t id, const fr_seek *seek, fr_seek_rows rows,
-                         fr_arena *arena, const char **summary, fr_error *err) {
-    seeking s = {.ingestor = ingestor, .seek = seek, .rows = rows, .arena = arena};
+                         fr_setting done, fr_arena *arena, const char **summary, fr_error *err) {
+    seeking s = {.ingestor = ingestor, .seek = seek, .rows = rows, .done = done, .arena = arena};
     fr_object *object = NULL;
     FR_TRY(fr_ingestor_find_table(ingestor, id, "SEEK", arena, &object, err));
     FR_TRY(fr_source_prepare(&ingestor->config, object, arena, &s.plan, err));

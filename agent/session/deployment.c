@@ -3,12 +3,14 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "core/crash_point.h"
 #include "core/text.h"
 #include "session/definition.h"
 #include "store/marks.h"
 
 static void report_statement(fr_run *run, const char *action) {
     fr_deployment *deployment = run->deployment;
+    if (!deployment) return; /* the body of a task that a script executes */
     FR_PUSH(deployment->arena, deployment->plan,
             {.name = fr_statement_place(run->statement, deployment->arena),
              .role = "statement",
@@ -24,10 +26,15 @@ bool fr_deployment_skips(fr_run *run) {
     return true;
 }
 
+fr_setting fr_deployment_record(const fr_run *run) {
+    return (fr_setting){run->ledger_key,
+                        fr_arena_strdup(run->arena, fr_format_instant(fr_now()).text)};
+}
+
 void fr_deployment_mark(fr_run *run) {
     if (!run->ledger_key) return;
-    fr_time_text now = fr_format_instant(fr_now());
-    fr_mark_put(run->conn, FR_OWNER_STORE, run->ledger_key, now.text, strlen(now.text));
+    fr_setting record = fr_deployment_record(run);
+    fr_mark_put_text(run->conn, FR_OWNER_STORE, record.key, record.value);
     fr_journal_mark(run, run->ledger_key);
     run->ledger_key = NULL;
 }
@@ -35,6 +42,7 @@ void fr_deployment_mark(fr_run *run) {
 fr_code fr_deployment_ran(fr_run *run) {
     report_statement(run, "run");
     if (run->agent->original) return FR_OK;
+    FR_CRASH_POINT("script.statement_ran");
     fr_deployment_mark(run);
     return fr_marks_flush(run->conn, run->err);
 }

@@ -37,6 +37,9 @@ FR_NODISCARD fr_code fr_session_try(fr_session *session, const fr_scripts *scrip
 bool fr_deployment_skips(fr_run *run);
 /* Has the statement recorded as run with the connection's next commit. */
 void fr_deployment_mark(fr_run *run);
+/* The mark that says so, for a statement that commits on another connection. Its key is NULL if
+ * there is nothing to record. */
+fr_setting fr_deployment_record(const fr_run *run);
 /* After a statement that runs once: records it, if no commit has. */
 FR_NODISCARD fr_code fr_deployment_ran(fr_run *run);
 

@@ -1,6 +1,7 @@
 /* The statements that steer a raw table's source. */
 #include "core/text.h"
 #include "ingest/ingestor.h"
+#include "session/deployment.h"
 #include "session/handlers.h"
 #include "session/readers.h"
 #include "session/table_definition.h"
@@ -46,8 +47,8 @@ fr_code fr_source_seek(fr_run *run, const fr_object *table) {
     if (time.text) FR_TRY(fr_run_instant(run, time, &seek.timestamp));
     if (run->rehearsal) return FR_OK;
     const char *summary = NULL;
-    FR_TRY(fr_ingestor_seek(run->agent->ingestor, table->id, &seek, rows, run->arena, &summary,
-                            run->err));
+    FR_TRY(fr_ingestor_seek(run->agent->ingestor, table->id, &seek, rows, fr_deployment_record(run),
+                            run->arena, &summary, run->err));
     fr_journal_final(run, table);
     if (summary) fr_run_notice(run, "%s", summary);
     return FR_OK;
@@ -72,8 +73,8 @@ fr_code fr_replay_dead_letters(fr_run *run) {
     }
     if (run->rehearsal) return FR_OK;
     int64_t left = 0;
-    if (fr_ingestor_replay(run->agent->ingestor, table->id, condition, &run->result.changed, &left,
-                           run->err) != FR_OK) {
+    if (fr_ingestor_replay(run->agent->ingestor, table->id, condition, fr_deployment_record(run),
+                           &run->result.changed, &left, run->err) != FR_OK) {
         return fr_run_within(run, -1);
     }
     if (run->result.changed > 0) fr_journal_final(run, table);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/crash_point.h"
 #include "core/log.h"
 #include "core/text.h"
 #include "language/cron.h"
@@ -76,8 +77,8 @@ fr_code fr_task_next_due(fr_conn *conn, const fr_object *task, fr_micros after, 
     return rc;
 }
 
-static fr_code run_body(fr_agent *agent, const fr_object *task, bool rehearsal, int64_t *changed,
-                        fr_error *err) {
+static fr_code run_body(fr_agent *agent, const fr_object *task, bool rehearsal,
+                        const char *ledger_key, int64_t *changed, fr_error *err) {
     bool owned = fr_settings_get(&task->properties, FR_PROPERTY_TASK_OWNED) != NULL;
     fr_session_config config = {.trust = owned ? FR_TRUST_OWNER : FR_TRUST_NETWORK,
                                 .schema = task->search_schema,
@@ -85,7 +86,8 @@ static fr_code run_body(fr_agent *agent, const fr_object *task, bool rehearsal, 
                                 .time_zone = task->time_zone,
                                 .runtime_mode = "batch"};
     fr_statement statement = {.script = &(fr_script){.text = task->body}, .text = task->body};
-    fr_run run = {.statement = &statement, .as_task = true, .rehearsal = rehearsal};
+    fr_run run = {
+        .statement = &statement, .as_task = true, .rehearsal = rehearsal, .ledger_key = ledger_key};
     FR_TRY(fr_session_open(agent, &config, &run.session, err));
     run.out = fr_arena_new();
     fr_code rc = fr_run_statement(&run, err);
@@ -96,7 +98,7 @@ static fr_code run_body(fr_agent *agent, const fr_object *task, bool rehearsal, 
 }
 
 fr_code fr_task_check(fr_agent *agent, const fr_object *task, fr_error *err) {
-    return run_body(agent, task, true, &(int64_t){0}, err);
+    return run_body(agent, task, true, NULL, &(int64_t){0}, err);
 }
 
 static fr_code write_history(fr_task_runner *runner, const fr_sql *insert, const fr_sql *trim,
@@ -113,13 +115,14 @@ static fr_code write_history(fr_task_runner *runner, const fr_sql *insert, const
 
 /* The caller has set `running`, and this clears it. `scheduled` is 0 for a run by hand. */
 static fr_code run_and_record(slot *state, const fr_object *task, fr_micros scheduled,
-                              fr_error *err) {
+                              const char *ledger_key, fr_error *err) {
     fr_task_runner *runner = state->runner;
     fr_arena *arena = fr_arena_new();
     const char *label = fr_object_label(arena, task);
     fr_micros start = fr_now();
     int64_t changed = -1;
-    fr_code rc = run_body(runner->agent, task, false, &changed, err);
+    fr_code rc = run_body(runner->agent, task, false, ledger_key, &changed, err);
+    FR_CRASH_POINT("task.ran");
     bool interrupted = rc == FR_E_CANCELLED && runner->agent->stopping;
     if (rc != FR_OK && !interrupted && scheduled) fr_log_error(label, err);
 
@@ -156,7 +159,7 @@ static void *run_scheduled(void *context) {
     task = task && !task->suspended ? fr_object_copy(arena, task) : NULL;
     fr_catalog_release(catalog);
     if (task) {
-        run_and_record(state, task, state->scheduled, &(fr_error){0});
+        run_and_record(state, task, state->scheduled, NULL, &(fr_error){0});
     } else {
         pthread_mutex_lock(&state->runner->lock);
         state->running = false;
@@ -175,13 +178,14 @@ static slot *find_slot(fr_task_runner *runner, int64_t id) {
     return runner->slots = state;
 }
 
-fr_code fr_task_run_now(fr_task_runner *runner, const fr_object *task, fr_error *err) {
+fr_code fr_task_run_now(fr_task_runner *runner, const fr_object *task, const char *ledger_key,
+                        fr_error *err) {
     pthread_mutex_lock(&runner->lock);
     slot *state = find_slot(runner, task->id);
     bool busy = state->running;
     state->running = true;
     pthread_mutex_unlock(&runner->lock);
-    if (!busy) return run_and_record(state, task, 0, err);
+    if (!busy) return run_and_record(state, task, 0, ledger_key, err);
     return fr_fail(err, FR_E_CONFLICT, "Runs never overlap: try again when it has finished.",
                    "the task %s is running", task->name);
 }

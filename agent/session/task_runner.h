@@ -14,8 +14,10 @@ void fr_task_runner_start(fr_task_runner *runner);
 void fr_task_runner_stop(fr_task_runner *runner);  /* waits for runs; cancel their sessions first */
 void fr_task_runner_close(fr_task_runner *runner); /* after the stop; accepts NULL */
 
-/* Runs a task now, on this thread. FR_E_CONFLICT if it is running already. */
-FR_NODISCARD fr_code fr_task_run_now(fr_task_runner *runner, const fr_object *task, fr_error *err);
+/* Runs a task now, on this thread. FR_E_CONFLICT if it is running already. Its write is
+ * recorded under `ledger_key`, which may be NULL, as that of a script's statement is. */
+FR_NODISCARD fr_code fr_task_run_now(fr_task_runner *runner, const fr_object *task,
+                                     const char *ledger_key, fr_error *err);
 /* Checks a task's statement without running it. err->sql_pos is in its body. */
 FR_NODISCARD fr_code fr_task_check(fr_agent *agent, const fr_object *task, fr_error *err);
 

@@ -114,7 +114,7 @@ fr_code fr_execute_task(fr_run *run) {
     const fr_object *task = NULL;
     FR_TRY(fr_run_find_last(run, FR_OBJECT_TASK, 0, &task));
     if (run->rehearsal) return FR_OK;
-    if (fr_task_run_now(run->agent->tasks, task, run->err) != FR_OK) {
+    if (fr_task_run_now(run->agent->tasks, task, run->ledger_key, run->err) != FR_OK) {
         run->err->sql_pos = -1;
         return fr_error_context(run->err, "task %s", fr_run_label(run, task));
     }

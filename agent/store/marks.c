@@ -42,6 +42,10 @@ void fr_mark_put(fr_conn *conn, int64_t owner, const char *key, const void *valu
     FR_PUSH(arena, conn->marks, (fr_waiting_mark){owner, fr_arena_strdup(arena, key), copy});
 }
 
+void fr_mark_put_text(fr_conn *conn, int64_t owner, const char *key, const char *text) {
+    if (key) fr_mark_put(conn, owner, key, text, strlen(text));
+}
+
 void fr_mark_put_int(fr_conn *conn, int64_t owner, const char *key, int64_t value) {
     digits number = digits_of(value);
     fr_mark_put(conn, owner, key, number.text, strlen(number.text));
@@ -81,7 +85,8 @@ fr_code fr_marks_write(fr_conn *conn, fr_error *err) {
     fr_arena *arena = conn->arena;
     fr_cells cells = {0};
     FR_EACH (mark, conn->marks) {
-        FR_PUSH(arena, cells, fr_cell_of_int(arena, ++conn->store->last_sequence));
+        conn->sequence = ++conn->store->last_sequence;
+        FR_PUSH(arena, cells, fr_cell_of_int(arena, conn->sequence));
         FR_PUSH(arena, cells, fr_cell_of_int(arena, mark->owner));
         FR_PUSH(arena, cells, fr_cell_of(mark->key));
         FR_PUSH(arena, cells, mark->value);

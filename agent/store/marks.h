@@ -11,6 +11,8 @@
 /* Rides on the connection's next write or catalog change, whether that has begun or not, and is
  * forgotten if it fails. Copies both; a NULL `value` deletes the mark. */
 void fr_mark_put(fr_conn *conn, int64_t owner, const char *key, const void *value, size_t size);
+/* The same for text. With a NULL `key` it does nothing. */
+void fr_mark_put_text(fr_conn *conn, int64_t owner, const char *key, const char *text);
 /* Commits waiting marks in a transaction of their own, if there are any. */
 FR_NODISCARD fr_code fr_marks_flush(fr_conn *conn, fr_error *err);
 void fr_marks_discard(fr_conn *conn);
