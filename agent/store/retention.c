@@ -1,4 +1,5 @@
 /* 'retention': old rows leave a table as an ordinary removal, so that readers follow. */
+#include "core/crash_point.h"
 #include "store/engine.h"
 #include "store/expiry.h"
 
@@ -30,8 +31,10 @@ static fr_code save_progress(fr_conn *conn, fr_table *table, fr_error *err) {
 
 static fr_code expire(fr_conn *conn, const fr_objects *readers, const fr_object *object,
                       int64_t read_by_all, fr_arena *arena, fr_error *err) {
+    /* Ours is ahead once the machine's clock has been set back, and would age others' times. */
+    bool by_column = fr_settings_get(&object->options, "retention.column") != NULL;
+    fr_micros now = by_column ? fr_machine_time() : fr_now();
     /* A table freezes rows by its data timestamp, so its events must age by that too. */
-    fr_micros now = fr_now();
     FR_EACH (reader, *readers)
         if ((*reader)->frozen_where)
             now = FR_MIN(now, fr_table_progress((*reader)->table).data_timestamp);
@@ -51,12 +54,14 @@ static fr_code expire(fr_conn *conn, const fr_objects *readers, const fr_object 
     FR_EACH (reader, *readers)
         if ((*reader)->frozen_where) FR_TRY(save_progress(conn, (*reader)->table, err));
 
+    FR_CRASH_POINT("purge.expiry_due");
     const fr_sql *condition = FR_SQL_NEW(arena, FR_ROW_ID " IN (%S LIMIT %d)", ids, MOST_AT_ONCE);
     do {
         FR_TRY(fr_conn_begin_write(conn, &object->table, 1, FR_OPERATION_EXPIRE, err));
         fr_code rc =
             fr_table_remove(conn, object->table, condition, FR_CAUSE_EXPIRY, &removed, err);
         FR_TRY(fr_conn_finish(conn, rc, err));
+        FR_CRASH_POINT("purge.rows_expired");
     } while (removed == MOST_AT_ONCE);
     return FR_OK;
 }

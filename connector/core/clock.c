@@ -11,7 +11,8 @@
 #include <string.h>
 #include <time.h>
 
-static _Atomic fr_micros latest;
+/* Of fr_now() over slow_clock(). It only grows, so fr_now() is never slower than that. */
+static _Atomic fr_micros lead = INT64_MIN;
 
 static fr_micros read_clock(clockid_t clock) {
     struct timespec time;
@@ -23,14 +24,27 @@ static struct timespec to_timespec(fr_micros time) {
     return (struct timespec){.tv_sec = time / FR_SECOND, .tv_nsec = time % FR_SECOND * 1000};
 }
 
+static fr_micros slow_clock(void) {
+    return fr_monotonic() * 9 / 10;
+}
+
+static fr_micros now_not_before(fr_micros floor) {
+    fr_micros slow = slow_clock(), seen = atomic_load(&lead);
+    while (seen < floor - slow && !atomic_compare_exchange_weak(&lead, &seen, floor - slow))
+        continue;
+    return slow + FR_MAX(seen, floor - slow);
+}
+
 void fr_clock_not_before(fr_micros floor) {
-    fr_micros seen = atomic_load(&latest);
-    while (seen < floor && !atomic_compare_exchange_weak(&latest, &seen, floor)) continue;
+    now_not_before(floor);
 }
 
 fr_micros fr_now(void) {
-    fr_clock_not_before(read_clock(CLOCK_REALTIME));
-    return atomic_load(&latest);
+    return now_not_before(fr_machine_time());
+}
+
+fr_micros fr_machine_time(void) {
+    return read_clock(CLOCK_REALTIME);
 }
 
 fr_micros fr_monotonic(void) {
@@ -48,7 +62,7 @@ bool fr_cond_wait_for(pthread_cond_t *cond, pthread_mutex_t *mutex, fr_micros lo
     struct timespec until = to_timespec(fr_monotonic() + longest);
     return pthread_cond_clockwait(cond, mutex, CLOCK_MONOTONIC, &until) == 0;
 #else
-    struct timespec until = to_timespec(read_clock(CLOCK_REALTIME) + longest);
+    struct timespec until = to_timespec(fr_machine_time() + longest);
     return pthread_cond_timedwait(cond, mutex, &until) == 0;
 #endif
 }

@@ -13,8 +13,11 @@ typedef int64_t fr_micros;
 #define FR_HOUR (60 * FR_MINUTE)
 #define FR_DAY (24 * FR_HOUR)
 
-/* The time of day. It never goes back, even if the machine's clock does. */
+/* The time of day. It neither goes back nor stands still: if the machine's clock is set back, this
+ * runs on at nine tenths of the speed until they meet. */
 fr_micros fr_now(void);
+/* The machine's clock as it is, to compare with times that others wrote, such as a file's. */
+fr_micros fr_machine_time(void);
 /* Keeps fr_now() from returning less than `floor`, such as a time stored before a restart. */
 void fr_clock_not_before(fr_micros floor);
 /* For measuring and for deadlines; its zero means nothing. */

@@ -104,14 +104,14 @@ static int by_path(const void *a, const void *b) {
     return strcmp(((const known_file *)a)->file.path, ((const known_file *)b)->file.path);
 }
 
-static void sort_out(files_source *source, known_file *known, fr_micros now) {
+static void sort_out(files_source *source, known_file *known) {
     if (known->note.is_done) {
         if (known->has_warned || known->note.size == known->file.size) return;
         known->has_warned = true;
         fr_log(FR_LOG_WARNING, source->table->name,
                "%s has changed since it was read, and a path is read only once", known->file.path);
     } else if (!is_bounded(source->table) && !source->remote &&
-               llabs(now - known->file.modified_at) < source->config->settle_time) {
+               llabs(fr_machine_time() - known->file.modified_at) < source->config->settle_time) {
         source->unsettled++;
         source->complete_at = FR_MIN(source->complete_at, known->absent_at);
     } else {
@@ -140,7 +140,7 @@ static void adopt_listing(files_source *source, const fr_listing *listing, fr_ar
     }
     if (source->files.items)
         qsort(source->files.items, source->files.count, sizeof(known_file), by_path);
-    FR_EACH (known, source->files) sort_out(source, known, now);
+    FR_EACH (known, source->files) sort_out(source, known);
     source->listed_at = now;
     fr_arena_free(spent);
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/crash_point.h"
 #include "core/file_writer.h"
 #include "core/path.h"
 #include "iceberg/catalog.h"
@@ -130,7 +131,7 @@ static fr_code prune(hadoop *self, fr_stored_files files, fr_error *err) {
     FR_EACH (file, files) {
         int64_t version = version_of(file->location, &(const char *){NULL});
         bool is_stale_hint =
-            strstr(file->location, "/." HINT) && file->modified_at < fr_now() - FR_MINUTE;
+            strstr(file->location, "/." HINT) && file->modified_at < fr_machine_time() - FR_MINUTE;
         if ((version > 0 && version < oldest) || is_stale_hint)
             FR_TRY(fr_storage_remove(self->catalog.storage, file->location, err));
     }
@@ -157,6 +158,7 @@ static fr_code publish(hadoop *self, json_t *metadata, fr_error *err) {
         return rc;
     }
     adopt(self, metadata, latest + 1);
+    FR_CRASH_POINT("iceberg.version_written");
     FR_TRY(write_hint(self, err));
     return prune(self, files, err);
 }
