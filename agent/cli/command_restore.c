@@ -39,9 +39,10 @@ static fr_code run(fr_args *args, fr_failure *failure) {
     fr_signals_watch();
     FR_TRY(fr_backup_describe(args->operands.items[0], args->arena, &backup, err));
     FR_TRY(put_in_place(args, &backup, err));
-    fr_print_notice("restored %s as of %s. Sources will read again what came later; any other "
-                    "write since then must be repeated",
-                    fr_args_text(args, "data"), fr_format_instant(backup.image.taken_at).text);
+    fr_print_notice(
+        "restored %s as of %s. Sources will read again what came later; any other "
+        "write since then must be repeated, including all of a channel that is not listed",
+        fr_args_text(args, "data"), fr_format_instant(backup.image.taken_at).text);
     return print_survey(args, err);
 }
 

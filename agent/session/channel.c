@@ -10,7 +10,8 @@
 
 #define TURN_PATIENCE (2 * FR_SECOND)
 
-/* The mark's value is the sequence and the epoch, in decimal, with a space between them. */
+/* The mark's value is the sequence, the epoch and the time, in decimal, with spaces between them.
+ */
 typedef struct mark_key {
     char text[sizeof "channel:" + FR_LONGEST_CHANNEL_NAME];
 } mark_key;
@@ -34,7 +35,8 @@ bool fr_channel_read(fr_store *store, const fr_object *table, const char *name, 
     bool found = text != NULL;
     char *rest = NULL;
     out->sequence = found ? strtoll(text, &rest, 10) : FR_NO_SEQUENCE;
-    out->epoch = found ? strtoll(rest, NULL, 10) : 0;
+    out->epoch = found ? strtoll(rest, &rest, 10) : 0;
+    out->written_at = found ? strtoll(rest, NULL, 10) : 0;
     fr_arena_free(arena);
     return found;
 }
@@ -45,9 +47,10 @@ fr_strings fr_channel_names(fr_store *store, const fr_object *table, fr_arena *a
 
 void fr_channel_put(fr_conn *conn, const fr_object *table, const char *name,
                     const fr_channel *channel) {
-    char value[48] = "";
+    char value[64] = "";
     if (channel)
-        snprintf(value, sizeof value, "%" PRId64 " %" PRId64, channel->sequence, channel->epoch);
+        snprintf(value, sizeof value, "%" PRId64 " %" PRId64 " %" PRId64, channel->sequence,
+                 channel->epoch, channel->written_at);
     fr_mark_put(conn, fr_table_id(table->table), key_of(name).text, channel ? value : NULL,
                 strlen(value));
 }
@@ -80,5 +83,6 @@ fr_code fr_channel_advance(fr_channel *channel, const fr_claim *claim, bool *dup
                        "channel \"%s\" is at sequence %" PRId64 ", but these rows follow %" PRId64,
                        claim->channel, FR_MAX(channel->sequence, 0), claim->previous);
     channel->sequence = claim->sequence;
+    channel->written_at = fr_now();
     return FR_OK;
 }

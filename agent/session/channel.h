@@ -11,8 +11,9 @@
 enum { FR_LONGEST_CHANNEL_NAME = 255 };
 
 typedef struct fr_channel {
-    int64_t sequence; /* the last stored, or FR_NO_SEQUENCE */
-    int64_t epoch;    /* differs after each opening; 0 if there has been none */
+    int64_t sequence;     /* the last stored, or FR_NO_SEQUENCE */
+    int64_t epoch;        /* differs after each opening; 0 if there has been none */
+    fr_micros written_at; /* when that sequence was stored; 0 if that is not known */
 } fr_channel;
 
 /* What a request says about its place in a channel. */

@@ -57,11 +57,17 @@ static void add_channels(survey *s, const fr_object *table) {
     FR_EACH (name, names) {
         fr_channel channel;
         fr_channel_read(s->agent->store, table, *name, &channel);
+        const char *when = channel.written_at
+                               ? fr_arena_printf(s->arena, ", stored at %s",
+                                                 fr_format_instant(channel.written_at).text)
+                               : "";
         add_row(s, "channel", *name, "unknown",
                 fr_arena_printf(s->arena,
                                 "%s has its rows up to sequence %" PRId64
-                                ". A writer that is ahead of that must send the rest again.",
-                                fr_object_label(s->arena, table), FR_MAX(channel.sequence, 0)));
+                                "%s. If its writer has sent any since the backup, it is ahead, and "
+                                "must send again all that follows that sequence.",
+                                fr_object_label(s->arena, table), FR_MAX(channel.sequence, 0),
+                                when));
     }
 }
 

@@ -11,6 +11,8 @@ from urllib.parse import urlsplit
 import pytest
 
 from support.agent import freshet
+from support.cdc import assert_level, follow
+from support.sources import wait_for_state
 from support.wait import wait_until
 
 KAFKA = "'connector' = 'kafka', 'properties.bootstrap.servers' = '${BROKERS}', 'format' = 'json'"
@@ -104,7 +106,7 @@ def test_restore_names_what_is_ahead(new_agent, kafka, topic, tmp_path):
     }
     assert "SEEK" in report["source", "events"]["detail"]
     assert "RESYNC" in report["sink", "busy"]["detail"]
-    assert "up to sequence 1." in report["channel", "till"]["detail"]
+    assert "up to sequence 1, stored at 20" in report["channel", "till"]["detail"]
     unasked = restore(tmp_path / "backup", new_agent(), "--offline")
     assert {key: row["state"] for key, row in unasked.items()} == dict.fromkeys(report, "unknown")
 
@@ -112,6 +114,36 @@ def test_restore_names_what_is_ahead(new_agent, kafka, topic, tmp_path):
     ahead = "/v1/tables/t/rows?channel=till&sequence=3&previous=2"
     assert copy.http("POST", ahead, '{"n": 3}', ROWS).status == 410
     assert len(kafka.consume(busy)) == 2
+
+
+def test_restore_names_a_slot_that_is_ahead_and_moves_none(
+    new_agent, postgres, tmp_path, monkeypatch
+):
+    def confirmed():
+        slot = f"FROM pg_replication_slots WHERE slot_name = '{postgres.name}'"
+        return postgres.run(f"SELECT confirmed_flush_lsn - '0/0' {slot}")[0][0]
+
+    monkeypatch.setenv("PASSWORD", postgres.server.password)
+    live = new_agent()
+    follow(postgres, live, {"password": "${PASSWORD}"})
+    live.stop()
+    live.cli("backup", tmp_path / "backup")
+    postgres.run("INSERT INTO t VALUES (3, 30)", "DELETE FROM t WHERE id = 1")
+    at_backup, first = confirmed(), new_agent()
+    assert restore(tmp_path / "backup", first)["source", "t"]["state"] == "ok"
+    assert confirmed() == at_backup
+    assert_level(postgres, first.start())
+    wait_until(lambda: confirmed() > at_backup, "the slot to move on")
+    first.stop()
+
+    second = new_agent()
+    line = restore(tmp_path / "backup", second)["source", "t"]
+    assert line["state"] == "ahead"
+    assert f"slot {postgres.name} starts at" in line["detail"]
+    assert "SEEK TO SNAPSHOT" in line["detail"]
+    wait_for_state(second.start(), "FAILED")
+    second.sql("ALTER TABLE t SEEK TO SNAPSHOT")
+    assert_level(postgres, second)
 
 
 def test_the_moment_holds_while_the_file_is_rewritten_and_a_query_runs(new_agent, tmp_path):
