@@ -59,9 +59,11 @@ static fr_code connect_link(fr_link *link, const fr_args *args, fr_link_fallback
                             fr_error *err) {
     const char *directory = fr_args_text(args, "data");
     const char *database = fr_arena_printf(args->arena, "%s/" FR_DATABASE_FILE, directory);
+    const char *format = fr_arena_printf(args->arena, "%s/" FR_FORMAT_FILE, directory);
     fr_micros deadline = fr_monotonic() + DIRECTORY_PATIENCE;
     while (!find_agent(link, args)) {
-        if (fallback != FR_LINK_CREATE && access(database, F_OK) != 0 && errno != EACCES)
+        if (fallback != FR_LINK_CREATE && access(database, F_OK) != 0 && errno != EACCES &&
+            access(format, F_OK) != 0)
             return fr_fail(err, FR_E_NOT_FOUND,
                            "Start an agent with `freshet run`, or name one with --data or --url.",
                            "there is no freshet data in %s", directory);

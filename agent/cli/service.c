@@ -192,11 +192,7 @@ fr_code fr_service_start(fr_service *service, const fr_scripts *scripts, fr_aren
 }
 
 fr_code fr_service_check(const fr_service *service, fr_error *err) {
-    fr_store_health health = fr_store_check_health(fr_agent_store(service->agent));
-    if (!health.failed) return FR_OK;
-    return fr_fail(err, FR_E_FATAL,
-                   "Every commit is safe. Check the disk, then start again to carry on from there.",
-                   "the store cannot go on: %s", health.failure);
+    return fr_store_check_usable(fr_agent_store(service->agent), err);
 }
 
 void fr_service_close(fr_service *service) {

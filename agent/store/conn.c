@@ -1,6 +1,5 @@
-/* Opens connections, runs statements on them, and turns DuckDB's errors into ours. */
+/* Opens connections, and runs statements on them. */
 #include "core/log.h"
-#include "core/text.h"
 #include "store/engine.h"
 #include "store/held/columns.h"
 
@@ -111,75 +110,6 @@ void fr_store_interrupt_overdue(fr_store *store) {
         if (conn->running && fr_conn_check_cancelled(conn, &ignored) != FR_OK)
             duckdb_interrupt(conn->handle);
     pthread_mutex_unlock(&store->lock);
-}
-
-static const struct error_kind {
-    const char *prefix;
-    fr_code code;
-    const char *hint;
-} error_kinds[] = {
-    {"Parser", FR_E_SYNTAX, NULL},
-    {"Syntax", FR_E_SYNTAX, NULL},
-    {"Conversion", FR_E_DATA, "Mend or delete that value, or use TRY_CAST to turn it into NULL."},
-    {"Out of Range", FR_E_DATA, "Cast to a wider type, or mend the value."},
-    {"Divide by Zero", FR_E_DATA, NULL},
-    {"Decimal", FR_E_DATA, NULL},
-    {"Invalid Input", FR_E_DATA, NULL},
-    {"Constraint", FR_E_DATA, NULL},
-    {"Not implemented", FR_E_UNSUPPORTED, NULL},
-    {"Permission", FR_E_DENIED, NULL},
-    {"TransactionContext", FR_E_CONFLICT, NULL},
-    {"Out of Memory", FR_E_LIMIT, "Raise --memory, or narrow the query."},
-    {"INTERRUPT", FR_E_CANCELLED, NULL},
-    {"IO", FR_E_IO, "Check the disk under the data directory."},
-    {"INTERNAL", FR_E_INTERNAL, "This is a fault in the engine. Please report it."},
-    {"FATAL", FR_E_FATAL, "Mend the cause and restart freshet. What was committed is safe."},
-};
-
-static struct error_kind kind_of(const char *text, const char *message) {
-    if (strstr(message, "No space left on device") && !fr_text_starts(text, "FATAL"))
-        return (struct error_kind){.code = FR_E_IO, .hint = "Free some space on the data disk."};
-    for (size_t i = 0; i < FR_COUNT(error_kinds); i++)
-        if (fr_text_starts(text, error_kinds[i].prefix)) return error_kinds[i];
-    return (struct error_kind){.code = FR_E_INVALID};
-}
-
-/* The text is JSON, or the error's kind and then JSON or plain words. */
-fr_code fr_conn_engine_error(fr_conn *conn, const char *text, fr_error *err) {
-    text = text ? text : "INTERNAL Error: no reason given";
-    if (conn->look_up_failure.code != FR_OK && strstr(text, FR_LOOK_UP_FAILED)) {
-        *err = conn->look_up_failure;
-        conn->look_up_failure.code = FR_OK;
-        return err->code;
-    }
-    const char *json = strstr(text, "{\"exception_type\"");
-    json_t *details = json ? json_loads(json, JSON_DISABLE_EOF_CHECK, NULL) : NULL;
-    const char *type = json_string_value(json_object_get(details, "exception_type"));
-    const char *message = json_string_value(json_object_get(details, "exception_message"));
-    const char *position = json_string_value(json_object_get(details, "position"));
-    if (!message) message = text;
-    int64_t at = -1;
-    if (!position || !fr_parse_int(position, &at)) at = -1;
-
-    /* A value in a data error may span lines; elsewhere the later lines are advice. */
-    struct error_kind kind = kind_of(type ? type : text, message);
-    bool whole = kind.code == FR_E_DATA || kind.code == FR_E_FATAL;
-    size_t first_line = whole ? strlen(message) : strcspn(message, "\n");
-    const char *advice = message + first_line + strspn(message + first_line, "\n\t ");
-    const char *setting = strstr(message, ", or SET error_on_"); /* which no user can set */
-    if (setting) first_line = FR_MIN(first_line, (size_t)(setting - message));
-    fr_error_set(err, kind.code, (int32_t)at, kind.hint ? kind.hint : advice, "%.*s",
-                 (int)first_line, message);
-    json_decref(details);
-
-    if (kind.code == FR_E_LIMIT) conn->store->ran_out_of_memory = true;
-    if (kind.code == FR_E_FATAL) fr_store_fail(conn->store, err);
-    if (kind.code == FR_E_CANCELLED) {
-        pthread_mutex_lock(&conn->store->lock);
-        fr_conn_check_cancelled(conn, err);
-        pthread_mutex_unlock(&conn->store->lock);
-    }
-    return kind.code;
 }
 
 fr_code fr_error_within(fr_error *err, size_t start, const fr_sql *part) {

@@ -84,6 +84,7 @@ struct fr_conn {
     fr_gate_pass pass;
     const char *operation;
     FR_LIST(fr_write) writes;
+    int64_t sequence; /* the highest that it has written to commits or marks, or 0 */
     size_t staged;
     bool spells_lists;
     struct fr_holding *holding; /* or NULL */
@@ -123,7 +124,9 @@ typedef struct fr_image_hold {
 
 struct fr_store {
     char *directory, *file;
-    int lock_fd;
+    int lock_fd, witness_fd;
+    bool is_loaded;
+    atomic_bool is_damaged;
     fr_micros reader_hold;
     size_t held_bytes; /* that one transaction may hold */
     int64_t memory_bytes;
@@ -170,11 +173,14 @@ FR_NODISCARD fr_code fr_conn_start_statement(fr_conn *conn, fr_error *err);
 void fr_conn_end_statement(fr_conn *conn);
 /* For BEGIN, COMMIT and the like: no gate and no deadline. */
 FR_NODISCARD fr_code fr_conn_control(fr_conn *conn, const char *statement, fr_error *err);
-fr_code fr_conn_engine_error(fr_conn *conn, const char *text, fr_error *err);
 fr_code fr_conn_check_cancelled(const fr_conn *conn, fr_error *err); /* with the lock held */
 void fr_store_interrupt_overdue(fr_store *store);
 /* Makes err->sql_pos count from `start`, where `part` was put into a longer statement. */
 fr_code fr_error_within(fr_error *err, size_t start, const fr_sql *part);
+
+/* engine_error.c */
+fr_code fr_store_open_error(const fr_store *store, const char *text, fr_error *err);
+fr_code fr_conn_engine_error(fr_conn *conn, const char *text, fr_error *err);
 
 /* activity.c */
 void fr_store_log_activities(fr_store *store);

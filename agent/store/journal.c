@@ -44,7 +44,8 @@ fr_code fr_journal_write(fr_conn *conn, fr_error *err) {
     FR_EACH (write, conn->writes) {
         if (!write->changed && !write->progress_set && !write->cursors_set) continue;
         const fr_table_state *state = &write->state;
-        const fr_cell row[] = {NUMBER(++conn->store->last_sequence),
+        conn->sequence = ++conn->store->last_sequence;
+        const fr_cell row[] = {NUMBER(conn->sequence),
                                NUMBER(write->table->id),
                                NUMBER(now),
                                fr_cell_of(conn->operation),

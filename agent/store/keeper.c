@@ -1,6 +1,7 @@
 /* The store's own threads: deadlines, gated checkpoints and purging. Each has a thread, because
  * none may wait for another. */
 #include "core/buffer.h"
+#include "core/crash_point.h"
 #include "core/log.h"
 #include "store/engine.h"
 
@@ -19,6 +20,7 @@
 #define SHORTEST_BETWEEN_CHECKPOINTS FR_SECOND
 #define FIRST_PATIENCE (250 * FR_MILLISECOND)
 #define MOST_PATIENCE (2 * FR_SECOND)
+#define NOTABLE_CLOCK_STEP (5 * FR_SECOND)
 
 struct fr_keeper {
     fr_store *store;
@@ -40,6 +42,7 @@ static bool rest(fr_keeper *keeper, fr_micros duration) {
 
 static fr_code checkpoint(fr_store *store, fr_micros patience, bool is_routine, fr_error *err) {
     fr_conn *conn = NULL;
+    FR_TRY(fr_store_check_usable(store, err));
     FR_TRY(fr_conn_open(store, &conn, err));
     fr_code rc = FR_OK;
     if (!fr_gate_close(&store->gate, patience)) {
@@ -53,6 +56,7 @@ static fr_code checkpoint(fr_store *store, fr_micros patience, bool is_routine, 
         store->checkpoint_wanted = false;
         store->unsettled_rows = 0;
         if (fr_burial_rearrange(conn, err) != FR_OK) fr_log_error("checkpoint", err);
+        FR_CRASH_POINT("checkpoint.due");
         rc = fr_conn_control(conn, "CHECKPOINT", err);
         fr_gate_open(&store->gate);
         fr_log(FR_LOG_DEBUG, "store", "%s: CHECKPOINT",
@@ -141,12 +145,24 @@ static void return_free_memory(const fr_store *store) {
 #endif
 }
 
+static void watch_clock(bool *was_ahead) {
+    fr_micros ours = fr_now(), ahead = ours - fr_machine_time();
+    if (!*was_ahead && ahead >= NOTABLE_CLOCK_STEP)
+        fr_log(FR_LOG_WARNING, "clock",
+               "the machine's clock has been set back by %s; freshet's goes on from %s, a tenth "
+               "slower until they meet",
+               fr_format_duration(ahead).text, fr_format_instant(ours).text);
+    *was_ahead = *was_ahead ? ahead > 0 : ahead >= NOTABLE_CLOCK_STEP;
+}
+
 static void *keep_deadlines(void *argument) {
     fr_keeper *keeper = argument;
+    bool clock_is_ahead = false;
     while (rest(keeper, TICK)) {
         fr_store_interrupt_overdue(keeper->store);
         fr_store_log_activities(keeper->store);
         return_free_memory(keeper->store);
+        if (keeper->store->directory) watch_clock(&clock_is_ahead);
     }
     return NULL;
 }

@@ -1,5 +1,7 @@
 /* Deletes what nothing needs any more: removed rows, dropped tables, old commits and marks. */
+#include "core/crash_point.h"
 #include "core/log.h"
+#include "store/damage.h"
 #include "store/engine.h"
 
 /* Commits and marks to let gather between two compactions. */
@@ -28,6 +30,18 @@ static candidate *candidate_of(const purge *p, const fr_table *table) {
     return NULL;
 }
 
+static fr_code delete_object(const purge *p, int64_t id, fr_error *err) {
+    const fr_sql *sql = FR_SQL_NEW(p->arena,
+                                   "DELETE FROM " FR_INTERNAL_SCHEMA ".objects WHERE id = %D;"
+                                   "DELETE FROM " FR_INTERNAL_SCHEMA ".marks WHERE owner = %D",
+                                   id, id);
+    FR_TRY(fr_conn_begin_write(p->conn, NULL, 0, "PURGE", err));
+    fr_witness_keep_sequence(p->conn);
+    FR_TRY(fr_conn_finish(p->conn, fr_conn_exec(p->conn, sql, NULL, err), err));
+    FR_CRASH_POINT("purge.object_forgotten");
+    return FR_OK;
+}
+
 static fr_code forget_dropped_objects(const purge *p, fr_error *err) {
     fr_store *store = p->conn->store;
     fr_code rc = FR_OK;
@@ -36,12 +50,7 @@ static fr_code forget_dropped_objects(const purge *p, fr_error *err) {
         fr_dropped dropped = store->dropped.items[i];
         int64_t id = dropped.object->id;
         if (dropped.at + fr_object_time_travel(dropped.object) > fr_now()) continue;
-        rc = fr_conn_exec(p->conn,
-                          FR_SQL_NEW(p->arena,
-                                     "DELETE FROM " FR_INTERNAL_SCHEMA ".objects WHERE id = %D;"
-                                     "DELETE FROM " FR_INTERNAL_SCHEMA ".marks WHERE owner = %D",
-                                     id, id),
-                          NULL, err);
+        rc = delete_object(p, id, err);
         if (rc != FR_OK) break;
         pthread_mutex_lock(&store->lock);
         store->dropped.items[i] = store->dropped.items[--store->dropped.count];
@@ -153,7 +162,9 @@ static fr_code delete_removed_rows(const purge *p, fr_table *table, fr_error *er
     fr_code rc = fr_conn_exec(p->conn, sql, &deleted, err);
     if (deleted) fr_mark_put_int(p->conn, table->id, FR_MARK_OLDEST, table->oldest);
     table->store->unsettled_rows += deleted;
-    return fr_conn_finish(p->conn, rc, err);
+    FR_TRY(fr_conn_finish(p->conn, rc, err));
+    FR_CRASH_POINT("purge.rows_deleted");
+    return FR_OK;
 }
 
 static fr_code copy_rows(fr_conn *conn, fr_table *from, fr_table *to, fr_error *err) {
@@ -177,6 +188,7 @@ static fr_code store_if_left_behind(const purge *p, const candidate *each, fr_er
                             .stamps_given = each->table->spec->stamps_given};
     FR_TRY(fr_table_create(p->conn, &stored, &object->table, err));
     fr_code rc = copy_rows(p->conn, each->table, object->table, err);
+    if (rc == FR_OK) FR_CRASH_POINT("purge.rows_copied");
     if (rc == FR_OK) rc = fr_catalog_put(p->conn, object, err);
     fr_table_release(object->table);
     if (rc == FR_OK)
@@ -213,6 +225,7 @@ static fr_code compact(const purge *p, fr_error *err) {
         " HAVING arg_max_null(value, sequence) IS NOT NULL)",
         &limits);
     FR_TRY(fr_conn_begin_write(p->conn, NULL, 0, "PURGE", err));
+    fr_witness_keep_sequence(p->conn);
     FR_TRY(fr_conn_finish(p->conn, fr_conn_exec(p->conn, sql, NULL, err), err));
     store->compacted_sequence = sequence;
     return FR_OK;

@@ -5,6 +5,7 @@
 #include "core/text.h"
 #include "store/batch_types.h"
 #include "store/count_distinct.h"
+#include "store/damage.h"
 #include "store/directory.h"
 #include "store/engine.h"
 #include "store/held/columns.h"
@@ -36,6 +37,7 @@ static const char *const engine_options[][2] = {
 
 /* In this order: the last forbids any change to the others. */
 static const char *const lockdown[] = {
+    "PRAGMA disable_checkpoint_on_shutdown", /* ours leaves a damaged file alone */
     "SET GLOBAL TimeZone = 'UTC'",
     "SET GLOBAL Calendar = 'gregorian'",
     "SET enable_external_access = false",
@@ -107,11 +109,7 @@ static fr_code open_engine(fr_store *store, const fr_store_config *config, fr_ar
                       store->directory ? fr_arena_printf(arena, "%s/spill", store->directory) : "");
     fr_code rc = FR_OK;
     if (duckdb_open_ext(store->file, &store->database, options, &problem) != DuckDBSuccess)
-        rc = fr_fail(err, FR_E_IO,
-                     "Check the disk and the file's permissions. Do not delete its .wal file, "
-                     "which holds committed rows.",
-                     "cannot open %s: %s", store->file ? store->file : "a database in memory",
-                     problem ? problem : "no reason given");
+        rc = fr_store_open_error(store, problem, err);
     duckdb_free(problem);
     duckdb_destroy_config(&options);
     return rc;
@@ -119,6 +117,7 @@ static fr_code open_engine(fr_store *store, const fr_store_config *config, fr_ar
 
 static fr_code load(fr_conn *conn, fr_arena *arena, fr_error *err) {
     for (size_t i = 0; i < FR_COUNT(lockdown); i++) FR_TRY(fr_conn_control(conn, lockdown[i], err));
+    if (conn->store->directory) FR_TRY(fr_damage_check_contents(conn, arena, err));
     FR_TRY(fr_row_ids_register(conn, err));
     FR_TRY(fr_count_distinct_register(conn, err));
     FR_TRY(fr_window_functions_register(conn, err));
@@ -139,7 +138,7 @@ static fr_code load(fr_conn *conn, fr_arena *arena, fr_error *err) {
 
 static fr_store *new_store(const fr_store_config *config, fr_arena *arena) {
     fr_store *store = FR_NEW(fr_store);
-    store->lock_fd = store->image.file = -1;
+    store->lock_fd = store->witness_fd = store->image.file = -1;
     store->directory = fr_strdup(config->directory);
     /* "./" keeps DuckDB from reading a name such as "md:x" or "~" as anything but a path. */
     if (config->directory)
@@ -167,10 +166,14 @@ fr_code fr_store_open(const fr_store_config *config, fr_store **out, fr_error *e
     fr_code rc = FR_OK;
     if (store->directory) rc = fr_directory_claim(store->directory, &store->lock_fd, err);
     if (store->directory) store->history = fr_directory_history(store->directory);
+    if (rc == FR_OK && store->directory) rc = fr_damage_check_files(store, arena, err);
     if (rc == FR_OK) rc = open_engine(store, config, arena, err);
     if (rc == FR_OK) rc = fr_conn_open(store, &conn, err);
     if (rc == FR_OK) rc = load(conn, arena, err);
     fr_conn_close(conn);
+    if (rc == FR_OK && store->directory) rc = fr_directory_establish(store->directory, err);
+    if (rc == FR_OK && store->directory) fr_witness_open(store, arena);
+    store->is_loaded = rc == FR_OK;
     fr_store_measure_disk(store);
     if (rc == FR_OK) rc = fr_keeper_start(store, err);
     if (rc != FR_OK) fr_store_close(store);
@@ -184,7 +187,7 @@ static void save_progress(fr_store *store) {
     FR_EACH (table, store->tables)
         if ((*table)->progress_unsaved && !(*table)->dropped)
             FR_PUSH(store->arena, unsaved, *table);
-    if (unsaved.count == 0 || store->health.failed || !store->directory) return;
+    if (unsaved.count == 0 || store->health.failed) return;
     fr_conn *conn = NULL;
     fr_error err;
     fr_code rc = fr_conn_open(store, &conn, &err);
@@ -197,12 +200,20 @@ static void save_progress(fr_store *store) {
     fr_conn_close(conn);
 }
 
+static void save_all(fr_store *store) {
+    fr_error err;
+    save_progress(store);
+    if (!store->health.failed && fr_store_checkpoint(store, &err) != FR_OK)
+        fr_log_error("checkpoint", &err);
+}
+
 void fr_store_close(fr_store *store) {
     if (!store) return;
     fr_keeper_stop(store);
-    save_progress(store);
+    if (store->is_loaded && store->directory) save_all(store);
     duckdb_close(&store->database);
     if (store->image.file >= 0) close(store->image.file);
+    if (store->witness_fd >= 0) close(store->witness_fd);
     if (store->lock_fd >= 0) close(store->lock_fd);
     fr_mirrors_free(store->mirrors);
     fr_catalog_release(store->catalog);
@@ -277,6 +288,19 @@ void fr_store_fail(fr_store *store, const fr_error *cause) {
     store->health.failed = true;
     fr_store_note_change(store);
     pthread_mutex_unlock(&store->lock);
+}
+
+fr_code fr_store_check_usable(fr_store *store, fr_error *err) {
+    pthread_mutex_lock(&store->lock);
+    fr_code rc = store->health.failed ? FR_E_FATAL : FR_OK;
+    if (rc != FR_OK)
+        fr_error_set(err, rc, -1,
+                     store->is_damaged ? FR_DAMAGE_HINT
+                                       : "Every commit is safe. Check the disk, then start again "
+                                         "to carry on from there.",
+                     "the store cannot go on: %s", store->health.failure);
+    pthread_mutex_unlock(&store->lock);
+    return rc;
 }
 
 void fr_store_note_change(fr_store *store) {

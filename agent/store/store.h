@@ -46,6 +46,8 @@ typedef struct fr_store_health {
     char failure[512];
 } fr_store_health;
 fr_store_health fr_store_check_health(fr_store *store); /* never waits for a transaction */
+/* FR_E_FATAL, with the cause and what to do, once it has `failed`. */
+FR_NODISCARD fr_code fr_store_check_usable(fr_store *store, fr_error *err);
 
 /* Counts commits, catalog changes and advances of data timestamps. Returns the count once it is
  * past `seen`, or after `longest`. */

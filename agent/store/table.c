@@ -1,5 +1,7 @@
 /* Makes, loads, alters and drops physical tables. */
+#include "core/crash_point.h"
 #include "core/text.h"
+#include "store/damage.h"
 #include "store/engine.h"
 #include "store/marks.h"
 
@@ -219,6 +221,7 @@ fr_code fr_table_create_as(fr_conn *conn, int64_t id, const fr_table_spec *spec,
         err->sql_pos = -1;
         return rc;
     }
+    if (conn->store->directory) FR_CRASH_POINT("table.made");
     fr_table_retain(table);
     enlist(table);
     return FR_OK;
@@ -299,6 +302,7 @@ static fr_code drop_physical(fr_conn *conn, const fr_table *table, fr_error *err
 
 fr_code fr_table_drop(fr_conn *conn, fr_table *table, fr_error *err) {
     FR_TRY(fr_conn_begin_write(conn, &table, 1, "DROP", err));
+    fr_witness_keep_sequence(conn);
     FR_TRY(fr_conn_finish(conn, drop_physical(conn, table, err), err));
     fr_table_release(fr_table_get_spec(table)->input);
     fr_table_release(fr_table_get_spec(table)->timeline);

@@ -1,4 +1,5 @@
 /* Transactions: writers' turns, and publishing what a commit changed. */
+#include "store/damage.h"
 #include "store/engine.h"
 #include "store/held/columns.h"
 #include "store/marks.h"
@@ -73,6 +74,7 @@ static void forget_transaction(fr_conn *conn) {
     conn->txn = FR_TXN_NONE;
     conn->writes = (__typeof__(conn->writes)){0};
     conn->staged = 0;
+    conn->sequence = 0;
     fr_holding_free(conn->holding);
     conn->holding = NULL;
     fr_holding_offer(NULL);
@@ -138,7 +140,10 @@ static fr_code commit(fr_conn *conn, fr_error *err) {
     }
     FR_TRY(fr_journal_write(conn, err));
     FR_TRY(fr_marks_write(conn, err));
-    return fr_conn_control(conn, "COMMIT", err);
+    FR_TRY(fr_store_check_usable(conn->store, err));
+    FR_TRY(fr_conn_control(conn, "COMMIT", err));
+    fr_witness_commit(conn->store, conn->sequence);
+    return FR_OK;
 }
 
 fr_code fr_conn_finish_then(fr_conn *conn, fr_code outcome, void (*on_commit)(void *context),
