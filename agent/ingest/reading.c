@@ -9,6 +9,8 @@
 #define LINGER (250 * FR_MILLISECOND)
 #define BACKLOG_LINGER (750 * FR_MILLISECOND)
 #define WRITER_WAIT (50 * FR_MILLISECOND)
+/* Commits then grow again, since the memory may have gone to a query that has ended. */
+#define MEMORY_CAUTION (10 * FR_SECOND)
 
 typedef struct reading {
     fr_runner *runner;
@@ -61,7 +63,10 @@ static fr_code explain_write_failure(const reading *r, fr_error *err) {
                        fr_letter_text(load->dead, 0, FR_LETTER_POSITION, load->arena),
                        fr_letter_text(load->dead, 0, FR_LETTER_REASON, load->arena));
     }
-    if (err->code == FR_E_LIMIT) runner->most_rows = FR_MAX(rows / 2, 1);
+    if (err->code == FR_E_LIMIT) {
+        runner->most_rows = FR_MAX(rows / 2, 1);
+        runner->short_of_memory_at = fr_monotonic();
+    }
     err->retryable = err->code != FR_E_FATAL && err->code != FR_E_INVALID;
     return fr_error_context(err, "cannot store the rows");
 }
@@ -80,6 +85,8 @@ static fr_code reclaim(reading *r, fr_micros longest, fr_error *err) {
     r->lent = false;
     if (fr_writer_outcome(r->writer)->code != FR_OK) return explain_write_failure(r, err);
     confirm_written(r);
+    if (fr_monotonic() - r->runner->short_of_memory_at > MEMORY_CAUTION)
+        r->runner->most_rows = FR_MIN(2 * r->runner->most_rows, FR_MOST_LOAD_ROWS);
     for (size_t i = 0; i < r->count; i++) fr_load_clear(r->others[i]);
     return FR_OK;
 }

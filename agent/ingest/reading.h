@@ -22,8 +22,9 @@ struct fr_runner {
     /* The thread's own. */
     fr_arena *arena;
     FR_LIST(fr_member) members;
-    bool reads_again; /* the last reading ended only to stop at a new barrier */
-    size_t most_rows; /* in a commit; halved when the engine runs out of memory */
+    bool reads_again;             /* the last reading ended only to stop at a new barrier */
+    size_t most_rows;             /* in a commit; halved when the engine runs out of memory */
+    fr_micros short_of_memory_at; /* monotonic */
 
     pthread_mutex_t lock;
     pthread_cond_t changed;

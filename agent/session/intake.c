@@ -1,5 +1,6 @@
 #include "session/intake.h"
 
+#include "core/crash_point.h"
 #include "core/text.h"
 #include "store/progress.h"
 
@@ -153,6 +154,9 @@ static fr_code commit(fr_intake *intake, ticket *group, const ticket *end) {
     if (rc == FR_OK) rc = fr_parcels_write(conn, parcels.items, parcels.count, &err);
     int64_t version = rc == FR_OK ? fr_table_point_in(conn, table->table).version : 0;
     if (conn) rc = fr_conn_finish(conn, rc, &err);
+    if (rc == FR_OK) FR_CRASH_POINT("rows.committed");
+    /* The engine's memory may have gone to a query, so the sender must not give the rows up. */
+    if (rc == FR_E_LIMIT && err.retryable) err.code = FR_E_BUSY;
     for (ticket *each = group; each != end; each = each->next) {
         each->receipt->version = version;
         each->stale = stale;
