@@ -80,9 +80,21 @@ static fr_flink_rows first_rows(fr_flink_printer *p, const sorted *s, fr_col *pl
     fr_flink_rows rows = fr_flink_project(p, &items, s->rows.from);
     const char *number = fr_flink_column(p, place);
     rows = fr_flink_where(p, rows, FR_TEXT(p, "%s <= %" PRId64, number, most));
-    /* Flink's top-N keeps wrong rows if it learns of a lower bound too. */
-    items.items[items.count - 1].value = most > 1 ? fr_flink_opaque(p, number, "BIGINT") : NULL;
-    return fr_flink_project(p, &items, rows.from);
+    return fr_flink_named(p, rows);
+}
+
+/* Flink's top-N keeps wrong rows if it learns of a lower bound, and cannot be planned under any
+ * other test of the number. No test passes down through an UNNEST. */
+static fr_flink_rows numbered_rows(fr_flink_printer *p, const sorted *s, fr_col *place,
+                                   int64_t most) {
+    const char *from = first_rows(p, s, place, most).from;
+    if (most > 1)
+        from = FR_TEXT(p, "%s CROSS JOIN UNNEST(ARRAY[%s]) AS places (place)", from,
+                       fr_flink_column(p, place));
+    fr_flink_items items = fr_flink_pass(p, &s->rows.columns);
+    FR_PUSH(p->arena, items,
+            {place, most > 1 ? "place" : fr_flink_opaque(p, "CAST(1 AS BIGINT)", "BIGINT")});
+    return fr_flink_project(p, &items, from);
 }
 
 /* Gives each row the `value` of the one row of `groups` that has its `keys`. */
@@ -101,7 +113,7 @@ static fr_flink_rows rank(fr_flink_printer *p, const sorted *s, const fr_def *de
     sorted keys = *s;
     if (!fr_text_equal(def->expr->text, "rank")) {
         keys.rows = fr_flink_distinct(p, s->rows, &s->keys);
-        return join_back(p, s->rows, &s->keys, first_rows(p, &keys, def->col, most), def->col);
+        return join_back(p, s->rows, &s->keys, numbered_rows(p, &keys, def->col, most), def->col);
     }
     fr_flink_items items = fr_flink_pass(p, &s->keys);
     keys.rows = fr_flink_project(p, &items, s->rows.from);
@@ -128,7 +140,7 @@ static fr_flink_rows window_function(fr_flink_printer *p, fr_flink_rows rows, fr
     if (call->pos >= 0) p->pos = call->pos;
     if (fr_text_equal(call->text, "row_number") && call->order.count == 0) {
         sorted s = sort_somehow(p, rows, &window->partition, &window->order, domain);
-        return first_rows(p, &s, def->col, most);
+        return numbered_rows(p, &s, def->col, most);
     }
     if (fr_function_is_among(call->text, "rank dense_rank rank_dense ") &&
         window->order.count > 0 && call->order.count == 0) {
@@ -183,7 +195,8 @@ fr_flink_rows fr_flink_ranked(fr_flink_printer *p, fr_rel *rel, const fr_flink_r
     if (count == 0) return fr_flink_where(p, rows, "FALSE");
     sorted s = sort_somehow(p, rows, &rel->on, &rel->order, domain);
     fr_col *place = fr_col_new(p->algebra, "place", "BIGINT");
-    fr_flink_rows first = first_rows(p, &s, place, FR_MIN(count + skipped, INT32_MAX));
+    int64_t most = FR_MIN(count + skipped, INT32_MAX);
+    fr_flink_rows first = (skipped ? numbered_rows : first_rows)(p, &s, place, most);
     if (skipped)
         first = fr_flink_where(p, first,
                                FR_TEXT(p, "%s > %" PRId64, fr_flink_column(p, place), skipped));
