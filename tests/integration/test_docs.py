@@ -8,7 +8,7 @@ import pytest
 from manual import givens
 from manual.pages import DOCS, PAGES, README, Block, anchors_of, blocks_of, links_of, prose_of
 from manual.reader import Reader
-from manual.shell import freshet_commands
+from manual.shell import flags_of, freshet_commands
 from support.agent import SqlError
 from support.process import ROOT
 
@@ -84,10 +84,12 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in DOCS if f"(docs/{page.name})" not in table] == []
 
 
-def test_every_command_is_in_the_manual():
+def test_every_command_and_flag_is_in_the_manual():
     listed = " ".join(re.findall(r"(?m)^\| \[`freshet .*?\]", prose_of(ROOT / "docs/cli.md")))
+    manual = "".join(page.read_text() for page in DOCS)
     for command in freshet_commands():
         assert len(re.findall(rf"`(?:freshet )?{command}\b", listed)) == 1, command
+        assert [flag for flag in flags_of(command) if flag not in manual] == []
 
 
 def test_the_table_of_clashes_is_true(agent):
