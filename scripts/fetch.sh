@@ -55,10 +55,6 @@ fetch_flink-cluster() {
     fetch_kafka
 }
 
-fetch_flink-cdc-cluster() {
-    fetch_kafka
-}
-
 fetch_pgjdbc() {
     fetch_kafka
 }
@@ -176,14 +172,14 @@ prometheus) folder=$cache/prometheus pins=(/dev/null) ;;
 spark) folder=$cache/spark pins=("tests/tools/spark/requirements.txt") ;;
 flink) folder=$cache/flink pins=(tests/tools/flink/{pom.xml,requirements.txt}) ;;
 flink-cdc) folder=$cache/flink-cdc pins=(tests/tools/flink-cdc/{pom.xml,requirements.txt}) ;;
-flink-cluster | flink-cdc-cluster) folder=$cache/$tool pins=("tests/tools/$tool/pom.xml") ;;
+flink-cluster) folder=$cache/flink-cluster pins=("tests/tools/flink-cluster/pom.xml") ;;
 mariadb) folder=$cache/mariadb pins=(/dev/null) ;;
 mysql) folder=$cache/mysql pins=("tests/tools/mysql/packages.txt") ;;
 postgres) folder=$cache/postgres pins=(/dev/null) ;;
 minio) folder=$cache/minio pins=("tests/tools/minio/packages.txt") ;;
 iceberg) folder=$cache/iceberg pins=("tests/tools/iceberg/pom.xml") ;;
 iceberg-spark) folder=$cache/iceberg-spark pins=(tests/tools/iceberg-spark/{requirements.txt,pom.xml}) ;;
-*) echo "usage: $0 debian RELEASE|python|kafka|pgjdbc|console|prometheus|flink|flink-cdc|flink-cluster|flink-cdc-cluster|spark|mariadb|mysql|postgres|minio|iceberg|iceberg-spark" >&2 && exit 2 ;;
+*) echo "usage: $0 debian RELEASE|python|kafka|pgjdbc|console|prometheus|flink|flink-cdc|flink-cluster|spark|mariadb|mysql|postgres|minio|iceberg|iceberg-spark" >&2 && exit 2 ;;
 esac
 
 mkdir -p "$cache"

@@ -123,29 +123,18 @@ def bucket(s3):
 
 @pytest.fixture(scope="session")
 def flink_cluster(tmp_path_factory):
-    """Gives the cluster of that version, whole and with no job. Only one runs at a time."""
-    clusters = {}
-
-    def get(version):
-        if version not in clusters:
-            clusters[version] = FlinkCluster(tmp_path_factory.mktemp("flink"), version)
-        for other in clusters.keys() - {version}:
-            clusters[other].kill()
-        clusters[version].start()
-        return clusters[version]
-
-    yield get
-    for cluster in clusters.values():
-        cluster.kill()
+    cluster = FlinkCluster(tmp_path_factory.mktemp("flink"))
+    yield cluster
+    cluster.kill()
 
 
 @pytest.fixture
-def flink(request, flink_cluster, running_agents):
-    """Flink 2.2, unless the test is parametrized with another version. Its jobs end before the
-    agents do: a JDBC sink that cannot flush as it closes takes its TaskManager down."""
-    cluster = flink_cluster(getattr(request, "param", "2.2"))
-    yield cluster
-    cluster.cancel_jobs()
+def flink(flink_cluster, running_agents):
+    """The cluster, whole and with no job. Its jobs end before the agents do: a JDBC sink that
+    cannot flush as it closes takes its TaskManager down."""
+    flink_cluster.start()
+    yield flink_cluster
+    flink_cluster.cancel_jobs()
 
 
 @pytest.fixture(scope="session")

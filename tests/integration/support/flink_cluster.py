@@ -11,8 +11,7 @@ from support.kafka import QUICK_START
 from support.process import Process, answers, fetch, free_port, request
 from support.wait import wait_until
 
-# Flink CDC 3.5 does not run on Flink 2, so a job that reads a database's log needs the older one.
-TOOLS = {"2.2": ("flink", "flink-cluster"), "1.20": ("flink-cdc", "flink-cdc-cluster")}
+TOOLS = ("flink", "flink-cluster")
 PATIENCE_SECONDS = 900.0
 ENDED = {"FAILED", "CANCELED", "FINISHED"}
 
@@ -20,7 +19,7 @@ _JVM = [
     *QUICK_START,
     "-Djava.net.preferIPv4Stack=true",
     "-Dpekko.remote.classic.startup-timeout=300s",  # which Flink's own option does not reach
-    "-Duser.timezone=Asia/Shanghai",  # not UTC, and that of MysqlServer, as Flink CDC demands
+    "-Duser.timezone=Asia/Shanghai",  # so that nothing passes only in UTC
     *(
         f"--add-opens=java.base/{package}=ALL-UNNAMED"
         for package in "java.lang java.net java.io java.nio java.text java.time java.util "
@@ -87,7 +86,7 @@ def _settings(folder: Path, rest_port: int, gateway_port: int) -> dict[str, obje
 
 
 class FlinkCluster:
-    def __init__(self, folder: Path, version: str = "2.2") -> None:
+    def __init__(self, folder: Path) -> None:
         self.folder = folder
         rest_port, gateway_port = free_port(), free_port()
         self.rest_url = f"http://127.0.0.1:{rest_port}"
@@ -102,7 +101,7 @@ class FlinkCluster:
         self._env = {"FLINK_CONF_DIR": str(folder)}
         self._java = ["java", *_JVM, f"-Djava.io.tmpdir={folder}", f"-Duser.home={folder}"]
         self._java += [f"-Dlog4j.configurationFile={folder / 'log4j2.properties'}"]
-        self._java += ["-cp", os.pathsep.join(str(fetch(tool) / "*") for tool in TOOLS[version])]
+        self._java += ["-cp", os.pathsep.join(str(fetch(tool) / "*") for tool in TOOLS)]
 
     def _launch(self, process: Process, main: str, *arguments: str | Path) -> None:
         if process.child is None or process.child.poll() is not None:
