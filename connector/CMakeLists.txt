@@ -8,7 +8,7 @@ find_package(simdjson REQUIRED)
 add_library(freshet_headers INTERFACE)
 target_include_directories(freshet_headers INTERFACE include)
 
-freshet_layer(core freshet_headers Threads::Threads PkgConfig::CURL PkgConfig::ZLIB m)
+freshet_layer(core freshet_headers Threads::Threads PkgConfig::CURL PkgConfig::ZLIB m ${CMAKE_DL_LIBS})
 freshet_layer(format freshet_core simdjson::simdjson PkgConfig::JANSSON PkgConfig::CODECS)
 freshet_layer(kafka freshet_core PkgConfig::RDKAFKA PkgConfig::CRYPTO)
 add_subdirectory(sdk)

@@ -4,12 +4,8 @@
 #ifndef FR_CORE_CRASH_POINT_H
 #define FR_CORE_CRASH_POINT_H
 
-#ifdef __ELF__
-/* freshet does not define this. Only a library that the tests preload does. */
-__attribute__((weak, visibility("default"))) void fr_at_crash_point(const char *name);
-#define FR_CRASH_POINT(name) (fr_at_crash_point ? fr_at_crash_point(name) : (void)0)
-#else
-#define FR_CRASH_POINT(name) ((void)0)
-#endif
+/* Does nothing, unless a library that the tests preload defines fr_at_crash_point. */
+void fr_pass_crash_point(const char *name);
+#define FR_CRASH_POINT(name) fr_pass_crash_point(name)
 
 #endif
