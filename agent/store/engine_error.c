@@ -35,12 +35,14 @@ typedef struct report {
     int64_t position;
 } report;
 
-/* JSON that names another kind than the text does is a user's own words, as from error(). */
+/* A user's own words can look like this JSON: quoted in a message, or raised with error(). */
 static json_t *details_in(const char *text) {
     const char *json = strstr(text, "{\"exception_type\"");
     json_t *details = json ? json_loads(json, JSON_DISABLE_EOF_CHECK, NULL) : NULL;
     const char *type = json_string_value(json_object_get(details, "exception_type"));
-    if (type && (json == text || fr_text_starts(text, type))) return details;
+    bool is_quoted = type && text + strcspn(text, "'\"") < json;
+    bool is_raised = type && fr_text_starts(text, "Invalid Input") && !fr_text_starts(text, type);
+    if (!is_quoted && !is_raised) return details;
     json_decref(details);
     return NULL;
 }
@@ -65,12 +67,13 @@ static struct error_kind kind_named(const char *type) {
 
 static struct error_kind kind_of(const report *error) {
     struct error_kind kind = kind_named(error->type);
+    /* Whatever stops a commit comes as a transaction's error. After a failed flush nothing says
+     * what the log holds, until it is read again at a start. */
+    if (kind.code == FR_E_CONFLICT && strstr(error->message, "Could not fsync"))
+        return kind_named("FATAL");
     if (kind.code != FR_E_FATAL && strstr(error->message, "No space left on device"))
         return (struct error_kind){.code = FR_E_IO, .hint = "Free some space on the data disk."};
     if (kind.code != FR_E_CONFLICT) return kind;
-    /* Whatever stops a commit comes as a transaction's error. After a failed flush nothing says
-     * what the log holds, until it is read again at a start. */
-    if (strstr(error->message, "Could not fsync")) return kind_named("FATAL");
     if (strstr(error->message, " file \"")) return kind_named("IO");
     bool lacks_memory =
         strstr(error->message, "failed to pin") || strstr(error->message, "allocate");
