@@ -108,8 +108,16 @@ static fr_code start(const fr_kafka_config *config, rd_kafka_type_t type, rd_kaf
     client->handle = rd_kafka_new(type, conf, reason, sizeof reason);
     *out = client->handle ? client : NULL;
     if (client->handle) return FR_OK;
+    /* Its threads were late, as they seem when the clock is stepped, or could not be made. */
+    bool may_pass = rd_kafka_last_error() == RD_KAFKA_RESP_ERR__CRIT_SYS_RESOURCE;
     rd_kafka_conf_destroy(conf);
     fr_kafka_client_close(client);
+    if (may_pass) {
+        fr_error_set(err, FR_E_IO, -1, "freshet keeps trying.", "cannot start the Kafka client: %s",
+                     reason);
+        err->retryable = true;
+        return FR_E_IO;
+    }
     return fr_fail(err, FR_E_INVALID,
                    "Mend the table's 'properties.*', or the file, and RESUME it.",
                    "cannot set up the Kafka client: %s", reason);
