@@ -8,7 +8,7 @@
 #include <string.h>
 
 #define ROOM_PATIENCE FR_SECOND
-#define CHANGE_PAUSE (10 * FR_MILLISECOND)
+#define FIRST_PAUSE (10 * FR_MILLISECOND)
 enum { IDLE_CONNECTIONS = 8, MOST_DECODINGS = 10 };
 
 /* One caller's rows, waiting for a commit. It lives on that caller's stack. */
@@ -18,7 +18,8 @@ typedef struct ticket {
     fr_receipt *receipt;
     fr_channel channel; /* as this ticket leaves it */
     fr_error error;
-    bool stale; /* the table's definition has changed since the rows were decoded */
+    /* The table's definition has changed since the rows were decoded, or memory ran out. */
+    bool tries_again;
     bool done;
     struct ticket *next;
 } ticket;
@@ -156,10 +157,11 @@ static fr_code commit(fr_intake *intake, ticket *group, const ticket *end) {
     if (conn) rc = fr_conn_finish(conn, rc, &err);
     if (rc == FR_OK) FR_CRASH_POINT("rows.committed");
     /* The engine's memory may have gone to a query, so the sender must not give the rows up. */
-    if (rc == FR_E_LIMIT && err.retryable) err.code = FR_E_BUSY;
+    bool lacks_memory = rc == FR_E_LIMIT && err.retryable;
+    if (lacks_memory) err.code = FR_E_BUSY;
     for (ticket *each = group; each != end; each = each->next) {
         each->receipt->version = version;
-        each->stale = stale;
+        each->tries_again = stale || lacks_memory;
         if (rc != FR_OK) each->error = err;
     }
     return_connection(intake, conn);
@@ -252,8 +254,8 @@ fr_code fr_intake_write(fr_intake *intake, const char *table, const fr_parcel_sp
         if (self.error.code != FR_OK) rc = (*err = self.error).code;
         fr_parcel_clear(&parcel);
         fr_catalog_release(catalog);
-        if (!self.stale || decodings == MOST_DECODINGS) return rc;
-        fr_sleep(decodings * CHANGE_PAUSE);
+        if (!self.tries_again || decodings == MOST_DECODINGS) return rc;
+        fr_sleep(FIRST_PAUSE * decodings * decodings);
     }
 }
 

@@ -16,7 +16,7 @@ from urllib.parse import quote, urlencode, urlsplit
 import fastavro
 import pytest
 
-from support.agent import Agent
+from support.agent import Agent, resident_bytes_for_each_used
 
 NUMBERS = count(1)
 ROWS = [{"id": 1, "name": "Zoë", "price": 1.5}, {"id": 2, "name": 'a,"b"', "price": None}]
@@ -254,7 +254,7 @@ def test_limits_refuse_the_whole_body(agent):
     bomb = gzip.compress(b'{"id": 1}\n' * 2) + gzip.compress((b" " * 1023 + b"\n") * 1024) * 300
     before = peak_memory(agent)
     assert "decompressed" in table.post(bomb, 413, {"Content-Encoding": "gzip"})["error"]["message"]
-    assert peak_memory(agent) - before < 32 << 20
+    assert peak_memory(agent) - before < (32 << 20) * resident_bytes_for_each_used()
     table.post(gzip.compress(LINES.encode() * 100)[:-12], 400, {"Content-Encoding": "gzip"})
     assert "none was stored" in table.post('{"id": 1}\n' + "x\n" * 250_001, 400)["error"]["message"]
     assert table.rows() == []

@@ -25,6 +25,11 @@ Script = str | Path  # SQL text, or a file of it
 _SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|:\d+: runtime error: ")
 
 
+def resident_bytes_for_each_used() -> int:
+    """ThreadSanitizer keeps four bytes of its own for each byte of the program's."""
+    return 5 if b"libtsan" in subprocess.check_output(["ldd", BINARY]) else 1
+
+
 def assert_no_sanitizer_report(output: str) -> None:
     if found := _SANITIZER_REPORT.search(output):
         raise AssertionError(f"sanitizer report:\n{output[max(found.start() - 200, 0) :][:8000]}")
