@@ -61,7 +61,7 @@ test-sanitized: configured test-tools ## Unit, SQL and some integration tests un
 	FRESHET_BIN=build-asan/freshet $(PYTEST) -m 'not acceptance' $(SANITIZED:%=tests/integration/test_%.py) $(ARGS)
 
 test-threads: configured test-tools ## Integration tests under ThreadSanitizer; takes long
-	@$(call configure,build-tsan,-DCMAKE_BUILD_TYPE=Debug -DFRESHET_TSAN=ON -DFRESHET_TESTS=OFF)
+	@$(call configure,build-tsan,-DCMAKE_BUILD_TYPE=Debug -DFRESHET_TSAN=ON)
 	cmake --build build-tsan --parallel $(JOBS)
 	FRESHET_BIN=build-tsan/freshet $(PYTEST) $(ARGS)
 

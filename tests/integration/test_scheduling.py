@@ -6,7 +6,7 @@ import time
 import psutil
 import pytest
 
-from support.agent import SqlError
+from support.agent import SqlError, resident_bytes_for_each_used
 from support.background import repeating
 
 
@@ -131,6 +131,6 @@ def test_a_large_first_fill_never_makes_a_live_table_lie(agent, sized):
         )
     print(f"{len(lags)} looks, worst lag {max(lags):.2f} s, peak {max(memory) / 1e6:.0f} MB")
     assert len(lags) >= 5
-    assert max(memory) < 1000e6
+    assert max(memory) < 1000e6 * resident_bytes_for_each_used()
     assert agent.sql("SELECT count(*), sum(notes)::BIGINT FROM by_key") == [[1_000_003, rows]]
     agent.wait_for_rows("SELECT n FROM live", [[len(written)]])
