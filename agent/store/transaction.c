@@ -6,6 +6,8 @@
 
 #include <assert.h>
 
+#define ROLLBACK_PATIENCE FR_MINUTE
+
 fr_write *fr_conn_write_of(const fr_conn *conn, const fr_table *table) {
     FR_EACH (write, conn->writes)
         if (write->table == table) return write;
@@ -93,11 +95,29 @@ static void leave(fr_conn *conn, bool committed) {
     forget_transaction(conn);
 }
 
+/* Even this needs a little of the engine's memory, and until it gets some the connection is of no
+ * use. Any other failure means that DuckDB has rolled back already, or is past use and has said so.
+ */
+static void roll_back(fr_conn *conn) {
+    fr_error err;
+    fr_micros deadline = fr_monotonic() + ROLLBACK_PATIENCE;
+    while (fr_conn_control(conn, "ROLLBACK", &err) == FR_E_LIMIT) {
+        if (fr_monotonic() > deadline) {
+            fr_error_context(&err, "cannot roll a transaction back");
+            fr_store_fail(conn->store, &err);
+            return;
+        }
+        fr_sleep(10 * FR_MILLISECOND);
+    }
+}
+
 static fr_code begin(fr_conn *conn, bool writing, fr_error *err) {
     fr_gate_enter(&conn->store->gate, &conn->pass);
     conn->txn = writing ? FR_TXN_WRITE : FR_TXN_READ;
     fr_code rc = fr_conn_control(conn, writing ? "BEGIN" : "BEGIN TRANSACTION READ ONLY", err);
-    if (rc != FR_OK) leave(conn, false);
+    if (rc == FR_OK) return FR_OK;
+    roll_back(conn); /* it may have failed after it had begun */
+    leave(conn, false);
     return rc;
 }
 
@@ -155,8 +175,7 @@ fr_code fr_conn_finish_then(fr_conn *conn, fr_code outcome, void (*on_commit)(vo
     }
     if (conn->txn != FR_TXN_NONE) {
         bool committed = writing && outcome == FR_OK;
-        /* This fails only if DuckDB has rolled back already, or is past use and has said so. */
-        if (!committed) (void)!fr_conn_control(conn, "ROLLBACK", &(fr_error){0});
+        if (!committed) roll_back(conn);
         if (committed && on_commit) on_commit(context);
         leave(conn, committed);
     }
