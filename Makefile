@@ -72,7 +72,7 @@ test-packages: all ## As root: the .deb and the Dockerfile in bare Debian system
 	@scripts/install.sh python test package bare
 	scripts/pytest.sh -q tests/packages $(ARGS)
 
-test-slow: all test-tools ## Spark on the Iceberg tables, and jobs on a Flink cluster
+test-slow: all test-tools ## Most faults, Spark on the Iceberg tables, and jobs on a Flink cluster
 	$(PYTHON) tests/integration/with_kafka.py scripts/pytest.sh --long --timeout 3600 -m slow $(ARGS)
 
 lint: program ## Check format, layering, C, Python and shell

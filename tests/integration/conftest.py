@@ -1,11 +1,14 @@
 import os
+import re
 import shutil
+import subprocess
 from contextlib import ExitStack
 from itertools import count
 
 import pytest
 
-from support.agent import Agent
+from support.agent import BINARY, Agent
+from support.faults import Faults, build_library
 from support.flink_cluster import FlinkCluster
 from support.kafka import new_broker, shared_or_new
 from support.mysql import MysqlServer, has_mysql
@@ -162,6 +165,24 @@ def new_agent(tmp_path, running_agents):
 @pytest.fixture
 def agent(new_agent):
     return new_agent()
+
+
+@pytest.fixture(scope="session")
+def fault_library(tmp_path_factory):
+    if re.search(r"lib[at]san", subprocess.check_output(["ldd", BINARY], text=True)):
+        pytest.skip("a sanitizer must be the first to intercept the calls that this library does")
+    return build_library(tmp_path_factory.mktemp("faults"))
+
+
+@pytest.fixture
+def new_faults(fault_library, tmp_path_factory):
+    return lambda: Faults(fault_library, tmp_path_factory.mktemp("faults"))
+
+
+@pytest.fixture
+def faults(new_faults):
+    """For the processes that are started with `env=faults.env`."""
+    return new_faults()
 
 
 @pytest.fixture

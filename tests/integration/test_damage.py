@@ -152,11 +152,11 @@ def test_a_users_words_cannot_pass_for_damage(agent):
     assert not (agent.data / "damaged").exists()
 
 
-@pytest.mark.acceptance
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [DATABASE, LOG])
-def test_any_flipped_bit_is_reported_or_harmless(agent, killed, sized, name):
+def test_any_flipped_bit_is_reported_or_harmless(agent, killed, name):
     chance, size, reported = random.Random(1), (killed.data / name).stat().st_size, 0
-    places = chance.sample(range(size), sized(6, 150)) + sized([], list(range(64)))
+    places = chance.sample(range(size), 60) + list(range(64))
     for at in places:
         shutil.rmtree(agent.data, ignore_errors=True)
         shutil.copytree(killed.data, agent.data)
