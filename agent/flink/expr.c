@@ -141,23 +141,24 @@ static const char *field(fr_flink_printer *p, fr_expr *row, const char *name) {
 }
 
 static const char *compound(fr_flink_printer *p, fr_expr *expr) {
-    fr_expr *first = expr->args.count ? expr->args.items[0] : NULL;
+    fr_expr **operands = expr->args.items;
     const char *native = fr_flink_native(p, expr);
     if (native) return native;
     switch (expr->kind) {
     case FR_EXPR_AND:
     case FR_EXPR_OR:
     case FR_EXPR_NOT: return connective(p, expr);
-    case FR_EXPR_IS_NULL: return FR_TEXT(p, "(%s IS NULL)", fr_flink_expr(p, first));
-    case FR_EXPR_IS_NOT_NULL: return FR_TEXT(p, "(%s IS NOT NULL)", fr_flink_expr(p, first));
+    case FR_EXPR_IS_NULL: return FR_TEXT(p, "(%s IS NULL)", fr_flink_expr(p, operands[0]));
+    case FR_EXPR_IS_NOT_NULL: return FR_TEXT(p, "(%s IS NOT NULL)", fr_flink_expr(p, operands[0]));
     case FR_EXPR_COMPARE:
     case FR_EXPR_BETWEEN:
     case FR_EXPR_IN: return comparison(p, expr);
     case FR_EXPR_CASE: return choice(p, expr);
     case FR_EXPR_CAST:
-        return fr_flink_cast_value(p, fr_flink_expr(p, first), fr_flink_type_of(p, first),
-                                   fr_flink_type_of(p, expr), expr->is_try);
-    case FR_EXPR_FIELD: return field(p, first, expr->text);
+        return fr_flink_cast_value(p, fr_flink_expr(p, operands[0]),
+                                   fr_flink_type_of(p, operands[0]), fr_flink_type_of(p, expr),
+                                   expr->is_try);
+    case FR_EXPR_FIELD: return field(p, operands[0], expr->text);
     case FR_EXPR_INDEX:
     case FR_EXPR_CALL: return fr_flink_call(p, expr);
     case FR_EXPR_CLOCK:

@@ -248,7 +248,9 @@ def _freshet_rows(batch: Batch, names: Iterable[str], folder: Path) -> dict[str,
     data = ("--data", str(folder / "data"))
     script = batch.script(names).replace(FOLDER, str(folder))
     freshet("run", "-", *data, "--until-caught-up", "--http", "off", "--pg", "off", stdin=script)
-    parts = [f"SELECT '{name}' AS name, to_json(r)::VARCHAR AS row FROM {name} r" for name in names]
+    parts = [
+        f"SELECT '{name}' AS name, to_json({name})::VARCHAR AS row FROM {name}" for name in names
+    ]
     found = freshet("sql", *data, "--format", "csv", stdin=" UNION ALL ".join(parts)).stdout
     (folder / "rows.csv").write_text(found)
     rows = duckdb.read_csv(str(folder / "rows.csv"), header=True, all_varchar=True).fetchall()
@@ -274,5 +276,5 @@ def on_edges(path: Path) -> Batch:
 BATCHES: Mapping[str, Callable[[], Batch]] = {
     **{path.stem: partial(on_edges, path) for path in sorted(HERE.glob("*.txt"))},
     **{f"required-{seed}": partial(fuzzed, seed, True) for seed in (101, 102)},
-    **{f"fuzzed-{seed}": partial(fuzzed, seed, False) for seed in range(1, 11)},
+    **{f"fuzzed-{seed}": partial(fuzzed, seed, False) for seed in range(1, 12)},
 }
