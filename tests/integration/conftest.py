@@ -13,15 +13,13 @@ from support.flink_cluster import FlinkCluster
 from support.kafka import new_broker, shared_or_new
 from support.mysql import MysqlServer, has_mysql
 from support.postgres import PostgresServer
-from support.process import ROOT
 from support.s3 import S3
 from support.sdk import install_python_package
 
 # A sanitizer's own exit code is 1, which a test of a refusal would take for the refusal.
 os.environ.setdefault("ASAN_OPTIONS", "exitcode=86")
 os.environ.setdefault("UBSAN_OPTIONS", "exitcode=86:print_stacktrace=1")
-SUPPRESSIONS = ROOT / "tests/tools/tsan/suppressions.txt"
-os.environ.setdefault("TSAN_OPTIONS", f"exitcode=86:suppressions='{SUPPRESSIONS}'")
+os.environ.setdefault("TSAN_OPTIONS", "exitcode=86")
 
 
 @pytest.fixture(scope="session")
