@@ -73,4 +73,8 @@ if(FRESHET_TESTS)
   add_subdirectory(tests/unit)
   add_subdirectory(tests/sql)
   add_subdirectory(tests/fuzz/parsers)
+  # Others build these. Naming them here tells clang-tidy how.
+  add_library(linted_only OBJECT EXCLUDE_FROM_ALL tests/bench/checksum/checksum.c
+    tests/integration/support/faults.c tests/tools/tsan/c11_threads.c tests/tools/tsan/suppressions.c)
+  target_include_directories(linted_only PRIVATE connector/include)
 endif()
