@@ -124,8 +124,9 @@ static void note_unserved(server *s, const fr_object *view) {
     char *name = fr_arena_strdup(s->t->arena, fr_flink_label(s->t, view));
     for (char *c = name; *c; c++)
         if (iscntrl((unsigned char)*c)) *c = ' ';
-    add(s, FR_SQL_NEW(s->t->arena,
-                      "\n-- The view %I is not served, since it reads a table that is not.\n", name));
+    add(s,
+        FR_SQL_NEW(s->t->arena,
+                   "\n-- The view %I is not served, since it reads a table that is not.\n", name));
 }
 
 const char *fr_flink_serving_script(fr_flink_translator *t) {
