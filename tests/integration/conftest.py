@@ -1,13 +1,11 @@
 import os
-import re
 import shutil
-import subprocess
 from contextlib import ExitStack
 from itertools import count
 
 import pytest
 
-from support.agent import BINARY, Agent
+from support.agent import BINARY, Agent, sanitizer_flags
 from support.faults import Faults, build_library
 from support.flink_cluster import FlinkCluster
 from support.kafka import new_broker, shared_or_new
@@ -16,6 +14,7 @@ from support.postgres import PostgresServer
 from support.s3 import S3
 from support.sdk import install_python_package
 
+os.environ["FRESHET_BIN"] = str(BINARY)  # for scripts that run in another folder
 # A sanitizer's own exit code is 1, which a test of a refusal would take for the refusal.
 os.environ.setdefault("ASAN_OPTIONS", "exitcode=86")
 os.environ.setdefault("UBSAN_OPTIONS", "exitcode=86:print_stacktrace=1")
@@ -167,7 +166,7 @@ def agent(new_agent):
 
 @pytest.fixture(scope="session")
 def fault_library(tmp_path_factory):
-    if re.search(r"lib[at]san", subprocess.check_output(["ldd", BINARY], text=True)):
+    if sanitizer_flags():
         pytest.skip("a sanitizer must be the first to intercept the calls that this library does")
     return build_library(tmp_path_factory.mktemp("faults"))
 

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 import pytest
 
-from support.agent import BINARY
+from support.agent import BINARY, sanitizer_flags
 from support.process import ROOT, Process, free_port
 from support.sdk import WRITER
 from support.wait import wait_until
@@ -44,8 +44,7 @@ def test_the_example_builds_against_the_installed_library_in_each_way(agent, tmp
     output_of("cmake", "--install", BINARY.parent, "--component", "sdk", "--prefix", prefix)
     [shared] = prefix.rglob("libfreshet-sdk.so")
     assert "duckdb" not in output_of("ldd", shared)
-    runtimes = {"libasan": "-fsanitize=address,undefined", "libtsan": "-fsanitize=thread"}
-    sanitize = [flag for name, flag in runtimes.items() if name in output_of("ldd", shared)]
+    sanitize = sanitizer_flags()
 
     folder = str(shared.parent / "pkgconfig")
     flags = output_of("pkg-config", "--cflags", "--libs", "freshet-sdk", PKG_CONFIG_PATH=folder)

@@ -3,11 +3,13 @@ before the page is followed. What comes after checks what the examples have done
 
 import json
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from decimal import Decimal
 
 from manual.reader import Reader
+from support.agent import sanitizer_flags
 from support.certificates import make_certificates
 from support.database import Database
 from support.lake import hadoop_table, rows_of
@@ -243,7 +245,10 @@ def sdk(reader: Reader) -> Given:
                   CREATE TABLE clicks (id BIGINT, page STRING);""")
     reader.write("orders.jsonl", '{"id": 9, "city": "Rome", "total": 1}\n')
     prefix = reader.root / "usr/local"
+    compiler = f'#!/bin/sh\nexec {shutil.which("cc")} {" ".join(sanitizer_flags())} "$@"\n'
+    reader.write("/usr/local/bin/cc", compiler).chmod(0o755)
     reader.env |= {
+        "PATH": f"{prefix}/bin:{reader.env['PATH']}",
         "PYTHONPATH": str(reader.fixture("python_sdk")),
         "PKG_CONFIG_PATH": str(prefix / "lib/pkgconfig"),
         "LD_LIBRARY_PATH": str(prefix / "lib"),

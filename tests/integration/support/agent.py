@@ -25,9 +25,16 @@ Script = str | Path  # SQL text, or a file of it
 _SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|:\d+: runtime error: ")
 
 
+def sanitizer_flags() -> list[str]:
+    """What the program was built with, and so what must link with its libraries."""
+    runtimes = {"libasan": "-fsanitize=address,undefined", "libtsan": "-fsanitize=thread"}
+    libraries = subprocess.check_output(["ldd", BINARY], text=True)
+    return [flag for name, flag in runtimes.items() if name in libraries]
+
+
 def resident_bytes_for_each_used() -> int:
     """ThreadSanitizer keeps four bytes of its own for each byte of the program's."""
-    return 5 if b"libtsan" in subprocess.check_output(["ldd", BINARY]) else 1
+    return 5 if "-fsanitize=thread" in sanitizer_flags() else 1
 
 
 def assert_no_sanitizer_report(output: str) -> None:
