@@ -300,7 +300,8 @@ def counted_nations(postgres):
 def test_lookups_are_batched_and_cached(postgres, agent):
     queries = counted_nations(postgres)
     cache = {"lookup.cache": "PARTIAL", "lookup.partial-cache.max-rows": 6000}
-    agent.start(postgres.jdbc("nations", NAMES, cache) + ORDERS)
+    # Threads that miss the cache at one moment each ask, so only one gives a fixed count.
+    agent.start(postgres.jdbc("nations", NAMES, cache) + ORDERS, flags=["--threads", "1"])
     join = """SELECT name, count(*) FROM range(20000) JOIN nations FOR SYSTEM_TIME AS OF PROCTIME()
               ON id = range % 5001 GROUP BY name"""
     assert agent.sql(join) == [["old", 19996]]
