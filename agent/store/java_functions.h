@@ -12,9 +12,8 @@
  * digits, whose points are ignored. The result is a HUGEINT, or NULL past 38 digits. */
 #define FR_JAVA_DIVIDE FR_JAVA_PREFIX "divide"
 #define FR_JAVA_MULTIPLY FR_JAVA_PREFIX "multiply"
-#define FR_JAVA_DIVIDE_OR_FAIL                                                                     \
-    FR_JAVA_PREFIX "divide_or_fail" /* an error in place of that NULL                              \
-                                     */
+/* With an error in place of that NULL. */
+#define FR_JAVA_DIVIDE_OR_FAIL FR_JAVA_PREFIX "divide_or_fail"
 
 #define FR_JAVA_FLOAT_TEXT FR_JAVA_PREFIX "float_text"   /* (the engine's text for a float) */
 #define FR_JAVA_SPLIT_INDEX FR_JAVA_PREFIX "split_index" /* (text, separator, place from 0) */

@@ -104,16 +104,6 @@ void fr_sql_blob(fr_sql *sql, const void *bytes, size_t size) {
     add_text(sql, "')");
 }
 
-void fr_sql_string(fr_sql *sql, const char *text, size_t size) {
-    if (!memchr(text, '\0', size)) {
-        add_quoted(sql, '\'', text, size);
-        return;
-    }
-    add_text(sql, "decode(");
-    fr_sql_blob(sql, text, size);
-    add_text(sql, ")");
-}
-
 void fr_sql_names(fr_sql *sql, const fr_strings *names) {
     for (size_t i = 0; i < names->count; i++) {
         fr_sql_comma(sql, i);

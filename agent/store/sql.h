@@ -28,7 +28,6 @@ FR_NONNULL const char *fr_sql_str(const fr_sql *sql); /* lasts as long as the ar
 void fr_sql_template(fr_sql *sql, const char *text, ...);
 FR_NONNULL fr_sql *fr_sql_new_template(fr_arena *arena, const char *text, ...);
 
-void fr_sql_string(fr_sql *sql, const char *text, size_t size); /* may hold NULs */
 void fr_sql_blob(fr_sql *sql, const void *bytes, size_t size);
 void fr_sql_names(fr_sql *sql, const fr_strings *names); /* "a", "b" */
 /* Appends ", " unless `index` is 0. */

@@ -14,7 +14,7 @@ static void users_text_stays_text(void **state) {
         EXPECT_ROWS(f, texts[i], "SELECT column_name FROM (DESCRIBE SELECT 1 AS %I)", texts[i]);
     }
     fr_sql bytes = fr_sql_start(f->arena);
-    fr_sql_string(&bytes, "a\0'", 3);
+    fr_sql_blob(&bytes, "a\0'", 3);
     EXPECT_ROWS(f, "610027,7,-9223372036854775808", "SELECT hex(%S), 5 -%d, %D", &bytes, -2,
                 INT64_MIN);
 }

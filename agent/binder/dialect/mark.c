@@ -9,8 +9,7 @@
 static const char marked[] =
     "ascii btrim chr convert_tz date_format from_unixtime hash_code initcap is_alpha is_decimal "
     "is_digit locate lpad parse_url regexp regexp_extract regexp_replace replace reverse round "
-    "rpad "
-    "sha2 split split_index substr substring to_base64 to_date to_timestamp to_timestamp_ltz "
+    "rpad sha2 split split_index substr substring to_base64 to_date to_timestamp to_timestamp_ltz "
     "translate truncate unix_timestamp upper url_decode url_encode ";
 
 static bool is_marked(fr_site *site, const fr_rule *rule) {

@@ -51,7 +51,7 @@ static void find_row(fr_pg_statement *statement) {
 
 static void find_key(fr_pg_statement *statement) {
     const fr_token *at = statement->tokens.items;
-    if (!fr_token_is(at, "DELETE") || !fr_token_is(++at, "FROM")) return;
+    if (!at || !fr_token_is(at, "DELETE") || !fr_token_is(++at, "FROM")) return;
     do {
         if (!fr_token_is_name(++at)) return;
     } while (fr_token_is(++at, "."));
