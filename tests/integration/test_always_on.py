@@ -29,11 +29,15 @@ def test_the_file_levels_off_while_the_same_keys_are_replaced(agent, sized, keye
         f"FROM range(1000) AS keys(k), range({hashes}) AS parts(part) GROUP BY k"
     )
     write = "INSERT INTO" if keyed else "INSERT OVERWRITE"
-    started, sizes = time.monotonic(), []
+    took, sizes = [], []
     for number in range(rounds):
-        time.sleep(max(0, started + number * pace - time.monotonic()))
+        started = time.monotonic()
         agent.sql(f"{write} t SELECT k, {number}, '{number}' || v FROM noise")
         sizes.append(agent.metrics().value("freshet_storage_bytes"))
+        # The level follows the rate, so the second half goes no faster than the first could.
+        least = took[number - rounds // 2] if number >= rounds // 2 else pace
+        time.sleep(max(0, started + least - time.monotonic()))
+        took.append(time.monotonic() - started)
 
     assert agent.sql("SELECT count(*), min(round) FROM t") == [[1000, rounds - 1]]
     first_half, second_half = max(sizes[: rounds // 2]), max(sizes[rounds // 2 :])
