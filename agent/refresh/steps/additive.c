@@ -6,8 +6,9 @@
 
 /* Below this a delta is merged without asking what recomputing would cost. */
 enum { LARGE_DELTA = 10000 };
-/* Merging a new row's distinct value costs as much as recomputing about this many rows does. */
-enum { OLD_ROWS_FOR_EACH_NEW = 4 };
+/* Merging a new row's distinct value costs as much as recomputing about this many rows does: in
+ * DuckDB, and with FR_COUNT_DISTINCT. */
+enum { OLD_ROWS_FOR_EACH_NEW = 4, QUICK_OLD_ROWS_FOR_EACH_NEW = 16 };
 /* FR_COUNT_DISTINCT takes up to about 200 MB for these. */
 enum { MOST_VALUES_IN_MEMORY = 8000000 };
 
@@ -212,16 +213,27 @@ static void merge(fr_run *run, fr_run_delta delta) {
         if (costly[i]) fr_run_consider_counting(run, &step->distincts.items[i]);
 }
 
+/* Whether FR_COUNT_DISTINCT can give this total over `count` rows. */
+static bool is_quick_count(const fr_step *step, const fr_total *total, int64_t count) {
+    return total->distinct && total->kind == FR_TOTAL_COUNT && total->argument &&
+           fr_type_fits_bigint(total->argument->type) &&
+           count * (int64_t)step->distincts.count <= MOST_VALUES_IN_MEMORY;
+}
+
+static bool merging_is_cheaper(const fr_step *step, int64_t old_rows, int64_t new_rows) {
+    bool is_quick = true;
+    FR_EACH (total, step->totals)
+        is_quick &= !total->distinct || is_quick_count(step, total, old_rows + new_rows);
+    return old_rows > (is_quick ? QUICK_OLD_ROWS_FOR_EACH_NEW : OLD_ROWS_FOR_EACH_NEW) * new_rows;
+}
+
 /* The step's rows, from at most `count` rows of its input. */
 static const fr_sql *totals_of(const fr_run *run, const fr_sql *rows, int64_t count) {
     fr_arena *arena = run->arena;
     const fr_step *step = run->step;
-    bool fits = count * (int64_t)step->distincts.count <= MOST_VALUES_IN_MEMORY;
     fr_sql *sql = FR_SQL_NEW(arena, "(SELECT %S", fr_render_list(arena, &step->key));
     FR_EACH (total, step->totals) {
-
-        if (fits && total->distinct && total->kind == FR_TOTAL_COUNT && total->argument &&
-            fr_type_fits_bigint(total->argument->type))
+        if (is_quick_count(step, total, count))
             FR_SQL(sql, ", " FR_COUNT_DISTINCT "(%V)", fr_render_col(arena, total->argument));
         else
             FR_SQL(sql, ", %S", call_of(arena, total));
@@ -252,7 +264,6 @@ static bool recompute_touched_groups(fr_run *run, fr_run_delta delta) {
     fr_cols key = step->key;
     fr_strings fields = step->key_fields;
     for (size_t i = 0; i < step->key.count; i++) {
-
         if (!fr_type_is_instant(step->key.items[i]->type)) continue;
         key = (fr_cols){.items = &step->key.items[i], .count = 1};
         fields = (fr_strings){.items = &step->key_fields.items[i], .count = 1};
@@ -267,7 +278,7 @@ static bool recompute_touched_groups(fr_run *run, fr_run_delta delta) {
                    FR_SQL_NEW(arena, "SELECT sum(%I)::BIGINT FROM %S",
                               step->fields.items[step->key.count].name, old.relation),
                    &old_rows, 1);
-    if (old_rows > OLD_ROWS_FOR_EACH_NEW * delta.size) return false;
+    if (merging_is_cheaper(step, old_rows, delta.size)) return false;
 
     run->step_report->rule = "recompute touched groups";
     run->step_report->rows_read += old_rows;
