@@ -71,7 +71,9 @@ static struct error_kind kind_of(const report *error) {
      * what the log holds, until it is read again at a start. */
     if (kind.code == FR_E_CONFLICT && strstr(error->message, "Could not fsync"))
         return kind_named("FATAL");
-    if (kind.code != FR_E_FATAL && strstr(error->message, "No space left on device"))
+    /* Errors of other kinds can quote a user's own words, such as a line of a log. */
+    bool is_about_files = kind.code == FR_E_IO || kind.code == FR_E_CONFLICT;
+    if (is_about_files && strstr(error->message, "No space left on device"))
         return (struct error_kind){.code = FR_E_IO, .hint = "Free some space on the data disk."};
     if (kind.code != FR_E_CONFLICT) return kind;
     if (strstr(error->message, " file \"")) return kind_named("IO");

@@ -16,7 +16,7 @@ from urllib.parse import quote, urlencode, urlsplit
 import fastavro
 import pytest
 
-from support.agent import Agent, resident_bytes_for_each_used
+from support.agent import Agent, SqlError, resident_bytes_for_each_used
 
 NUMBERS = count(1)
 ROWS = [{"id": 1, "name": "Zoë", "price": 1.5}, {"id": 2, "name": 'a,"b"', "price": None}]
@@ -137,6 +137,16 @@ def test_defaults_and_computed_columns(shared):
         [10, "1", 2],
         [11, None, None],
     ]
+
+
+def test_a_bad_value_that_reads_like_a_full_disk_is_only_a_bad_value(shared):
+    table = Table(shared, "size STRING, twice AS 2 * CAST(size AS INT)")
+    receipt = table.post([{"size": "3"}, {"size": "No space left on device"}])
+    assert (receipt["accepted"], [item["row"] for item in receipt["rejections"]]) == (1, [2])
+    assert table.rows() == [["3", 6]]
+    with pytest.raises(SqlError) as caught:
+        shared.sql("SELECT 'No space left on device'::INT")
+    assert "TRY_CAST" in caught.value.hint
 
 
 def test_a_key_makes_upserts_and_deletes_in_order(shared):
