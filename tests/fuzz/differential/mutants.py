@@ -13,7 +13,6 @@ from pathlib import Path
 from support.process import ROOT
 
 RULES = "agent/refresh/steps"
-SOURCES = ("CMakeLists.txt", "agent", "cmake", "connector", "schemas", "sql")
 
 
 @dataclass(frozen=True)
@@ -75,10 +74,8 @@ def _build(folder: Path) -> None:
 
 def _copy_and_configure(folder: Path) -> None:
     shutil.rmtree(folder / "source", ignore_errors=True)
-    (folder / "source").mkdir(parents=True)
-    for name in SOURCES:
-        copy = shutil.copytree if (ROOT / name).is_dir() else shutil.copy2
-        copy(ROOT / name, folder / "source" / name)
+    not_source = shutil.ignore_patterns(".*", "build", "build-*", "tests")
+    shutil.copytree(ROOT, folder / "source", ignore=not_source)
     settings = ["-DFRESHET_TESTS=OFF", "-DCMAKE_BUILD_TYPE=Debug"]
     command = ["cmake", "-S", str(folder / "source"), "-B", str(folder), *settings]
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
