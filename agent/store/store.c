@@ -107,6 +107,9 @@ static fr_code open_engine(fr_store *store, const fr_store_config *config, fr_ar
         duckdb_set_config(options, "threads", fr_arena_printf(arena, "%d", config->threads));
     duckdb_set_config(options, "temp_directory",
                       store->directory ? fr_arena_printf(arena, "%s/spill", store->directory) : "");
+    /* 2.0.0 alone lets NULLs through `nullif(s, 'a') LIKE 'a%'`, if all of s starts with a. */
+    if (fr_text_equal(duckdb_library_version(), "v2.0.0"))
+        duckdb_set_config(options, "disabled_optimizers", "statistics_propagation");
     fr_code rc = FR_OK;
     if (duckdb_open_ext(store->file, &store->database, options, &problem) != DuckDBSuccess)
         rc = fr_store_open_error(store, problem, err);
