@@ -4,6 +4,7 @@
 
 #include "connect/registry.h"
 #include "ingest/host.h"
+#include "store/job.h"
 
 /* A probe's age is part of every reader's lag, so it gets a small share of the tightest. */
 #define PROBES_IN_A_LAG 8
@@ -13,19 +14,11 @@
 static fr_micros probe_interval(const fr_catalog *catalog, const fr_object *table) {
     fr_arena *arena = fr_arena_new();
     fr_micros tightest = MOST_PROBE_INTERVAL * PROBES_IN_A_LAG;
-    fr_objects reached = {0};
-    FR_PUSH(arena, reached, table);
-    for (size_t i = 0; i < reached.count; i++) {
-        const fr_object *object = reached.items[i];
-        bool scheduled = object->kind == FR_OBJECT_DYNAMIC_TABLE && !object->suspended;
-        if (scheduled && object->schedule.period > 0)
+    fr_objects reached = fr_catalog_downstream(catalog, table, arena);
+    FR_EACH (each, reached) {
+        const fr_object *object = *each;
+        if (fr_object_is_refreshed(object) && !object->suspended && object->schedule.period > 0)
             tightest = FR_MIN(tightest, object->schedule.period);
-        fr_objects readers = fr_catalog_readers(catalog, object, arena);
-        FR_EACH (reader, readers) {
-            bool known = false;
-            FR_EACH (other, reached) known |= *other == *reader;
-            if (!known) FR_PUSH(arena, reached, *reader);
-        }
     }
     fr_arena_free(arena);
     return FR_MAX(tightest / PROBES_IN_A_LAG, LEAST_PROBE_INTERVAL);

@@ -241,7 +241,8 @@ def test_an_idle_source_stays_fresh_and_writes_nothing(agent, kafka, topic):
     assert lag == pytest.approx(time.time() - 1_577_836_800, abs=15)
 
     def files():
-        return {path.name: path.stat().st_mtime_ns for path in agent.data.glob("freshet.duckdb*")}
+        paths = [agent.database_file, *agent.data.glob(f"{agent.database_file.name}.*")]
+        return {path.name: path.stat().st_mtime_ns for path in paths}
 
     def is_quiet_for_two_probes():
         before, until = files(), time.time() + 1.5
@@ -252,6 +253,28 @@ def test_an_idle_source_stays_fresh_and_writes_nothing(agent, kafka, topic):
         return files() == before
 
     wait_until(is_quiet_for_two_probes, "an idle source to write nothing", timeout=20)
+
+
+@pytest.mark.parametrize(
+    "readers",
+    [
+        "SET 'job.target-lag' = '200 ms'; INSERT INTO copy SELECT n FROM t",
+        "SET 'job.target-lag' = '1 min'; INSERT INTO copy SELECT n FROM t;"
+        " CREATE DYNAMIC TABLE total TARGET_LAG = '200 ms' AS SELECT sum(n) AS n FROM copy",
+    ],
+    ids=["its own", "its target's reader's"],
+)
+def test_a_source_is_probed_often_enough_for_a_jobs_lag(agent, kafka, topic, readers):
+    kafka.produce(topic, [{"n": 1}])
+    agent.start(kafka_table(kafka, topic), f"CREATE TABLE copy (n INT); {readers}")
+    wait_for_numbers(agent, [1])
+    stamps = set()
+
+    def has_probed_ten_times_in_three_seconds():
+        stamps.add(agent.metrics().value("freshet_data_timestamp_seconds", table="t"))
+        return sum(stamp > max(stamps) - 3 for stamp in stamps) >= 10
+
+    wait_until(has_probed_ten_times_in_three_seconds, "frequent probes", timeout=30)
 
 
 def test_key_fields(agent, kafka, topic):
