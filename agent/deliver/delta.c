@@ -47,6 +47,16 @@ static bool takes_over(const fr_delta_request *request) {
            stored_under(request->from.input) == stored_under(request->to.input);
 }
 
+/* A target keeps the rows that expire, even if the old query has had no refresh since. */
+static const fr_sql *replaced_rows(const fr_delta *delta, const fr_delta_request *request) {
+    fr_cursor from = request->from, to = request->to;
+    if (!request->keeps_expired || stored_under(from.input) != stored_under(to.input))
+        return rows_at(delta, from);
+    fr_sql rows = fr_sql_start(delta->arena);
+    fr_table_sql_unexpired_at(&rows, from.input, from.point.version, to.point.version);
+    return shaped(delta, from.input, &rows);
+}
+
 fr_delta fr_delta_make(const fr_delta_request *request, fr_arena *arena) {
     fr_cursor from = request->from, to = request->to;
     fr_delta delta = {.arena = arena, .columns = request->columns, .most_rows = INT64_MAX};
@@ -56,7 +66,7 @@ fr_delta fr_delta_make(const fr_delta_request *request, fr_arena *arena) {
     if (is_start(from) && (from.input != to.input || fr_table_get_spec(to.input)->input))
         return delta;
     if (from.input != to.input && !takes_over(request)) {
-        delta.removed = rows_at(&delta, from);
+        delta.removed = replaced_rows(&delta, request);
         delta.is_rebuilt = true;
         return delta;
     }

@@ -47,3 +47,12 @@ void fr_table_sql_without_expiry(fr_sql *added, fr_sql *removed, const fr_table 
                                                  " <= %D AND NOT " FR_ROW_EXPIRED,
                                   from, from, to));
 }
+
+void fr_table_sql_unexpired_at(fr_sql *sql, const fr_table *table, int64_t version, int64_t until) {
+    const fr_sql *born = FR_SQL_NEW(sql->arena, FR_ROW_VERSION " <= %D", version);
+    fr_table_sql_where(sql, table, born,
+                       FR_SQL_NEW(sql->arena,
+                                  "%S AND " FR_ROW_REMOVED " > %D AND (" FR_ROW_REMOVED
+                                  " > %D OR NOT " FR_ROW_EXPIRED ")",
+                                  born, version, until));
+}

@@ -20,5 +20,7 @@ FR_NODISCARD fr_code fr_table_expiries(fr_conn *conn, const fr_table *table, fr_
 /* As fr_table_sql_added and _removed with no connection, but as if those commits had not been. */
 void fr_table_sql_without_expiry(fr_sql *added, fr_sql *removed, const fr_table *table,
                                  int64_t from, int64_t to);
+/* The rows at `version`, but for those that have expired by the version `until`. */
+void fr_table_sql_unexpired_at(fr_sql *sql, const fr_table *table, int64_t version, int64_t until);
 
 #endif

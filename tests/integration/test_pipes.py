@@ -6,6 +6,7 @@ import pytest
 
 from support.agent import SqlError
 from support.kafka import PASSWORD, USER
+from support.sources import kafka_table
 from support.wait import wait_equal
 
 DIALECT = "SET 'table.sql-dialect' = 'clickzetta';"
@@ -140,6 +141,26 @@ def test_the_target_keeps_rows_whose_messages_have_expired(agent, kafka, topic):
     agent.sql(DIALECT + pipe(kafka, topic, shop="'x'").replace("CREATE", "CREATE OR REPLACE"))
     send(kafka, topic, [3])
     agent.wait_for_rows("FROM orders ORDER BY id", [[1, "north"], [2, "north"], [3, "x"]])
+
+
+@pytest.mark.acceptance
+def test_the_target_keeps_rows_that_expired_since_a_replaced_jobs_last_pass(agent, kafka, topic):
+    def job(factor):
+        return f"""SET 'job.target-lag' = '1 h';
+            CREATE OR REPLACE JOB copying AS INSERT INTO copy SELECT id * {factor} FROM t"""
+
+    send(kafka, topic, [1, 2])
+    agent.start(kafka_table(kafka, topic, columns="id INT"), "CREATE TABLE copy (id INT)")
+    agent.sql("ALTER TABLE t SET ('retention' = '1 h')")
+    agent.wait_for_rows("SELECT count(*) FROM t", [[2]])
+    agent.sql(f"{job(1)}; REFRESH JOB copying")
+    agent.sql("ALTER TABLE t SET ('retention' = '1 ms')")
+    agent.wait_for_rows("SELECT count(*) FROM t", [[0]])
+    agent.sql("ALTER TABLE t SET ('retention' = '1 h')")
+    agent.sql(job(10))
+    send(kafka, topic, [3])
+    agent.sql("REFRESH JOB copying")
+    assert agent.sql("FROM copy ORDER BY id") == [[1], [2], [30]]
 
 
 def test_a_pipe_logs_in_and_never_shows_its_password(agent, kafka, topic):
