@@ -47,15 +47,3 @@ void fr_delivery_note_unapplied(fr_conn *conn, const fr_object *job, int64_t row
            (long long)rows, rows == 1 ? "" : "s", why);
     fr_arena_free(arena);
 }
-
-fr_code fr_delivery_offer_resync(const fr_object *job, fr_error *err) {
-    if (strstr(err->hint, "RESYNC")) return err->code;
-    fr_arena *arena = fr_arena_new();
-    fr_code rc =
-        fr_error_hint(err,
-                      "%s%sALTER JOB %s RESYNC delivers its whole result again; RESYNC FROM "
-                      "NOW goes on with new changes only.",
-                      err->hint, *err->hint ? " " : "", fr_object_label(arena, job));
-    fr_arena_free(arena);
-    return rc;
-}

@@ -25,7 +25,4 @@ int64_t fr_delivery_unapplied(fr_store *store, const fr_object *job);
 /* Adds to that count with the connection's next commit, and logs `why`. */
 void fr_delivery_note_unapplied(fr_conn *conn, const fr_object *job, int64_t rows, const char *why);
 
-/* Gives an error the hint for a job that no longer knows what its target has. Returns its code. */
-fr_code fr_delivery_offer_resync(const fr_object *job, fr_error *err);
-
 #endif

@@ -35,26 +35,51 @@ static bool is_start(fr_cursor cursor) {
     return !cursor.input || cursor.point.version == 0;
 }
 
-static const fr_table *stored_under(const fr_table *table) {
-    while (fr_table_get_spec(table)->input) table = fr_table_get_spec(table)->input;
-    return table;
+static bool share_versions(const fr_table *a, const fr_table *b) {
+    return fr_table_stored_under(a) == fr_table_stored_under(b);
 }
 
 /* A sink that only appends cannot be given history again under a new query. Where both queries go
  * row by row over one table they share its versions, so the new one takes over from the old. */
 static bool takes_over(const fr_delta_request *request) {
     return fr_object_has(request->job, FR_JOB_APPENDS_ONLY) &&
-           stored_under(request->from.input) == stored_under(request->to.input);
+           share_versions(request->from.input, request->to.input);
 }
 
-/* A target keeps the rows that expire, even if the old query has had no refresh since. */
-static const fr_sql *replaced_rows(const fr_delta *delta, const fr_delta_request *request) {
+/* The version of the new result that stands for the old one's last pass. A stored one was filled
+ * there, and a derived one has its input's past. */
+static int64_t version_at_handover(const fr_capture *old, fr_cursor to) {
+    if (!fr_table_get_spec(to.input)->input) return 0;
+    FR_EACH (cursor, old->cursors)
+        if (share_versions(cursor->input, to.input)) return cursor->point.version;
+    return to.point.version;
+}
+
+/* Between two results, neither of which may lose to the target a row that has expired. */
+static void hand_over(fr_delta *delta, const fr_delta_request *request) {
+    fr_arena *arena = delta->arena;
     fr_cursor from = request->from, to = request->to;
-    if (!request->keeps_expired || stored_under(from.input) != stored_under(to.input))
-        return rows_at(delta, from);
-    fr_sql rows = fr_sql_start(delta->arena);
-    fr_table_sql_unexpired_at(&rows, from.input, from.point.version, to.point.version);
-    return shaped(delta, from.input, &rows);
+    fr_sql removed = fr_sql_start(arena), of_old = fr_sql_start(arena),
+           of_new = fr_sql_start(arena);
+    /* Their input's rows expire only once they have been delivered. */
+    if (share_versions(from.input, to.input)) {
+        fr_table_sql_unexpired_at(&removed, from.input, from.point.version, to.point.version);
+        delta->removed = shaped(delta, from.input, &removed);
+        return;
+    }
+    fr_capture old = {.table = from.input};
+    fr_store_capture(request->store, &old, 1, arena);
+    int64_t last = old.point.version;
+    fr_table_sql_unexpired_at(&removed, from.input, from.point.version, last);
+    fr_table_sql_expired(&of_old, from.input, from.point.version, from.point.version, last);
+    fr_table_sql_expired(&of_new, to.input, 0, version_at_handover(&old, to), to.point.version);
+    delta->removed = shaped(delta, from.input, &removed);
+    /* The old result's rows count as earlier than any of the new one's. */
+    delta->added = FR_SQL_NEW(arena,
+                              "(SELECT * REPLACE (" FR_ROW_VERSION " - %D AS " FR_ROW_VERSION
+                              ") FROM %S UNION ALL %S UNION ALL %S)",
+                              last, shaped(delta, from.input, &of_old),
+                              shaped(delta, to.input, &of_new), delta->present);
 }
 
 fr_delta fr_delta_make(const fr_delta_request *request, fr_arena *arena) {
@@ -66,7 +91,10 @@ fr_delta fr_delta_make(const fr_delta_request *request, fr_arena *arena) {
     if (is_start(from) && (from.input != to.input || fr_table_get_spec(to.input)->input))
         return delta;
     if (from.input != to.input && !takes_over(request)) {
-        delta.removed = replaced_rows(&delta, request);
+        if (request->keeps_expired)
+            hand_over(&delta, request);
+        else
+            delta.removed = rows_at(&delta, from);
         delta.is_rebuilt = true;
         return delta;
     }
@@ -93,7 +121,7 @@ fr_code fr_delta_check_held(const fr_delta_request *request, fr_error *err) {
     fr_error_set(err, FR_E_GAP, -1, NULL,
                  "changes that it had yet to deliver were held for as long as is allowed, and have "
                  "been purged");
-    return fr_delivery_offer_resync(request->job, err);
+    return fr_job_offer_resync(request->job, err);
 }
 
 static const fr_sql *as_adds(const fr_delta *delta, const fr_sql *rows, bool adds) {

@@ -21,6 +21,7 @@ typedef struct fr_delta {
 } fr_delta;
 
 typedef struct fr_delta_request {
+    fr_store *store;
     const fr_object *job;
     fr_columns columns; /* those that the job lacks take their defaults */
     fr_cursor from, to;

@@ -174,7 +174,12 @@ static fr_code send_range(fr_outlet *outlet, fr_cursor to, fr_progress progress,
      * so it is told when an aggregate shrinks. */
     bool follows_expiry = fr_object_has(outlet->job, FR_JOB_UPDATES) &&
                           plan->input == FR_SINK_CHANGES && plan->object->primary_key.count == 0;
-    fr_delta_request request = {outlet->job, outlet->columns, outlet->sent, to, !follows_expiry};
+    fr_delta_request request = {fr_conn_store(outlet->conn),
+                                outlet->job,
+                                outlet->columns,
+                                outlet->sent,
+                                to,
+                                !follows_expiry};
     fr_pages pages = {outlet->conn, fr_delta_make(&request, arena), plan->input,
                       plan->object->primary_key};
     if (!fr_cursor_equal(outlet->sent, to)) {
@@ -241,7 +246,7 @@ static fr_code send_new(fr_outlet *outlet, bool flush, fr_arena *arena, fr_error
 }
 
 static fr_code explained(const fr_outlet *outlet, fr_code rc, fr_error *err) {
-    return rc == FR_E_GAP ? fr_delivery_offer_resync(outlet->job, err) : rc;
+    return rc == FR_E_GAP ? fr_job_offer_resync(outlet->job, err) : rc;
 }
 
 fr_code fr_outlet_send(fr_outlet *outlet, bool flush, fr_error *err) {

@@ -142,8 +142,9 @@ static fr_code deliver(transfer *t, fr_cursor to, fr_progress progress) {
         fr_table_set_progress(t->conn, t->job->delivered, progress);
         return FR_OK;
     }
-    t->request = (fr_delta_request){t->job, settable_columns(t), from, to,
-                                    .keeps_expired = !fr_object_has(t->job, FR_JOB_UPDATES)};
+    t->request =
+        (fr_delta_request){store, t->job, settable_columns(t),
+                           from,  to,     .keeps_expired = !fr_object_has(t->job, FR_JOB_UPDATES)};
     FR_TRY(fr_conn_use(t->conn, NULL, t->target->time_zone, t->err));
     FR_TRY(fr_conn_begin_write(t->conn, (fr_table *[]){t->target->table, t->job->delivered}, 2,
                                "JOB", t->err));

@@ -233,8 +233,10 @@ static fr_code put_in_catalog(const task *t, fr_error *err) {
     fr_settings_set(arena, &object.properties, FR_PROPERTY_FULL_REASON, t->facts->full_reason);
     fr_settings_set(arena, &object.properties, FR_PROPERTY_PARTIAL_REASON,
                     t->facts->partial_reason);
-    if (object.kind == FR_OBJECT_JOB)
+    if (object.kind == FR_OBJECT_JOB) {
         fr_settings_set(arena, &object.properties, FR_JOB_UPDATES, t->facts->updates);
+        fr_settings_set(arena, &object.properties, FR_JOB_RESYNC, NULL);
+    }
     fr_settings_set(arena, &object.properties, FR_PROPERTY_WATERMARK_COLUMN,
                     t->facts->event_column);
     fr_settings_set(arena, &object.properties, FR_PROPERTY_TIME_UPDATES,

@@ -165,13 +165,17 @@ static fr_code resync(fr_run *run, const fr_object *job) {
     fr_object *changed = fr_object_copy(run->arena, job);
     changed->suspended = false;
     FR_TRY(fr_job_start_afresh(run, changed));
+    fr_capture result = {.table = job->table};
+    fr_store_capture(run->agent->store, &result, 1, run->arena);
+    if (fr_job_has_lost_hold(&result))
+        fr_settings_set(run->arena, &changed->properties, FR_JOB_RESYNC,
+                        from_now ? FR_RESYNC_FROM_NOW : "all");
     fr_code rc = FR_OK;
     if (from_now) {
-        fr_cursor now = {job->table, fr_table_point(job->table)};
+        fr_cursor now = {job->table, result.point};
         rc = fr_conn_begin_write(run->conn, &changed->delivered, 1, "JOB", run->err);
         if (rc == FR_OK)
-            fr_delivery_write(run->conn, changed,
-                              &(fr_delivery){now, now, fr_table_progress(job->table)});
+            fr_delivery_write(run->conn, changed, &(fr_delivery){now, now, result.progress});
         rc = fr_conn_finish(run->conn, rc, run->err);
     }
     if (rc == FR_OK) rc = fr_run_put(run, changed);

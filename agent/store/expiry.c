@@ -27,9 +27,8 @@ fr_code fr_table_expiries(fr_conn *conn, const fr_table *table, fr_point from, f
     return FR_OK;
 }
 
-void fr_table_sql_without_expiry(fr_sql *added, fr_sql *removed, const fr_table *table,
-                                 int64_t from, int64_t to) {
-    fr_arena *arena = added->arena;
+static const fr_sql *born_by_change(fr_arena *arena, const fr_table *table, int64_t from,
+                                    int64_t to) {
     fr_sql *born = FR_SQL_NEW(arena, FR_ROW_VERSION " > %D AND " FR_ROW_VERSION " <= %D", from, to);
     /* A result can gain rows by its input's expiry, as when a sum shrinks. */
     if (!table->spec->input)
@@ -37,6 +36,13 @@ void fr_table_sql_without_expiry(fr_sql *added, fr_sql *removed, const fr_table 
                " AND " FR_ROW_VERSION " NOT IN (SELECT version FROM " FR_INTERNAL_SCHEMA
                ".commits WHERE table_id = %D AND changed AND operation = %L AND version > %D)",
                table->id, FR_OPERATION_EXPIRE, from);
+    return born;
+}
+
+void fr_table_sql_without_expiry(fr_sql *added, fr_sql *removed, const fr_table *table,
+                                 int64_t from, int64_t to) {
+    fr_arena *arena = added->arena;
+    const fr_sql *born = born_by_change(arena, table, from, to);
     fr_table_sql_where(
         added, table, born,
         FR_SQL_NEW(arena, "%S AND (" FR_ROW_REMOVED " > %D OR " FR_ROW_EXPIRED ")", born, to));
@@ -55,4 +61,14 @@ void fr_table_sql_unexpired_at(fr_sql *sql, const fr_table *table, int64_t versi
                                   "%S AND " FR_ROW_REMOVED " > %D AND (" FR_ROW_REMOVED
                                   " > %D OR NOT " FR_ROW_EXPIRED ")",
                                   born, version, until));
+}
+
+void fr_table_sql_expired(fr_sql *sql, const fr_table *table, int64_t born_after,
+                          int64_t gone_after, int64_t until) {
+    fr_table_sql_where(sql, table, NULL,
+                       FR_SQL_NEW(sql->arena,
+                                  "%S AND " FR_ROW_REMOVED " > %D AND " FR_ROW_REMOVED
+                                  " <= %D AND " FR_ROW_EXPIRED,
+                                  born_by_change(sql->arena, table, born_after, until), gone_after,
+                                  until));
 }

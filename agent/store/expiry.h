@@ -22,5 +22,8 @@ void fr_table_sql_without_expiry(fr_sql *added, fr_sql *removed, const fr_table 
                                  int64_t from, int64_t to);
 /* The rows at `version`, but for those that have expired by the version `until`. */
 void fr_table_sql_unexpired_at(fr_sql *sql, const fr_table *table, int64_t version, int64_t until);
+/* The rows that came after one version, and had expired after another and by a third. */
+void fr_table_sql_expired(fr_sql *sql, const fr_table *table, int64_t born_after,
+                          int64_t gone_after, int64_t until);
 
 #endif

@@ -1,5 +1,7 @@
 #include "store/job.h"
 
+#include <string.h>
+
 #include "core/text.h"
 
 bool fr_object_has(const fr_object *object, const char *property) {
@@ -49,4 +51,22 @@ fr_objects fr_catalog_downstream(const fr_catalog *catalog, const fr_object *obj
     fr_objects all = {0};
     add_downstream(catalog, object, arena, &all);
     return all;
+}
+
+bool fr_job_has_lost_hold(const fr_capture *result) {
+    FR_EACH (cursor, result->cursors)
+        if (cursor->point.version < fr_table_oldest_version(cursor->input)) return true;
+    return false;
+}
+
+fr_code fr_job_offer_resync(const fr_object *job, fr_error *err) {
+    if (strstr(err->hint, "RESYNC")) return err->code;
+    fr_arena *arena = fr_arena_new();
+    fr_code rc =
+        fr_error_hint(err,
+                      "%s%sALTER JOB %s RESYNC delivers its whole result again; RESYNC FROM "
+                      "NOW goes on with new changes only.",
+                      err->hint, *err->hint ? " " : "", fr_object_label(arena, job));
+    fr_arena_free(arena);
+    return rc;
 }

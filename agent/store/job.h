@@ -5,6 +5,7 @@
 #define FR_STORE_JOB_H
 
 #include "store/catalog.h"
+#include "store/progress.h"
 
 /* Keys of a job's `properties`. */
 #define FR_JOB_TARGET "job.target" /* the id of the table that it writes to */
@@ -15,6 +16,10 @@
 #define FR_JOB_ONCE "job.once"
 /* Why its query can take a row back, though its inputs do not; absent if it cannot. */
 #define FR_JOB_UPDATES "job.updates"
+/* From a RESYNC after its result lost its hold, until that is rebuilt: "all" or FR_RESYNC_FROM_NOW.
+ */
+#define FR_JOB_RESYNC "job.resync"
+#define FR_RESYNC_FROM_NOW "from now"
 #define FR_JOB_APPENDS_ONLY "job.appends-only" /* its target takes nothing else */
 
 /* A column that a job's result may have: it orders the rows that one refresh has added. */
@@ -34,5 +39,10 @@ fr_objects fr_catalog_writers(const fr_catalog *catalog, const fr_object *target
 /* All that the rows of `object` reach, through readers and through jobs' targets. */
 fr_objects fr_catalog_downstream(const fr_catalog *catalog, const fr_object *object,
                                  fr_arena *arena);
+
+/* Whether changes that a result has yet to read may have been purged. */
+bool fr_job_has_lost_hold(const fr_capture *result);
+/* Gives an error the hint for a job that no longer knows what its target has. Returns its code. */
+fr_code fr_job_offer_resync(const fr_object *job, fr_error *err);
 
 #endif

@@ -13,7 +13,8 @@ typedef struct candidate {
     int64_t travel_version;  /* current when its time-travel window starts */
     int64_t hold_version;    /* readers that are behind this have lost their hold */
     int64_t read_by_all, horizon;
-    bool is_jobs; /* a job's result, now or when it last delivered */
+    bool is_jobs;    /* a job's result, now or when it last delivered */
+    bool is_awaited; /* by a job's delivery, which is still at the result that this replaced */
 } candidate;
 
 typedef struct purge {
@@ -108,10 +109,13 @@ static fr_code find_candidates(purge *p, fr_error *err) {
 static void mark_results_of_jobs(const purge *p) {
     FR_EACH (job, p->catalog->objects) {
         if ((*job)->kind != FR_OBJECT_JOB) continue;
+        const fr_cursors *delivered = &(*job)->delivered->state.cursors;
         FR_EACH (each, p->candidates) {
-            each->is_jobs |= each->table == (*job)->table;
-            FR_EACH (cursor, (*job)->delivered->state.cursors)
-                each->is_jobs |= each->table == cursor->input;
+            bool is_current = each->table == (*job)->table;
+            each->is_jobs |= is_current;
+            each->is_awaited |=
+                is_current && delivered->count > 0 && delivered->items[0].input != each->table;
+            FR_EACH (cursor, *delivered) each->is_jobs |= each->table == cursor->input;
         }
     }
 }
@@ -123,7 +127,8 @@ static void raise_horizons(const purge *p) {
     pthread_mutex_lock(&store->lock);
     mark_results_of_jobs(p);
     FR_EACH (each, p->candidates)
-        each->horizon = each->read_by_all = each->table->state.point.version;
+        each->horizon = each->read_by_all =
+            each->is_awaited ? each->hold_version : each->table->state.point.version;
     FR_EACH (reader, store->tables) {
         FR_EACH (cursor, (*reader)->state.cursors) {
             candidate *input = candidate_of(p, cursor->input);

@@ -53,6 +53,8 @@ fr_point fr_table_point(const fr_table *table); /* the last committed; any threa
 fr_point fr_table_point_in(const fr_conn *conn, const fr_table *table);
 /* The earliest version that can still be read. Ask inside the transaction that reads it. */
 int64_t fr_table_oldest_version(const fr_table *table);
+/* The table that has the rows of a derived one, whose versions it shares; else itself. */
+const fr_table *fr_table_stored_under(const fr_table *table);
 /* Whether no row that it had at `version`, or has had since, can have been purged. Ask after
  * reading. */
 bool fr_table_has_rows_since(const fr_table *table, int64_t version);

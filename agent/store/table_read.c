@@ -88,18 +88,19 @@ void fr_table_sql_where(fr_sql *sql, const fr_table *table, const fr_sql *live,
     add_slice(sql, table, &(slice){live, gone});
 }
 
-static const fr_table *stored_under(const fr_table *table) {
+const fr_table *fr_table_stored_under(const fr_table *table) {
     while (table->spec->input) table = table->spec->input;
     return table;
 }
 
 bool fr_table_has_rows_since(const fr_table *table, int64_t version) {
-    table = stored_under(table);
+    table = fr_table_stored_under(table);
     return version >= fr_table_oldest_version(table) || table->last_removal <= version;
 }
 
 static bool may_have_removed_after(const fr_conn *conn, const fr_table *table, int64_t version) {
-    return !conn || conn->txn == FR_TXN_NONE || stored_under(table)->last_removal > version;
+    return !conn || conn->txn == FR_TXN_NONE ||
+           fr_table_stored_under(table)->last_removal > version;
 }
 
 /* The view of a table that buries rows would go through all of those, for a few new ones. */
@@ -122,7 +123,7 @@ static slice slice_of(fr_arena *arena, const fr_conn *conn, const fr_table *tabl
     int64_t there_at = fate == FR_ROWS_REMOVED ? from : to;
     slice rows = {.live = fate == FR_ROWS_REMOVED ? NULL : born};
     if (fate == FR_ROWS_ADDED)
-        rows.source = source_of_added(arena, conn, stored_under(table), from);
+        rows.source = source_of_added(arena, conn, fr_table_stored_under(table), from);
     if (!may_have_removed_after(conn, table, there_at)) return rows;
     fr_sql *gone = FR_SQL_NEW(arena, "%S AND " FR_ROW_REMOVED " > %D", born, there_at);
     if (fate == FR_ROWS_REMOVED) FR_SQL(gone, " AND " FR_ROW_REMOVED " <= %D", to);
