@@ -19,8 +19,8 @@ configure = if [ ! -f $(1)/build.ninja ] || [ -n '$(CMAKE_FLAGS)' ]; then \
 
 .NOTPARALLEL:
 .PHONY: all program configured test-tools demo demo-warehouse test test-plain test-sanitized \
-	test-threads test-acceptance test-slow lint format bench fuzz-parsers fuzz-queries fuzz-mutants \
-	oracle-expressions \
+	test-threads test-acceptance test-slow lint format bench bench-page fuzz-parsers fuzz-queries \
+	fuzz-mutants oracle-expressions \
 	oracle-formats oracle-spark oracle-streams oracle-translation package test-packages clean help
 
 all: configured ## Build everything into build/
@@ -85,6 +85,9 @@ format: ## Format the C and Python sources
 
 bench: all test-tools ## Run the benchmark NAME=x; ARGS=--help lists its options
 	PYTHONPATH=tests:tests/integration $(PYTHON) -m bench $(NAME) $(ARGS)
+
+bench-page: test-tools ## Put the full runs in build/bench into docs/performance.md
+	PYTHONPATH=tests:tests/integration $(PYTHON) -m bench.page
 
 fuzz-parsers: ## Run libFuzzer briefly on each parser; ARGS=600 for ten minutes each
 	@scripts/install.sh build fuzz

@@ -7,11 +7,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.measure import Cost, measure
+from bench.measure import LONGEST_RUN, Cost, measure
 from support.process import Process, fetch
 
 JOB = Path(__file__).with_name("FlinkJob.java")
-JVM = ["-XX:+UseParallelGC", "-Xms3g", "-Xmx3g"]
+HEAP_MB = 3072
+
+
+def jvm_options(heap_mb: int) -> list[str]:
+    return ["-XX:+UseParallelGC", f"-Xms{heap_mb}m", f"-Xmx{heap_mb}m"]
+
+
+JVM = jvm_options(HEAP_MB)
 
 LOCAL_SETTINGS = {
     "execution.target": "local",
@@ -80,12 +87,19 @@ def java_command(
 
 
 def run_flink(
-    folder: Path, statements: Sequence[str], key_columns: int, settings: Mapping[str, str]
+    folder: Path,
+    statements: Sequence[str],
+    key_columns: int,
+    settings: Mapping[str, str],
+    heap_mb: int = HEAP_MB,
+    timeout: int = LONGEST_RUN,
 ) -> FlinkRun:
     """Runs a bounded job that prints to a table whose first `key_columns` are its key."""
     process = Process(folder / "flink.log")
-    command = [*java_command(folder, JOB, JVM, {**SETTINGS, **settings}), *statements]
-    cost = measure(process, command, lambda: bool(_CHANGE.search(process.log())))
+    java = java_command(folder, JOB, jvm_options(heap_mb), {**SETTINGS, **settings})
+    cost = measure(
+        process, [*java, *statements], lambda: bool(_CHANGE.search(process.log())), timeout
+    )
 
     output = process.log()
     times = re.search(r"start-up CPU ms (\d+), job ms (\d+)", output)

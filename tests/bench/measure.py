@@ -10,6 +10,8 @@ from pathlib import Path
 
 from support.process import Process
 
+LONGEST_RUN = 1800  # seconds
+
 
 @dataclass
 class Cost:
@@ -19,11 +21,15 @@ class Cost:
     first_result_seconds: float  # from launch; `seconds` if none was seen before the end
 
 
+class Failed(SystemExit):
+    """Ends the benchmark with its message, unless the failure was to be expected."""
+
+
 def measure(
     process: Process,
     command: Sequence[str | Path],
     has_result: Callable[[], bool] | None = None,
-    timeout: int = 1800,
+    timeout: int = LONGEST_RUN,
 ) -> Cost:
     """Runs a command that must succeed, asking `has_result` every 50 ms until it says yes."""
     record = process.log_path.with_suffix(".cost.json")
@@ -40,6 +46,6 @@ def measure(
     finally:
         process.end(signal.SIGTERM)
     if code != 0:
-        sys.exit(f"{process.log()[-6000:]}\n{command[0]} failed, or ran for over {timeout} s")
+        raise Failed(f"{process.log()[-6000:]}\n{command[0]} failed, or ran for over {timeout} s")
     cost = json.loads(record.read_text())
     return Cost(**cost, first_result_seconds=min(first, cost["seconds"]))

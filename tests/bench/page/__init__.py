@@ -1,0 +1,1 @@
+"""The table and the chart of docs/performance.md, from the records of full runs."""
