@@ -110,7 +110,7 @@ static bool stop_unwanted(fr_ingestor *ingestor, const fr_catalog *catalog, fr_a
 }
 
 static void run_together(fr_ingestor *ingestor, const fr_catalog *catalog, fr_feed *leader,
-                         fr_arena *arena) {
+                         size_t sources, fr_arena *arena) {
     FR_LIST(fr_feed *) feeds = {0};
     FR_LIST(fr_runner_table) tables = {0};
     fr_micros interval = MOST_PROBE_INTERVAL;
@@ -133,7 +133,7 @@ static void run_together(fr_ingestor *ingestor, const fr_catalog *catalog, fr_fe
             (*feed)->started_at = fr_monotonic();
         }
     }
-    fr_runner_set_probe_interval(feeds.items[0]->runner, interval);
+    fr_runner_set_pace(feeds.items[0]->runner, interval, sources);
 }
 
 void fr_feeds_match_runners(fr_ingestor *ingestor, const fr_catalog *catalog) {
@@ -141,7 +141,10 @@ void fr_feeds_match_runners(fr_ingestor *ingestor, const fr_catalog *catalog) {
     /* What is wanted may change while the lock is let go. */
     do find_leaders(ingestor, catalog);
     while (stop_unwanted(ingestor, catalog, arena));
+    size_t sources = 0;
+    for (const fr_feed *feed = ingestor->feeds; feed; feed = feed->next)
+        sources += feed->leader == feed;
     for (fr_feed *feed = ingestor->feeds; feed; feed = feed->next)
-        if (feed->leader == feed) run_together(ingestor, catalog, feed, arena);
+        if (feed->leader == feed) run_together(ingestor, catalog, feed, sources, arena);
     fr_arena_free(arena);
 }

@@ -5,9 +5,8 @@
 #include "ingest/writer.h"
 
 #define MESSAGES_A_POLL 8192
-/* How long rows wait for company, when nothing else calls for a commit. */
-#define LINGER (250 * FR_MILLISECOND)
 #define BACKLOG_LINGER (750 * FR_MILLISECOND)
+#define LONGEST_UNWAKEABLE_WAIT (250 * FR_MILLISECOND)
 #define WRITER_WAIT (50 * FR_MILLISECOND)
 /* Commits then grow again, since the memory may have gone to a query that has ended. */
 #define MEMORY_CAUTION (10 * FR_SECOND)
@@ -132,7 +131,8 @@ static fr_code store_rest(reading *r, fr_error *err) {
 static fr_micros time_left(const reading *r) {
     const fr_load *load = r->host.lanes->load;
     fr_micros wanted_at = r->runner->wanted_at;
-    fr_micros linger = r->polled >= MESSAGES_A_POLL / 2 ? BACKLOG_LINGER : LINGER;
+    fr_micros linger = r->runner->linger;
+    if (r->polled >= MESSAGES_A_POLL / 2) linger = FR_MAX(linger, BACKLOG_LINGER);
     if (load->complete_at != FR_UNKNOWN) {
         bool awaited = wanted_at > r->sent_complete_at && load->complete_at >= wanted_at;
         bool first = r->sent_complete_at == FR_UNKNOWN;
@@ -156,6 +156,7 @@ static size_t room_left(const reading *r) {
 static fr_code poll_source(reading *r, fr_micros wait, fr_error *err) {
     size_t before = count_unsent(r), room = room_left(r);
     bool was_in_transaction = r->poll.in_transaction;
+    if (!r->host.calls->wake) wait = FR_MIN(wait, LONGEST_UNWAKEABLE_WAIT);
     r->poll = (fr_poll){.longest_wait = wait,
                         .most_messages = FR_MAX(FR_MIN(room, MESSAGES_A_POLL), 1),
                         .probe_interval = r->runner->probe_interval,
@@ -207,7 +208,7 @@ static fr_code read_until_end(reading *r, fr_error *err) {
             return fail_after_storing(r, err);
         }
         if (r->poll.ended) return store_rest(r, err);
-        wait = LINGER;
+        wait = r->runner->linger;
         if (r->poll.in_transaction) continue;
         bool full = room_left(r) == 0;
         wait = found_first_position(r) ? 0 : time_left(r);
@@ -216,14 +217,14 @@ static fr_code read_until_end(reading *r, fr_error *err) {
                     : reclaim(r, due && r->polled == 0 ? WRITER_WAIT : 0, err));
         if (!due || r->lent) continue;
         send_loads(r);
-        wait = LINGER;
+        wait = r->runner->linger;
     }
 }
 
 static fr_code read_until_answered(reading *r, fr_error *err) {
     do {
         FR_TRY(check_running(r->runner, err));
-        err->code = poll_source(r, LINGER, err);
+        err->code = poll_source(r, r->runner->linger, err);
         if (err->code != FR_OK) return err->code;
         if (r->poll.trouble) return (*err = *r->poll.trouble).code;
     } while (r->polled == 0 && r->poll.complete_at == FR_UNKNOWN && !r->poll.ended);

@@ -17,7 +17,7 @@ struct fr_runner {
     const fr_ingestor_config *config;
     pthread_t thread;
     atomic_bool stopping;
-    _Atomic fr_micros probe_interval, wanted_at;
+    _Atomic fr_micros probe_interval, linger, wanted_at;
 
     /* The thread's own. */
     fr_arena *arena;

@@ -6,6 +6,10 @@
 
 #define FIRST_PAUSE (100 * FR_MILLISECOND)
 #define LONGEST_PAUSE (3 * FR_SECOND)
+/* How long rows wait for company, when nothing else calls for a commit. One costs about 10 ms of
+ * CPU however few its rows, so many sources each commit less often. */
+#define LEAST_LINGER (250 * FR_MILLISECOND)
+#define LINGER_FOR_A_SOURCE (60 * FR_MILLISECOND)
 
 static bool is_current(const fr_runner *runner) {
     FR_EACH (member, runner->members)
@@ -57,7 +61,7 @@ fr_runner *fr_runner_start(fr_store *store, const fr_ingestor_config *config,
     fr_runner *runner = FR_NEW(fr_runner);
     runner->store = store;
     runner->config = config;
-    runner->probe_interval = FR_SECOND;
+    fr_runner_set_pace(runner, FR_SECOND, 1);
     runner->wanted_at = FR_UNKNOWN;
     runner->most_rows = FR_MOST_LOAD_ROWS;
     runner->arena = fr_arena_new();
@@ -79,8 +83,11 @@ static void wake(fr_runner *runner) {
     pthread_mutex_unlock(&runner->lock);
 }
 
-void fr_runner_set_probe_interval(fr_runner *runner, fr_micros interval) {
-    runner->probe_interval = interval;
+/* A commit follows each probe anyway, so lingering a little longer leaves only that one. */
+void fr_runner_set_pace(fr_runner *runner, fr_micros probe_interval, size_t sources) {
+    fr_micros shared = (fr_micros)sources * LINGER_FOR_A_SOURCE;
+    runner->probe_interval = probe_interval;
+    runner->linger = FR_MAX(LEAST_LINGER, FR_MIN(shared, probe_interval * 5 / 4));
 }
 
 void fr_runner_want(fr_runner *runner, fr_micros moment) {

@@ -166,6 +166,8 @@ void fr_turn_end(fr_turn *turn, fr_turn_state state, const fr_reached *reached,
 void fr_passes_advance(fr_refresher *refresher);
 
 /* workers.c */
+/* DuckDB spreads each statement over the cores, so more would only add memory. */
+enum { FR_WORKERS_IN_A_POOL = 4 };
 bool fr_workers_take(fr_refresher *refresher, fr_turn *turn); /* false if its pool is full */
 void fr_workers_cancel(fr_refresher *refresher);
 void fr_workers_join(fr_refresher *refresher); /* without the lock */

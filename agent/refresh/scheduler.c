@@ -1,5 +1,6 @@
 /* Decides when each table is due, and starts a pass for those that are. */
 #include "refresh/pipeline.h"
+#include "refresh/stagger.h"
 
 #define NEVER INT64_MAX
 /* However busy the store is, the graph is walked no more often than this. */
@@ -9,6 +10,8 @@
 /* Unread changes at which a scheduled table refreshes early, so that no pass grows without bound.
  */
 #define LARGE_BACKLOG 1000000
+/* What a refresh with changes takes on a busy machine, even of a table that has had none yet. */
+#define LEAST_DURATION (20 * FR_MILLISECOND)
 
 /* Refreshing cannot help while a source is behind or down, so tries are spaced out. */
 static fr_micros shortest_gap(const fr_node *node) {
@@ -62,23 +65,39 @@ static void look_upstream(fr_node *node, const fr_capture *captures) {
     node->chain_duration += node->usual_duration;
 }
 
+/* Only a table with a lag and with changes to read may start early, and by a third of that lag. */
+static fr_slot slot_of(const fr_node *node, size_t place, fr_micros at) {
+    fr_slot slot = {at, at, .place = place};
+    if (node->object->schedule.kind != FR_SCHEDULE_LAG || node->backlog == 0 || at == NEVER)
+        return slot;
+    slot.work = FR_MAX(node->usual_duration, LEAST_DURATION) / FR_WORKERS_IN_A_POOL;
+    slot.earliest = FR_MAX(at - node->target_lag / 3,
+                           FR_MAX(node->free_at, node->last_pass_at + shortest_gap(node)));
+    return slot;
+}
+
 /* Returns how long nothing more will be due, unless something changes. */
 static fr_micros start_due_tables(fr_refresher *refresher, fr_arena *arena) {
     fr_graph_follow_catalog(refresher);
     fr_micros now = 0;
     const fr_capture *captures = fr_graph_capture(refresher, arena, &now);
-    fr_micros next = now + FR_MINUTE;
-    fr_nodes due = {0};
+    fr_slots slots = {0};
     FR_EACH (each, refresher->nodes) {
         fr_node *node = *each;
         look_upstream(node, captures);
         fr_micros at = FR_MAX(due_at(node, captures, now), node->free_at);
         captures += 1 + node->inputs.count;
-        if (node->turns || node->busy) continue;
-        if (at <= now)
-            FR_PUSH(arena, due, node);
+        if (!node->turns && !node->busy)
+            FR_PUSH(arena, slots, slot_of(node, (size_t)(each - refresher->nodes.items), at));
+    }
+    fr_stagger(&slots);
+    fr_micros next = now + FR_MINUTE;
+    fr_nodes due = {0};
+    FR_EACH (slot, slots) {
+        if (slot->at <= now)
+            FR_PUSH(arena, due, refresher->nodes.items[slot->place]);
         else
-            next = FR_MIN(next, at);
+            next = FR_MIN(next, slot->at);
     }
     fr_graph_add_set_mates(refresher, arena, &due, now);
     if (due.count > 0) fr_pass_release(fr_pass_start(refresher, &due, NULL, false, false));

@@ -8,9 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* DuckDB spreads each statement over the cores, so more would only add memory. */
-enum { WORKERS_IN_A_POOL = 4 };
-
 struct fr_worker {
     fr_worker *next;
     fr_refresher *refresher;
@@ -161,7 +158,7 @@ bool fr_workers_take(fr_refresher *refresher, fr_turn *turn) {
         members++;
         if (!worker->turn) free_one = worker;
     }
-    if (!free_one && members < WORKERS_IN_A_POOL) free_one = hire(refresher, pool);
+    if (!free_one && members < FR_WORKERS_IN_A_POOL) free_one = hire(refresher, pool);
     if (!free_one) return false;
     free_one->turn = turn;
     pthread_cond_signal(&free_one->wake);

@@ -1,10 +1,11 @@
-/* Periods and CRON expressions. 2026-03-02 is a Monday. */
+/* Periods, CRON expressions and staggering. 2026-03-02 is a Monday. */
 #include "support/store_fixture.h"
 
 #include <time.h>
 
 #include "language/cron.h"
 #include "language/interval.h"
+#include "refresh/stagger.h"
 #include "session/task_runner.h"
 
 static fr_micros instant(const char *text) {
@@ -117,11 +118,28 @@ static void periods_are_read_in_every_spelling(void **state) {
     }
 }
 
+static void tables_that_fall_due_together_are_spread(void **state) {
+    fr_slot given[] = {
+        {.at = 100, .earliest = 0, .work = 10, .place = 0},
+        {.at = 100, .earliest = 0, .work = 20, .place = 1},
+        {.at = 100, .earliest = 100, .work = 0, .place = 2}, /* it has nothing to do */
+        {.at = 100, .earliest = 75, .work = 10, .place = 3},
+        {.at = 95, .earliest = 0, .work = 10, .place = 4},
+        {.at = 30, .earliest = 0, .work = 10, .place = 5},
+        {.at = 500, .earliest = 0, .work = 10, .place = 6},
+    };
+    static const fr_micros by_place[] = {100, 80, 100, 75, 60, 30, 500};
+    fr_slots slots = {.items = given, .count = FR_COUNT(given)};
+    fr_stagger(&slots);
+    FR_EACH (slot, slots) assert_int_equal(slot->at, by_place[slot->place]);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         STORE_TEST(tasks_are_due_when_their_cron_matches),
         cmocka_unit_test(missed_periods_are_skipped),
         cmocka_unit_test(wrong_cron_expressions_are_refused),
+        cmocka_unit_test(tables_that_fall_due_together_are_spread),
         ARENA_TEST(periods_are_read_in_every_spelling),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
