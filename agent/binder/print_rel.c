@@ -1,3 +1,4 @@
+#include "binder/fence.h"
 #include "binder/print.h"
 
 #include "binder/print_time.h"
@@ -251,6 +252,7 @@ static void put_source(printer *p, const fr_rel *rel) {
     if (rel->limit) fr_print_expr(p->sql, rel->limit, p->hooks);
     if (rel->offset) FR_SQL(p->sql, " OFFSET ");
     if (rel->offset) fr_print_expr(p->sql, rel->offset, p->hooks);
+    if (rel->kind == FR_REL_DISTINCT && rel->on.count > 0) FR_SQL(p->sql, FR_FENCE);
 }
 
 static void put_windows(printer *p, const fr_rel *rel) {

@@ -1,4 +1,5 @@
 /* Visits every node of a passage's tree, keeping track of which names are CTEs and parameters. */
+#include "binder/fence.h"
 #include "binder/functions.h"
 #include "binder/passage.h"
 #include "core/text.h"
@@ -135,6 +136,7 @@ fr_code fr_walk_passage(fr_passage *passage, fr_query **tree) {
     FR_TRY(fr_syntax_parse(vetter->context->conn, passage->text, arena_of(passage), tree,
                            vetter->err));
     FR_TRY(fr_lex(passage->text, arena_of(passage), &passage->tokens, vetter->err));
+    fr_fence_distinct_on(passage);
     FR_TRY(walk_query(passage, *tree, NULL));
     FR_EACH (unused, passage->as_ofs)
         if (unused->value)
