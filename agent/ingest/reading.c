@@ -19,6 +19,7 @@ typedef struct reading {
     fr_load **others; /* with the writer while `lent`, and otherwise empty */
     bool lent;
     bool has_position; /* stored, or on its way */
+    bool has_sent_rows;
     fr_poll poll;      /* the last one's results */
     size_t polled;     /* how many rows and dead letters it gave */
     fr_micros sent_at; /* monotonic */
@@ -110,6 +111,7 @@ static void send_loads(reading *r) {
         fr_batch_truncate(load->rows, lane->settled_rows);
         fr_load_settle_truncations(load);
         r->has_position |= load->position.data != NULL;
+        r->has_sent_rows |= load->rows->rows > 0;
         r->sent_complete_at = FR_MAX(r->sent_complete_at, load->complete_at);
         lane->load = r->others[i];
         lane->settled_rows = 0;
@@ -132,7 +134,9 @@ static fr_micros time_left(const reading *r) {
     const fr_load *load = r->host.lanes->load;
     fr_micros wanted_at = r->runner->wanted_at;
     fr_micros linger = r->runner->linger;
-    if (r->polled >= MESSAGES_A_POLL / 2) linger = FR_MAX(linger, BACKLOG_LINGER);
+    /* The first rows of a backlog do not wait for a full batch, so that results show early. */
+    if (r->has_sent_rows && r->polled >= MESSAGES_A_POLL / 2)
+        linger = FR_MAX(linger, BACKLOG_LINGER);
     if (load->complete_at != FR_UNKNOWN) {
         bool awaited = wanted_at > r->sent_complete_at && load->complete_at >= wanted_at;
         bool first = r->sent_complete_at == FR_UNKNOWN;

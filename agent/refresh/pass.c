@@ -179,11 +179,13 @@ static void advance_turn(fr_refresher *refresher, fr_turn *turn) {
         upstream = FR_TURN_OUTDATED;
     if (upstream > FR_TURN_DONE) {
         fr_turn_end(turn, upstream, NULL, NULL);
-    } else if (upstream == FR_TURN_DONE && node->turns == turn && !node->busy && !node->wanted &&
-               fr_workers_take(refresher, turn)) {
-        node->busy = true;
-        turn->state = FR_TURN_RUNNING;
+        return;
     }
+    bool is_ready = upstream == FR_TURN_DONE && node->turns == turn && !node->busy && !node->wanted;
+    turn->lacks_worker = is_ready && !fr_workers_take(refresher, turn);
+    if (!is_ready || turn->lacks_worker) return;
+    node->busy = true;
+    turn->state = FR_TURN_RUNNING;
 }
 
 void fr_passes_advance(fr_refresher *refresher) {

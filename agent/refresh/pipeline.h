@@ -92,6 +92,7 @@ struct fr_turn {
     FR_LIST(fr_turn *) after;
     fr_turn_state state;
     bool full;
+    bool lacks_worker; /* and nothing else */
 };
 
 struct fr_pass {

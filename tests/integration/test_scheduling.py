@@ -100,6 +100,23 @@ def test_a_chain_of_ten_moves_in_one_pass_and_lags_from_its_source(agent, source
     agent.wait_for_rows(lags, [[True, 1]])
 
 
+def test_tables_that_would_queue_for_workers_capture_their_sources_later(agent):
+    names = [f"d{number}" for number in range(40)]
+    agent.start(
+        "CREATE TABLE t (n INT)",
+        *(
+            f"CREATE DYNAMIC TABLE {name} TARGET_LAG = '1 hour' AS SELECT count(*) AS n FROM t"
+            for name in names
+        ),
+    )
+    # So many changes make every table due at once.
+    agent.sql("INSERT INTO t SELECT 1 FROM range(1000000)")
+    for name in names:
+        agent.wait_for_rows(f"SELECT n FROM {name}", [[1_000_000]])
+    passes = "SELECT count(DISTINCT pass) > 1 FROM freshet.refresh_history WHERE rows_deleted > 0"
+    agent.wait_for_rows(passes, [[True]])
+
+
 @pytest.mark.acceptance
 def test_a_large_first_fill_never_makes_a_live_table_lie(agent, sized):
     rows = sized(5_000_000, 20_000_000)

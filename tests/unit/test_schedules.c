@@ -1,10 +1,11 @@
-/* Periods, CRON expressions and staggering. 2026-03-02 is a Monday. */
+/* Periods, CRON expressions, staggering and queues. 2026-03-02 is a Monday. */
 #include "support/store_fixture.h"
 
 #include <time.h>
 
 #include "language/cron.h"
 #include "language/interval.h"
+#include "refresh/queues.h"
 #include "refresh/stagger.h"
 #include "session/task_runner.h"
 
@@ -134,12 +135,29 @@ static void tables_that_fall_due_together_are_spread(void **state) {
     FR_EACH (slot, slots) assert_int_equal(slot->at, by_place[slot->place]);
 }
 
+static void a_queue_is_full_when_it_is_both_long_and_slow(void **state) {
+    fr_arena *arena = *state;
+    fr_pool_queues queues = {0};
+    for (int i = 0; i < FR_SHORT_QUEUE; i++) {
+        assert_true(fr_queues_have_room(&queues, "slow", 100));
+        fr_queues_add(&queues, arena, "slow", 1000);
+        fr_queues_add(&queues, arena, "quick", 1);
+    }
+    assert_false(fr_queues_have_room(&queues, "slow", 100));
+    assert_false(fr_queues_have_room(&queues, "SLOW", 100));
+    assert_true(fr_queues_have_room(&queues, "quick", 100));
+    assert_true(fr_queues_have_room(&queues, "unused", 100));
+    fr_queues_add(&queues, arena, "quick", 100);
+    assert_false(fr_queues_have_room(&queues, "quick", 100));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         STORE_TEST(tasks_are_due_when_their_cron_matches),
         cmocka_unit_test(missed_periods_are_skipped),
         cmocka_unit_test(wrong_cron_expressions_are_refused),
         cmocka_unit_test(tables_that_fall_due_together_are_spread),
+        ARENA_TEST(a_queue_is_full_when_it_is_both_long_and_slow),
         ARENA_TEST(periods_are_read_in_every_spelling),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
