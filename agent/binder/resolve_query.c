@@ -14,9 +14,16 @@ static fr_result no_result(fr_resolver *r) {
     return (fr_result){.rel = fr_one_row(r)};
 }
 
+/* The text of a view has an OFFSET 0 after each DISTINCT ON: see fence.h. */
+static bool keeps_every_row(const fr_query *query) {
+    const fr_expr *offset = query->offset;
+    return !query->limit &&
+           (!offset || (offset->kind == FR_EXPR_CONSTANT && fr_text_equal(offset->text, "0")));
+}
+
 fr_rel *fr_resolve_limit(fr_resolver *r, const fr_env *env, const fr_query *query, fr_rel *input,
                          fr_sort_keys order) {
-    if (!query->limit && !query->offset && query != r->ordered) return input;
+    if (keeps_every_row(query) && query != r->ordered) return input;
     fr_rel *limit = fr_rel_new(r->algebra, FR_REL_LIMIT, input, NULL);
     limit->order = order;
     const fr_expr *written[] = {query->limit, query->offset};
