@@ -100,22 +100,34 @@ static fr_code compare_parts(fr_pg_session *session, fr_cdc_shard *shard, json_t
     return FR_OK;
 }
 
+/* NULL if its name still stands for it. `rc` and `now` are from reading its shape. */
+static const char *how_it_went(const fr_cdc_shard *shard, fr_code rc, const json_t *now) {
+    if (!now) return rc == FR_E_NOT_FOUND ? "was dropped or renamed" : NULL;
+    return differ(shard->shape, now, "oid") ? "was replaced by another table of that name" : NULL;
+}
+
+/* A table that was dropped just after its shape was read has left the publication too. */
+static fr_code fail_unpublished(fr_pg_session *session, fr_cdc_shard *shard, fr_error *err) {
+    json_t *now = NULL;
+    int64_t rows = 0;
+    fr_code rc = fr_pg_read_shape(session, shard, &now, &rows, err);
+    const char *went = how_it_went(shard, rc, now);
+    json_decref(now);
+    if (went) return fr_cdc_cannot_follow(shard, err, "%s", went);
+    return fr_cdc_cannot_follow(
+        shard, err, "may have changes that were not sent, since publication %s was altered",
+        fr_pg_publication(session->config));
+}
+
 static fr_code compare(fr_pg_session *session, fr_cdc_shard *shard, json_t **now, fr_error *err) {
     int64_t rows = 0;
     fr_code rc = fr_pg_read_shape(session, shard, now, &rows, err);
-    if (rc == FR_E_NOT_FOUND && !*now)
-        return fr_cdc_cannot_follow(shard, err, "was dropped or renamed");
-    if (*now && differ(shard->shape, *now, "oid"))
-        return fr_cdc_cannot_follow(shard, err, "was replaced by another table of that name");
+    const char *went = how_it_went(shard, rc, *now);
+    if (went) return fr_cdc_cannot_follow(shard, err, "%s", went);
     if (rc == FR_OK) rc = fr_pg_read_membership(session, *now, err);
     if (rc != FR_OK && err->retryable) return rc;
     if (rc != FR_OK) return fr_cdc_cannot_follow(shard, err, "has changed: %s", err->message);
-    if (differ(shard->shape, *now, "published")) {
-        return fr_cdc_cannot_follow(shard, err,
-                                    "may have changes that were not sent, since publication %s was "
-                                    "altered",
-                                    fr_pg_publication(session->config));
-    }
+    if (differ(shard->shape, *now, "published")) return fail_unpublished(session, shard, err);
     /* A snapshot's place is a value of the old key. */
     if (!shard->is_read && differ(shard->shape, *now, "key")) fr_cdc_read_again(shard);
     FR_TRY(compare_columns(session, shard, *now, err));
