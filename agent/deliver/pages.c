@@ -4,8 +4,8 @@
 #include "store/batch_scan.h"
 #include "store/spool.h"
 
-/* One of the engine's row groups: a smaller page would scan its group more than once. */
-enum { ROWS_IN_A_PAGE = 122880 };
+/* A smaller page would scan its row group more than once. */
+enum { ROWS_IN_A_PAGE = FR_ROW_GROUP_ROWS };
 
 typedef struct listing {
     const fr_sql *rows; /* with FR_BATCH_CHANGE */

@@ -21,20 +21,29 @@ fr_code fr_conn_open_for(fr_store *store, const fr_object *object, fr_conn **out
 /* One table's part of a transaction. */
 typedef struct part {
     fr_filled_rows filled;
-    fr_sql rows;
+    fr_sql rows;      /* with FR_ROW_WATERMARK, once there are stamps */
     fr_batch *stamps; /* one for each row, or NULL */
     fr_batch_scan *stamp_scan;
 } part;
 
-static void offer_stamps(const fr_micros *stamps, size_t count, part *out) {
+static void add_stamps(const fr_load *load, const fr_micros *stamps, part *out) {
     static const fr_data_type column = {FR_ROW_WATERMARK, FR_DATA_INT64};
     out->stamps = fr_batch_new(&(fr_schema){&column, 1});
-    for (size_t row = 0; row < count; row++) {
+    for (size_t row = 0; row < load->rows->rows; row++) {
         fr_batch_add_row(out->stamps);
         if (stamps[row] != FR_NO_TIME)
             FR_VECTOR_SET(out->stamps->columns, int64_t, row, stamps[row]);
     }
     out->stamp_scan = fr_batch_scan_open(&(const fr_batch *){out->stamps}, 1);
+    /* Only two bare scans are joined as they stream. Otherwise DuckDB copies the rows twice more,
+     * and cuts them into row groups that a checkpoint has to write again. */
+    fr_sql *joined = FR_SQL_NEW(load->arena, "(SELECT given.*, " FR_ROW_WATERMARK " FROM ");
+    fr_batch_scan_sql(joined, out->filled.row_scan);
+    FR_SQL(joined, " AS given POSITIONAL JOIN ");
+    fr_batch_scan_sql(joined, out->stamp_scan);
+    FR_SQL(joined, ")");
+    out->rows = fr_sql_start(load->arena);
+    fr_source_plan_sql_over(&out->rows, load->plan, joined, load->plan->computed.count);
 }
 
 static fr_code move_watermark(fr_conn *conn, const fr_commit *commit, part *out, fr_error *err) {
@@ -48,7 +57,7 @@ static fr_code move_watermark(fr_conn *conn, const fr_commit *commit, part *out,
         *after = fr_source_time_after(commit->time_before, load, marks, commit->time_arena);
         rc = fr_watermark_zone_offset(conn, object, after->watermark, &after->zone_offset, err);
         /* A key's row is replaced and not added to, so none is late. */
-        if (object->primary_key.count == 0) offer_stamps(marks, count, out);
+        if (object->primary_key.count == 0) add_stamps(load, marks, out);
     }
     free(marks);
     return rc;
@@ -69,10 +78,6 @@ static fr_code add_rows(fr_conn *conn, const fr_load *load, const part *given, f
         FR_SQL(select, " END");
     }
     FR_SQL(select, "%V FROM %S", given->stamps ? ", " FR_ROW_WATERMARK : "", &given->rows);
-    if (given->stamps) {
-        FR_SQL(select, " POSITIONAL JOIN ");
-        fr_batch_scan_sql(select, given->stamp_scan);
-    }
     if (plan->object->primary_key.count > 0) {
         fr_upsert upsert = {select, plan->object->primary_key, plan->has_changes};
         return fr_table_upsert(conn, table, &upsert, err);

@@ -3,6 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define USUAL_BYTES ((size_t)64 << 20)
+#define MOST_BYTES ((size_t)192 << 20)
+
 fr_source_facts fr_no_facts(void) {
     fr_source_facts facts;
     for (size_t i = 0; i < FR_FACT_COUNT; i++) facts.of[i] = FR_UNKNOWN;
@@ -58,6 +61,14 @@ size_t fr_load_count(const fr_load *load) {
 size_t fr_load_bytes(const fr_load *load) {
     return fr_batch_bytes(load->rows) + fr_batch_bytes(load->dead) +
            fr_batch_bytes(load->originals);
+}
+
+size_t fr_load_most_rows(size_t row_bytes, size_t spare_bytes) {
+    size_t usual = USUAL_BYTES / FR_MAX(row_bytes, 1);
+    if (usual >= FR_MOST_LOAD_ROWS) return FR_MOST_LOAD_ROWS;
+    /* A whole row group is written once rather than three times, which is worth some memory. */
+    size_t affordable = FR_MAX(USUAL_BYTES, FR_MIN(spare_bytes, MOST_BYTES));
+    return row_bytes <= affordable / FR_ROW_GROUP_ROWS ? FR_ROW_GROUP_ROWS : usual;
 }
 
 bool fr_batch_leaves_out(const fr_batch *batch, size_t column, size_t first) {

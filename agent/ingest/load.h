@@ -5,9 +5,9 @@
 
 #include "ingest/letter.h"
 
-/* Two of DuckDB's row groups. Larger commits are no faster, and two loads are in memory at once. */
-#define FR_MOST_LOAD_ROWS 245760
-#define FR_MOST_LOAD_BYTES ((size_t)64 << 20)
+/* Larger commits are no faster, and two loads are in memory at once. It stops short of two row
+ * groups, so that a poll which overshoots does not begin a third. */
+#define FR_MOST_LOAD_ROWS (2 * FR_ROW_GROUP_ROWS - 1024)
 
 /* Where one row came from. */
 typedef struct fr_row_source {
@@ -65,6 +65,9 @@ void fr_load_free(fr_load *load); /* accepts NULL */
 
 size_t fr_load_count(const fr_load *load); /* rows and dead letters */
 size_t fr_load_bytes(const fr_load *load);
+/* How many rows of `row_bytes` each one commit should take. It goes past 64 MB only to fill a
+ * row group within `spare_bytes`. */
+size_t fr_load_most_rows(size_t row_bytes, size_t spare_bytes);
 
 /* Records that the rows from `first` on came from `message`. */
 void fr_load_accept(fr_load *load, const fr_message *message, size_t first);

@@ -152,9 +152,15 @@ static size_t count_unsent(const reading *r) {
 }
 
 static size_t room_left(const reading *r) {
-    size_t bytes = 0, most_rows = r->runner->most_rows;
-    for (size_t i = 0; i < r->count; i++) bytes += fr_load_bytes(r->host.lanes[i].load);
-    return bytes >= FR_MOST_LOAD_BYTES ? 0 : most_rows - FR_MIN(count_unsent(r), most_rows);
+    size_t bytes = 0, dead = 0, count = count_unsent(r);
+    for (size_t i = 0; i < r->count; i++) {
+        bytes += fr_load_bytes(r->host.lanes[i].load);
+        dead += r->host.lanes[i].load->dead->rows;
+    }
+    size_t most = fr_load_most_rows(bytes / FR_MAX(count, 1), r->runner->load_bytes);
+    /* A few dead letters must not leave a row group just short. */
+    most = FR_MIN(most + FR_MIN(dead, most / 8), r->runner->most_rows);
+    return most - FR_MIN(count, most);
 }
 
 static fr_code poll_source(reading *r, fr_micros wait, fr_error *err) {

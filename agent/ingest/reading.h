@@ -18,6 +18,7 @@ struct fr_runner {
     pthread_t thread;
     atomic_bool stopping;
     _Atomic fr_micros probe_interval, linger, wanted_at;
+    _Atomic size_t load_bytes; /* what each of its two loads may take of the memory */
 
     /* The thread's own. */
     fr_arena *arena;

@@ -88,6 +88,7 @@ void fr_runner_set_pace(fr_runner *runner, fr_micros probe_interval, size_t sour
     fr_micros shared = (fr_micros)sources * LINGER_FOR_A_SOURCE;
     runner->probe_interval = probe_interval;
     runner->linger = FR_MAX(LEAST_LINGER, FR_MIN(shared, probe_interval * 5 / 4));
+    runner->load_bytes = (size_t)fr_store_memory_bytes(runner->store) / 8 / FR_MAX(sources, 1);
 }
 
 void fr_runner_want(fr_runner *runner, fr_micros moment) {

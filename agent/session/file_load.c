@@ -14,7 +14,11 @@
 #include <sys/stat.h>
 
 /* A row group, which the engine writes straight to disk. More would only delay the first write. */
-enum { ROWS_A_PIECE = 122880, RECORDS_TO_DESCRIBE = 1000000, SKIPPED_ROWS_TO_NAME = 100 };
+enum {
+    ROWS_A_PIECE = FR_ROW_GROUP_ROWS,
+    RECORDS_TO_DESCRIBE = 1000000,
+    SKIPPED_ROWS_TO_NAME = 100
+};
 #define BYTES_A_PIECE ((size_t)64 << 20)
 
 typedef struct source_file {

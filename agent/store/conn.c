@@ -169,6 +169,13 @@ fr_code fr_conn_control(fr_conn *conn, const char *statement, fr_error *err) {
     return rc;
 }
 
+fr_code fr_conn_control_calmly(fr_conn *conn, const char *statement, fr_error *err) {
+    duckdb_result result = {0};
+    fr_code rc = query_calmly(conn, statement, &result, err);
+    duckdb_destroy_result(&result);
+    return rc;
+}
+
 fr_code fr_conn_start_statement(fr_conn *conn, fr_error *err) {
     fr_holding_offer(conn->holding);
     pthread_mutex_lock(&conn->store->lock);

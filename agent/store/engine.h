@@ -59,6 +59,7 @@ typedef struct fr_write {
     fr_table *table;
     int64_t version; /* the one that its new rows carry */
     fr_table_state state;
+    int64_t rows_added;
     bool changed, progress_set, cursors_set;
     bool upserting; /* its timeline has been written ahead */
 } fr_write;
@@ -173,6 +174,8 @@ FR_NODISCARD fr_code fr_conn_start_statement(fr_conn *conn, fr_error *err);
 void fr_conn_end_statement(fr_conn *conn);
 /* For BEGIN, COMMIT and the like: no gate and no deadline. */
 FR_NODISCARD fr_code fr_conn_control(fr_conn *conn, const char *statement, fr_error *err);
+/* The same for one statement that takes long. It does not spin while another thread runs that. */
+FR_NODISCARD fr_code fr_conn_control_calmly(fr_conn *conn, const char *statement, fr_error *err);
 fr_code fr_conn_check_cancelled(const fr_conn *conn, fr_error *err); /* with the lock held */
 void fr_store_interrupt_overdue(fr_store *store);
 /* Makes err->sql_pos count from `start`, where `part` was put into a longer statement. */

@@ -236,6 +236,10 @@ void fr_store_close(fr_store *store) {
     free(store);
 }
 
+int64_t fr_store_memory_bytes(const fr_store *store) {
+    return store->memory_bytes;
+}
+
 const char *fr_store_directory(const fr_store *store) {
     return store->directory;
 }

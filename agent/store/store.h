@@ -6,6 +6,10 @@
 #include "core/error.h"
 #include "core/memory.h"
 
+/* DuckDB compresses rows in groups of this many. A commit of fewer goes through its log first, and
+ * a checkpoint compresses again any groups that it can merge with a small one. */
+#define FR_ROW_GROUP_ROWS 122880
+
 /* Physical tables and the store's own live here. No user's statement may name this schema, nor
  * any column, function or table that starts with FR_HIDDEN_PREFIX. */
 #define FR_INTERNAL_SCHEMA "__fr_store"
@@ -30,6 +34,7 @@ FR_NODISCARD fr_code fr_store_open_shadow(fr_store *original, fr_store **out, fr
 void fr_store_close(fr_store *store); /* close its connections first; accepts NULL */
 
 const char *fr_store_directory(const fr_store *store); /* NULL in memory */
+int64_t fr_store_memory_bytes(const fr_store *store);
 
 /* 0 until a restore, and another number after each, since versions then repeat. */
 int64_t fr_store_history(const fr_store *store);

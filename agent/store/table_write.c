@@ -49,6 +49,7 @@ static void record(fr_write *write, int64_t added, int64_t removed) {
     if (added == 0 && removed == 0) return;
     write->changed = true;
     write->state.point.version = write->version;
+    write->rows_added += added;
     write->state.point.added += added;
     write->state.point.removed += removed;
     write->table->store->unsettled_rows += added + removed;

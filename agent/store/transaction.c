@@ -153,6 +153,13 @@ fr_code fr_begin_write_to(fr_conn *conn, const fr_object *object, const char *op
     return fr_conn_finish(conn, rc, err);
 }
 
+/* It is the COMMIT that compresses the last row group, or writes the rows to the log. */
+static bool is_large(const fr_conn *conn) {
+    FR_EACH (write, conn->writes)
+        if (write->rows_added >= FR_ROW_GROUP_ROWS / 4) return true;
+    return false;
+}
+
 static fr_code commit(fr_conn *conn, fr_error *err) {
     for (size_t i = 0; i < conn->staged; i++) {
         const fr_sql *drop = FR_SQL_NEW(conn->arena, "DROP TABLE temp.main.__fr_stage_%z", i);
@@ -161,7 +168,7 @@ static fr_code commit(fr_conn *conn, fr_error *err) {
     FR_TRY(fr_journal_write(conn, err));
     FR_TRY(fr_marks_write(conn, err));
     FR_TRY(fr_store_check_usable(conn->store, err));
-    FR_TRY(fr_conn_control(conn, "COMMIT", err));
+    FR_TRY((is_large(conn) ? fr_conn_control_calmly : fr_conn_control)(conn, "COMMIT", err));
     fr_witness_commit(conn->store, conn->sequence);
     return FR_OK;
 }

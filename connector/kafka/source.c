@@ -252,9 +252,9 @@ static fr_code drain_queue(kafka_source *source, const fr_poll *poll, fr_micros 
     while (taken < poll->most_messages && bytes < MOST_BYTES_A_POLL) {
         /* Given time, the call waits until its array is full, so the first asks for just one. */
         bool waits = taken == 0 && wait >= FR_MILLISECOND;
-        ssize_t count =
-            rd_kafka_consume_batch_queue(source->queue, waits ? (int)(wait / FR_MILLISECOND) : 0,
-                                         messages, waits ? 1 : MESSAGES_AT_ONCE);
+        size_t most = waits ? 1 : FR_MIN(poll->most_messages - taken, MESSAGES_AT_ONCE);
+        ssize_t count = rd_kafka_consume_batch_queue(
+            source->queue, waits ? (int)(wait / FR_MILLISECOND) : 0, messages, most);
         if (count <= 0) break;
         FR_TRY(take_messages(source, messages, (size_t)count, &bytes, err));
         taken += (size_t)count;

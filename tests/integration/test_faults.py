@@ -114,6 +114,21 @@ def test_one_call_on_a_file(pipeline, agent, faults, place, error):
     pipeline.check()
 
 
+@pytest.mark.parametrize(("rows", "files"), [(50_000, "*.wal"), (122_880, "*.duckdb")])
+def test_a_large_commit_that_fails_says_so_and_adds_nothing(agent, faults, rows, files):
+    agent.start("CREATE TABLE t (n BIGINT);", env=faults.env)
+    insert = f"INSERT INTO t SELECT hash(range) >> 1 FROM range({rows})"
+    wait_until(lambda: agent.metrics().value("freshet_wal_bytes") == 0, "a checkpoint")
+    faults.strike("write", files, errno.EIO)
+    with pytest.raises(SqlError, match="Input/output error"):
+        agent.sql(insert)
+    assert agent.value("SELECT count(*) FROM t") == 0
+    agent.sql(insert)
+    agent.kill()
+    agent.start()
+    assert agent.sql("SELECT count(*), count(DISTINCT n) FROM t") == [[rows, rows]]
+
+
 def test_a_flush_that_finds_no_room_is_not_tried_again(pipeline, agent, faults):
     pipeline.start(env=faults.env)
     faults.strike("fsync", "*.wal", errno.ENOSPC)

@@ -373,3 +373,17 @@ def test_statements_under_constant_traffic_lose_and_repeat_nothing(agent, kafka)
     assert agent.sql("SELECT n FROM t ORDER BY n") == [[n] for n in sent]
     assert agent.value("SELECT count(*) FROM t WHERE a <> -n OR b <> 2 * n") == 0
     assert agent.value("SELECT s::BIGINT FROM total") == sum(sent)
+
+
+def test_no_commit_of_wide_rows_spills_over_a_row_group(agent, kafka, topic):
+    """One that did would be compressed twice. It takes the path of stamped rows too."""
+    count, text = 400_000, "x" * 100
+    kafka.produce(topic, (f'{{"n":{n},"text":"{text}"}}' for n in range(count)))
+    columns = """n BIGINT, text STRING, stamp AS make_timestamp(n * 1000000),
+                 WATERMARK FOR stamp AS stamp"""
+    agent.catch_up(kafka_table(kafka, topic, columns=columns), flags=["--memory", "2GB"])
+    totals = "SELECT count(*), sum(n), count(DISTINCT n), max(epoch(stamp))::BIGINT FROM t"
+    assert stored(agent, totals) == [f"{count},{count * (count - 1) // 2},{count},{count - 1}"]
+    added = [int(line.split(",")[4] or 0) for line in stored(agent, "DESC HISTORY t")]
+    assert sum(added) == count
+    assert max(added) <= 122_880

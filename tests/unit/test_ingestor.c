@@ -5,6 +5,7 @@
 
 #include "connect/registry.h"
 #include "ingest/ingestor.h"
+#include "ingest/load.h"
 
 #define PATIENCE (60 * FR_SECOND)
 
@@ -203,6 +204,17 @@ static void a_wait_can_be_cancelled(void **state) {
                  FR_E_CANCELLED, "cancelled");
 }
 
+static void a_full_load_fits_row_groups_where_memory_allows(void **state) {
+    const size_t megabyte = 1 << 20, plenty = 1024 * megabyte;
+    assert_int_equal(fr_load_most_rows(0, plenty), 244736);
+    assert_int_equal(fr_load_most_rows(256, 0), 244736);
+    assert_int_equal(fr_load_most_rows(512, 0), 122880);
+    assert_int_equal(fr_load_most_rows(1024, 120 * megabyte), 122880);
+    assert_int_equal(fr_load_most_rows(1024, 119 * megabyte), 65536);
+    assert_int_equal(fr_load_most_rows(2048, plenty), 32768);
+    assert_int_equal(fr_load_most_rows(65 * megabyte, plenty), 0);
+}
+
 #define INGEST_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void) {
@@ -215,6 +227,7 @@ int main(void) {
         INGEST_TEST(a_snapshot_has_no_data_timestamp),
         INGEST_TEST(a_new_table_waits_for_the_end_of_its_script),
         INGEST_TEST(a_wait_can_be_cancelled),
+        cmocka_unit_test(a_full_load_fits_row_groups_where_memory_allows),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
