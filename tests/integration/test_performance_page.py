@@ -4,6 +4,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from bench.cases.nexmark import QUERIES
 from bench.options import make_parser
 from bench.page import chart, records
 from bench.page.text import CHART, PAGE, with_figures
@@ -39,6 +40,26 @@ def test_the_page_and_its_chart_are_what_the_records_give():
 )
 def test_a_lesser_or_wrong_run_is_refused(run, objection):
     assert records.objections(run) == [objection]
+
+
+def test_nexmark_is_shown_once_runs_of_its_queries_add_up_to_all():
+    def part(queries, ratio, processor):
+        run = record(
+            "nexmark", "--queries", *queries, medians=dict.fromkeys(queries, {"times Flink": ratio})
+        )
+        assert records.objections(run) == []
+        return run | {"runs": {}, "machine": {"processor": processor}}
+
+    def shown(run):
+        results = records.results({"nexmark": run})
+        return [each.value for each in results if each.target.benchmark == "nexmark"]
+
+    first = part(QUERIES[:8], 8, "A")
+    assert shown(first) == [None, None]
+    both = records.joined(first, part(QUERIES[7:], 1, "B"))
+    assert shown(both) == [pytest.approx(2), 1]  # a third of the queries at 8, and the rest at 1
+    assert both["machine"] == {"processor": "A or B"}
+    assert records.joined(both, part(QUERIES, 1, "C"))["machine"] == {"processor": "C"}
 
 
 def test_a_loss_is_shown_as_one_whichever_way_is_better():

@@ -23,6 +23,7 @@ from support.process import ROOT
 NEXMARK = ROOT / "sql/nexmark"
 QUERIES = [f"q{number}" for number in range(23) if number not in (6, 13)]  # Flink refuses those
 TO_FILES, BY_THE_CLOCK = "q10", "q12"
+FLINK_HEAP_MB = 12 * 1024  # the joins keep every bid on the heap
 
 # A query's Kafka sink, and its settings, which would override the benchmark's.
 _SINK = re.compile(r"'connector' = 'kafka', 'topic' = '\$\{RESULTS.*?\n\);", re.S)
@@ -42,6 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--flink", action="append", default=[], metavar="KEY=VALUE", help="a setting for Flink"
     )
+    parser.add_argument("--heap", type=int, default=FLINK_HEAP_MB, help="Flink's, in MB")
     add_broker_arguments(parser)
 
 
@@ -85,7 +87,8 @@ def on_flink(
     folder = Path(variables["FOLDER"])
     shutil.copytree(sinks, folder)  # the job's folder is on its class path
     statements = statements_of(script.replace("'scan.startup.mode'", _FETCHING), variables)
-    done = run_flink(folder, statements, 0, dict(pair.split("=", 1) for pair in options.flink))
+    settings = dict(pair.split("=", 1) for pair in options.flink)
+    done = run_flink(folder, statements, 0, settings, options.heap)
     return done.job_seconds, done.cost
 
 

@@ -11,7 +11,8 @@ from bench.page.targets import RUNS, TARGETS, Target
 Record = dict[str, Any]
 
 KEPT = Path(__file__).with_name("records")
-_PLACES = ("output", "keep")
+# Where a run's files are, and which of Nexmark's queries it ran, change no figure.
+_NEUTRAL = ("output", "keep", "queries")
 # These add contenders to `main`, and change none.
 _EXTRAS: dict[str, tuple[object, ...]] = {"times": (1, 10), "least_heap": (False, True)}
 
@@ -29,13 +30,27 @@ def objections(record: Record) -> list[str]:
     found = [f"it failed: {failure}" for failure in record["failures"]]
     for option, value in wanted.items():
         allowed = _EXTRAS.get(option, (value,)) if name == "main" else (value,)
-        if option not in _PLACES and given.get(option) not in allowed:
+        if option not in _NEUTRAL and given.get(option) not in allowed:
             found.append(f"--{option.replace('_', '-')} was {given.get(option)}, not {value}")
     return found
 
 
+def joined(earlier: Record, later: Record) -> Record:
+    """Nexmark takes hours, so a run of some queries replaces only those."""
+    if earlier["medians"].keys() <= later["medians"].keys():
+        return later
+    machine = {
+        key: " or ".join(sorted({*earlier["machine"][key].split(" or "), value}))
+        for key, value in later["machine"].items()
+    }
+    figures = {part: earlier[part] | later[part] for part in ("medians", "runs")}
+    return later | figures | {"machine": machine, "notes": []}
+
+
 def keep(record: Record) -> None:
-    options = {key: value for key, value in record["options"].items() if key not in _PLACES}
+    if record["options"]["name"] == "nexmark":
+        record = joined(read(KEPT).get("nexmark", record), record)
+    options = {key: value for key, value in record["options"].items() if key not in _NEUTRAL}
     text = json.dumps(record | {"options": options}, indent=1)
     KEPT.mkdir(exist_ok=True)
     (KEPT / f"{options['name']}.json").write_text(text + "\n")

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from bench.cases.main import LEAST_HEAP, MORE_EVENTS
+from bench.cases.nexmark import QUERIES
 
 Medians = dict[str, dict[str, float]]
 
@@ -48,6 +49,10 @@ def _over_rows(
     )
 
 
+def _over_nexmark(combine: Callable[[list[float]], float]) -> Callable[[Medians], float]:
+    return lambda medians: combine([medians[query]["times Flink"] for query in QUERIES])
+
+
 def _against_best_flink(column: str) -> Callable[[Medians], float]:
     return lambda medians: (
         medians["freshet"][column]
@@ -84,10 +89,10 @@ TARGETS = (
     Target(
         "nexmark",
         "geometric mean, times Flink's rate",
-        _over_rows(statistics.geometric_mean, "times Flink"),
+        _over_nexmark(statistics.geometric_mean),
         3,
     ),
-    Target("nexmark", "the worst query, times Flink's rate", _over_rows(min, "times Flink"), 1),
+    Target("nexmark", "the worst query, times Flink's rate", _over_nexmark(min), 1),
     Target("latency", "p50, times Flink's", _against_best_flink("p50 ms"), at_most=0.5),
     Target("latency", "p99, times Flink's", _against_best_flink("p99 ms"), at_most=0.5),
     Target(
