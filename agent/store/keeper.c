@@ -16,6 +16,7 @@
 #define WAL_LIMIT (INT64_C(64) << 20)
 /* Large writes and deletes leave little in the WAL, yet only a checkpoint frees their space. */
 #define UNSETTLED_ROW_LIMIT 8000000
+#define KEPT_CACHE (INT64_C(64) << 20)
 #define LONGEST_BETWEEN_CHECKPOINTS FR_MINUTE
 #define SHORTEST_BETWEEN_CHECKPOINTS FR_SECOND
 #define FIRST_PATIENCE (250 * FR_MILLISECOND)
@@ -29,6 +30,7 @@ struct fr_keeper {
     pthread_mutex_t lock;
     pthread_cond_t stop;
     bool stopping;
+    int64_t engine_bytes; /* the engine's limit; only the checkpointing thread uses this */
 };
 
 /* Returns false once the store is closing. */
@@ -40,7 +42,23 @@ static bool rest(fr_keeper *keeper, fr_micros duration) {
     return going;
 }
 
-static fr_code checkpoint(fr_store *store, fr_micros patience, bool is_routine, fr_error *err) {
+static const fr_sql *limit_sql(const fr_conn *conn, int64_t bytes) {
+    return FR_SQL_NEW(conn->arena, "SET max_memory = '%DB'", bytes);
+}
+
+/* A backlog's blocks are read once, yet would fill the engine's cache up to its limit; the system
+ * caches them anyway. Lowering the limit evicts them, which only a closed gate makes safe. */
+static void empty_cache(fr_keeper *keeper, fr_conn *conn) {
+    const char *lower = fr_sql_str(limit_sql(conn, KEPT_CACHE));
+    const char *restore = fr_sql_str(limit_sql(conn, keeper->engine_bytes));
+    /* If too much is in use this fails, which must not count as running out of memory. */
+    duckdb_query(conn->handle, lower, NULL);
+    if (fr_conn_control(conn, restore, &(fr_error){0}) != FR_OK)
+        keeper->engine_bytes = KEPT_CACHE; /* so that the next tick sets it again */
+}
+
+/* `keeper` is NULL unless the checkpoint is a routine one. */
+static fr_code checkpoint(fr_store *store, fr_micros patience, fr_keeper *keeper, fr_error *err) {
     fr_conn *conn = NULL;
     FR_TRY(fr_store_check_usable(store, err));
     FR_TRY(fr_conn_open(store, &conn, err));
@@ -48,16 +66,17 @@ static fr_code checkpoint(fr_store *store, fr_micros patience, bool is_routine, 
     if (!fr_gate_close(&store->gate, patience)) {
         rc = fr_fail(err, FR_E_BUSY, "Try again once it has ended.",
                      "a long transaction is in the way of a checkpoint");
-    } else if (is_routine && store->image.is_held) {
+    } else if (keeper && store->image.is_held) {
         fr_gate_open(&store->gate);
         rc = fr_fail(err, FR_E_BUSY, NULL, "a backup has just begun");
     } else {
         fr_micros start = fr_monotonic();
         store->checkpoint_wanted = false;
-        store->unsettled_rows = 0;
+        bool follows_backlog = atomic_exchange(&store->unsettled_rows, 0) >= UNSETTLED_ROW_LIMIT;
         if (fr_burial_rearrange(conn, err) != FR_OK) fr_log_error("checkpoint", err);
         FR_CRASH_POINT("checkpoint.due");
         rc = fr_conn_control(conn, "CHECKPOINT", err);
+        if (rc == FR_OK && keeper && follows_backlog) empty_cache(keeper, conn);
         fr_gate_open(&store->gate);
         fr_log(FR_LOG_DEBUG, "store", "%s: CHECKPOINT",
                fr_format_duration(fr_monotonic() - start).text);
@@ -72,7 +91,7 @@ static fr_code checkpoint(fr_store *store, fr_micros patience, bool is_routine, 
 }
 
 fr_code fr_store_checkpoint(fr_store *store, fr_error *err) {
-    return checkpoint(store, MOST_PATIENCE, false, err);
+    return checkpoint(store, MOST_PATIENCE, NULL, err);
 }
 
 static bool checkpoint_is_due(fr_store *store) {
@@ -94,7 +113,7 @@ static void share_with_mirrors(fr_store *store, int64_t *engine_bytes) {
     fr_conn *conn = NULL;
     fr_error err;
     if (left == *engine_bytes || fr_conn_open(store, &conn, &err) != FR_OK) return;
-    const fr_sql *set = FR_SQL_NEW(conn->arena, "SET max_memory = '%DB'", left);
+    const fr_sql *set = limit_sql(conn, left);
     if (fr_conn_exec(conn, set, NULL, &err) == FR_OK) *engine_bytes = left;
     fr_conn_close(conn);
 }
@@ -102,13 +121,13 @@ static void share_with_mirrors(fr_store *store, int64_t *engine_bytes) {
 static void *keep_checkpointing(void *argument) {
     fr_keeper *keeper = argument;
     fr_micros patience = FIRST_PATIENCE;
-    int64_t engine_bytes = keeper->store->memory_bytes;
+    keeper->engine_bytes = keeper->store->memory_bytes;
     for (fr_micros pause = TICK; rest(keeper, pause);) {
         pause = TICK;
-        share_with_mirrors(keeper->store, &engine_bytes);
+        share_with_mirrors(keeper->store, &keeper->engine_bytes);
         if (!checkpoint_is_due(keeper->store)) continue;
         fr_error err;
-        fr_code rc = checkpoint(keeper->store, patience, true, &err);
+        fr_code rc = checkpoint(keeper->store, patience, keeper, &err);
         if (rc != FR_OK && rc != FR_E_BUSY) fr_log_error("checkpoint", &err);
         /* Waiting in vain stalls everyone, so it takes at most a fifth of the time. */
         if (rc != FR_OK) pause = 4 * patience;
