@@ -180,15 +180,21 @@ class Runner:
         return figures | {"broker CPU s": sum(broker_cpu()[:2]) - before}
 
     def keeps_its_rate(self, given: Input, heap_mb: int) -> bool:
-        """Flink has two tries, so that a slow minute does not leave it a larger heap."""
+        """A slow minute must not leave Flink a larger heap. So it has two tries, and each may
+        also match a run on the full heap just after it."""
         usual = self.report.medians()["flink"]
         timeout = int(3 * given.events / usual["events/s from launch"])
         side = partial(on_flink, heap_mb=heap_mb, timeout=timeout)
-        try:
-            rates = (self.once(LEAST_HEAP, side, given)["events/s"] for _ in range(2))
-            return any(rate >= KEPT_RATE * usual["events/s"] for rate in rates)
-        except Failed:
-            return False
+        for _ in range(2):
+            try:
+                matched = self.once(LEAST_HEAP, side, given)["events/s"] / KEPT_RATE
+            except Failed:
+                return False
+            if matched >= usual["events/s"]:
+                return True
+            if matched >= self.once("flink", on_flink, given)["events/s"]:
+                return True
+        return False
 
     def on_least_heap(self, given: Input) -> None:
         least = HEAP_MB
