@@ -44,9 +44,8 @@ def test_a_lesser_or_wrong_run_is_refused(run, objection):
 
 def test_nexmark_is_shown_once_runs_of_its_queries_add_up_to_all():
     def part(queries, ratio, processor):
-        run = record(
-            "nexmark", "--queries", *queries, medians=dict.fromkeys(queries, {"times Flink": ratio})
-        )
+        medians = {query: {"times Flink": ratio} for query in queries}
+        run = record("nexmark", "--queries", *queries, medians=medians)
         assert records.objections(run) == []
         return run | {"runs": {}, "machine": {"processor": processor}}
 

@@ -96,11 +96,36 @@ static void a_change_of_definition_is_soon_checkpointed(void **state) {
     assert_int_equal(fr_store_check_health(f->store).wal_bytes, 0);
 }
 
+static int64_t cached_megabytes(store_fixture *f) {
+    const fr_sql *sum =
+        FR_SQL_NEW(f->arena, "SELECT sum(memory_usage_bytes)::BIGINT >> 20 FROM duckdb_memory()");
+    return strtoll(store_text(f, sum), NULL, 10);
+}
+
+static void a_backlog_does_not_stay_in_memory(void **state) {
+    store_fixture *f = *state;
+    const fr_sql *limit = FR_SQL_NEW(f->arena, "SELECT current_setting('max_memory')");
+    const char *limit_before = store_text(f, limit);
+    fr_table *t = store_make_table(f, "t", "SELECT 0::BIGINT AS n, hash(0) AS a, hash(0) AS b");
+    EXPECT_OK(fr_store_checkpoint(f->store, &unit_error));
+    store_write(f, t, NULL, "SELECT range, hash(range), hash(-range) FROM range(7900000)");
+    EXPECT_ROWS(f, "7899999", "SELECT max(n) FROM t WHERE a <> b");
+    assert_true(cached_megabytes(f) > 100);
+
+    store_write(f, t, NULL, "SELECT range, 0, 1 FROM range(7900000, 8000000)");
+    for (int tries = 0; tries < 600 && cached_megabytes(f) > 64; tries++)
+        fr_sleep(50 * FR_MILLISECOND);
+    assert_true(cached_megabytes(f) <= 64);
+    assert_string_equal(store_text(f, limit), limit_before);
+    EXPECT_ROWS(f, "7999999", "SELECT max(n) FROM t WHERE a <> b");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         STORE_TEST(churn_levels_off_beside_overlapping_readers),
         STORE_TEST(a_long_reader_keeps_the_gate_open),
         STORE_TEST(a_change_of_definition_is_soon_checkpointed),
+        STORE_TEST(a_backlog_does_not_stay_in_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
