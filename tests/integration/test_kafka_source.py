@@ -345,8 +345,9 @@ def test_statements_under_constant_traffic_lose_and_repeat_nothing(agent, kafka)
         while not done.wait(0.002):
             n = len(sent)
             producer.produce(topic, json.dumps({"n": n, "a": -n, "b": 2 * n}), partition=n % 2)
+            # Counted once the broker has it: SEEK refuses an offset that is still on its way.
+            producer.flush()
             sent.append(n)
-        producer.flush()
 
     total = "CREATE DYNAMIC TABLE total TARGET_LAG = '100 ms' AS SELECT sum(n) AS s FROM t;"
     agent.start(kafka_table(kafka, topic, columns="a INT, n INT"), total)
