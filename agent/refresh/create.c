@@ -1,7 +1,10 @@
 /* Defines or replaces a dynamic table: a pass brings its inputs to one moment, and the caller's
  * own thread fills it, so that a large fill takes no worker from the live tables. */
+#include "core/log.h"
 #include "core/text.h"
 #include "refresh/refresh.h"
+
+#define MEMORY_PAUSE FR_SECOND
 
 typedef struct creation {
     fr_refresher *refresher;
@@ -124,6 +127,19 @@ static void end_try(creation *c) {
     c->plan = NULL;
 }
 
+/* The pass may rebuild an input into a new table, and the plan must then be made again. */
+static fr_code fill_from_current_inputs(creation *c, fr_conn *conn, fr_error *err) {
+    fr_arena *arena = c->refresh.arena;
+    for (int tries = 0; tries < FR_MOST_PASS_TRIES; tries++) {
+        end_try(c);
+        c->refresh = (fr_refresh){conn, arena, fr_catalog_acquire(c->refresher->store),
+                                  .manual = true, .defining = true};
+        fr_code rc = fill(c, err);
+        if (!c->refresh.outdated) return rc;
+    }
+    return fr_pass_kept_changing(err);
+}
+
 fr_code fr_refresher_create(fr_refresher *refresher, fr_conn *conn, const fr_object *definition,
                             fr_arena *arena, fr_strings *notices, fr_error *err) {
     creation c = {refresher, definition, .refresh = {.arena = arena}};
@@ -132,16 +148,14 @@ fr_code fr_refresher_create(fr_refresher *refresher, fr_conn *conn, const fr_obj
     hold_replaced(&c);
     pthread_mutex_unlock(&refresher->lock);
 
-    fr_code rc = FR_OK;
-    int tries = 0;
-    /* The pass may rebuild an input into a new table, and the plan must then be made again. */
-    do {
-        end_try(&c);
-        c.refresh = (fr_refresh){conn, arena, fr_catalog_acquire(refresher->store), .manual = true,
-                                 .defining = true};
-        rc = fill(&c, err);
-    } while (c.refresh.outdated && ++tries < FR_MOST_PASS_TRIES);
-    if (c.refresh.outdated) rc = fr_pass_kept_changing(err);
+    fr_code rc = fill_from_current_inputs(&c, conn, err);
+    /* A query or a mirror may have had the memory, and the engine's own use of it varies. */
+    if (rc == FR_E_LIMIT && err->retryable) {
+        fr_log(FR_LOG_INFO, fr_object_label(arena, definition),
+               "the first fill ran out of memory; trying once more");
+        fr_sleep(MEMORY_PAUSE);
+        rc = fill_from_current_inputs(&c, conn, err);
+    }
     if (rc == FR_OK && notices) add_notices(&c, arena, notices);
 
     pthread_mutex_lock(&refresher->lock);

@@ -293,6 +293,37 @@ def test_others_times_are_judged_by_the_machines_clock(agent, faults, tmp_path):
     agent.wait_for_rows("SELECT n FROM t", [[2]])
 
 
+def test_a_first_fill_that_runs_out_of_memory_is_tried_once_more(agent):
+    create = """CREATE DYNAMIC TABLE lengths AS
+                SELECT n, len(list(repeat('x', 1000) || i)) AS m
+                FROM (SELECT n, unnest(range(n)) AS i FROM sizes) GROUP BY n"""
+    agent.start(flags=["--memory", "128MB", "--threads", "1"])
+    agent.sql("CREATE TABLE sizes (n BIGINT)")
+    agent.sql("INSERT INTO sizes VALUES (3), (500000)")
+
+    def retries():
+        return agent.log().count("ran out of memory; trying once more")
+
+    with pytest.raises(SqlError, match="--memory"):
+        agent.sql(create)
+    assert retries() == 1
+
+    def is_created_once_it_fits():
+        """False only if the DELETE missed the pause between the two tries."""
+        before = retries()
+        agent.sql("INSERT INTO sizes VALUES (500000)")
+        with ThreadPoolExecutor(1) as pool:
+            created = pool.submit(agent.sql, create)
+            agent.wait_until(lambda: retries() > before, "the first try to fail")
+            agent.sql("DELETE FROM sizes WHERE n > 3")
+            return created.exception() is None
+
+    wait_until(is_created_once_it_fits, "the second try to pass")
+    agent.sql("INSERT INTO sizes VALUES (5)")
+    agent.sql("REFRESH DYNAMIC TABLE lengths")
+    assert agent.sql("FROM lengths ORDER BY n") == [[3, 3], [5, 5]]
+
+
 @pytest.mark.slow
 def test_state_far_past_the_memory_and_a_greedy_query_beside_ingest(pipeline, agent):
     limit, keys, step = 128, 2_000_000, 500_000
