@@ -4,7 +4,7 @@
 #include "core/text.h"
 #include "refresh/refresh.h"
 
-#define MEMORY_PAUSE FR_SECOND
+#define MEMORY_PAUSE (2 * FR_SECOND)
 
 typedef struct creation {
     fr_refresher *refresher;
@@ -149,7 +149,7 @@ fr_code fr_refresher_create(fr_refresher *refresher, fr_conn *conn, const fr_obj
     pthread_mutex_unlock(&refresher->lock);
 
     fr_code rc = fill_from_current_inputs(&c, conn, err);
-    /* A query or a mirror may have had the memory, and the engine's own use of it varies. */
+    /* During the pause the store gives back what mirrors and recent deletes were holding. */
     if (rc == FR_E_LIMIT && err->retryable) {
         fr_log(FR_LOG_INFO, fr_object_label(arena, definition),
                "the first fill ran out of memory; trying once more");

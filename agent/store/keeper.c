@@ -104,10 +104,17 @@ static bool checkpoint_is_due(fr_store *store) {
            age >= LONGEST_BETWEEN_CHECKPOINTS || health.disk_low;
 }
 
+/* Until a checkpoint, the engine holds 8 bytes for every row near a deleted one, and cannot spill
+ * them. So a few deletes spread over a large table can take most of its memory. */
+static void give_back_memory(fr_store *store) {
+    bool ran_out = atomic_exchange(&store->ran_out_of_memory, false);
+    fr_mirrors_tidy(store->mirrors, ran_out);
+    if (ran_out) store->checkpoint_wanted = true;
+}
+
 /* The engine gets the memory that the mirrors leave. If it is using too much to give any up, that
  * is running out of memory, and the mirrors go instead. */
 static void share_with_mirrors(fr_store *store, int64_t *engine_bytes) {
-    fr_mirrors_tidy(store->mirrors, atomic_exchange(&store->ran_out_of_memory, false));
     int64_t step = FR_MAX(store->memory_bytes / 64, 1);
     int64_t left = store->memory_bytes - (int64_t)fr_mirrors_bytes(store->mirrors) / step * step;
     fr_conn *conn = NULL;
@@ -124,6 +131,7 @@ static void *keep_checkpointing(void *argument) {
     keeper->engine_bytes = keeper->store->memory_bytes;
     for (fr_micros pause = TICK; rest(keeper, pause);) {
         pause = TICK;
+        give_back_memory(keeper->store);
         share_with_mirrors(keeper->store, &keeper->engine_bytes);
         if (!checkpoint_is_due(keeper->store)) continue;
         fr_error err;

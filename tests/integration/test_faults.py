@@ -293,35 +293,25 @@ def test_others_times_are_judged_by_the_machines_clock(agent, faults, tmp_path):
     agent.wait_for_rows("SELECT n FROM t", [[2]])
 
 
-def test_a_first_fill_that_runs_out_of_memory_is_tried_once_more(agent):
-    create = """CREATE DYNAMIC TABLE lengths AS
-                SELECT n, len(list(repeat('x', 1000) || i)) AS m
-                FROM (SELECT n, unnest(range(n)) AS i FROM sizes) GROUP BY n"""
+def test_a_first_fill_gets_the_memory_that_a_spread_delete_held(agent):
+    """Until a checkpoint, the engine holds 8 bytes for each row near a deleted one: 96 MB here."""
     agent.start(flags=["--memory", "128MB", "--threads", "1"])
-    agent.sql("CREATE TABLE sizes (n BIGINT)")
-    agent.sql("INSERT INTO sizes VALUES (3), (500000)")
+    agent.sql("CREATE TABLE keys (k BIGINT)")
+    agent.sql("INSERT INTO keys FROM range(12000000)")
+    agent.stop()  # which checkpoints, so that none is due
+    agent.restart()
+    agent.sql("DELETE FROM keys WHERE k % 1000 = 999")
 
-    def retries():
-        return agent.log().count("ran out of memory; trying once more")
+    def create(name, rows):
+        agent.sql(f"""CREATE DYNAMIC TABLE {name} AS
+                      SELECT len(list(repeat('x', 1000) || k)) AS n FROM keys WHERE k < {rows}""")
 
+    create("fits", 20_000)
+    assert agent.log().count("ran out of memory; trying once more") == 1
+    assert agent.sql("FROM fits") == [[20_000 - 20]]
     with pytest.raises(SqlError, match="--memory"):
-        agent.sql(create)
-    assert retries() == 1
-
-    def is_created_once_it_fits():
-        """False only if the DELETE missed the pause between the two tries."""
-        before = retries()
-        agent.sql("INSERT INTO sizes VALUES (500000)")
-        with ThreadPoolExecutor(1) as pool:
-            created = pool.submit(agent.sql, create)
-            agent.wait_until(lambda: retries() > before, "the first try to fail")
-            agent.sql("DELETE FROM sizes WHERE n > 3")
-            return created.exception() is None
-
-    wait_until(is_created_once_it_fits, "the second try to pass")
-    agent.sql("INSERT INTO sizes VALUES (5)")
-    agent.sql("REFRESH DYNAMIC TABLE lengths")
-    assert agent.sql("FROM lengths ORDER BY n") == [[3, 3], [5, 5]]
+        create("never_fits", 500_000)
+    assert agent.log().count("ran out of memory; trying once more") == 2
 
 
 @pytest.mark.slow
