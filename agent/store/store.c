@@ -75,11 +75,11 @@ static int64_t default_memory(void) {
 }
 
 /* Tests set these, to reach with a few rows what large changes and large tables run. */
-static bool test_setting(const char *name, int64_t *bytes) {
+static bool test_setting(const char *name, int64_t *value) {
     const char *text = getenv(name);
     int64_t given = 0;
     if (!text || !fr_parse_int(text, &given) || given < 0) return false;
-    *bytes = given;
+    *value = given;
     return true;
 }
 
@@ -93,6 +93,13 @@ static void share_memory(fr_store *store, int64_t memory) {
     store->mirrors = fr_mirrors_new((size_t)FR_MIN(mirrored, memory / 2));
 }
 
+static void set_row_thresholds(fr_store *store) {
+    store->large_commit_rows = FR_ROW_GROUP_ROWS / 4;
+    store->backlog_rows = 8000000;
+    test_setting("FRESHET_TEST_LARGE_COMMIT_ROWS", &store->large_commit_rows);
+    test_setting("FRESHET_TEST_BACKLOG_ROWS", &store->backlog_rows);
+}
+
 static fr_code open_engine(fr_store *store, const fr_store_config *config, fr_arena *arena,
                            fr_error *err) {
     duckdb_config options = NULL;
@@ -102,6 +109,7 @@ static fr_code open_engine(fr_store *store, const fr_store_config *config, fr_ar
         duckdb_set_config(options, engine_options[i][0], engine_options[i][1]);
     int64_t memory = config->memory_bytes ? config->memory_bytes : default_memory();
     share_memory(store, memory);
+    set_row_thresholds(store);
     duckdb_set_config(options, "memory_limit", fr_arena_printf(arena, "%lldB", (long long)memory));
     if (config->threads)
         duckdb_set_config(options, "threads", fr_arena_printf(arena, "%d", config->threads));
