@@ -13,7 +13,7 @@ from pathlib import Path
 
 from fuzz.differential.case import QUERIES_A_CASE, draw_case, script
 from fuzz.differential.ledger import Entry, Ledger, Tally
-from fuzz.differential.paths import environment
+from fuzz.differential.paths import environment, has_backlog
 from fuzz.differential.shrink import Shrinker
 from fuzz.differential.trial import run_case
 from support.process import ROOT
@@ -65,18 +65,20 @@ def cpu_seconds() -> float:
 def run_seed(seed: int, options: argparse.Namespace) -> Entry:
     tally, before = Tally(), cpu_seconds()
     events, env = draw_case(seed), environment(seed)
-    failure = run_case(events, tally, env)
+    attempt = functools.partial(run_case, env=env, backlog=has_backlog(seed))
+    failure = attempt(events, tally)
     entry = Entry(seed, options.commit, round(cpu_seconds() - before, 2), None, tally)
     if not failure:
         return entry
     entry.failure = f"{failure.kind}: {failure.details.splitlines()[0]}"
     print(f"seed {seed}: {entry.failure}", flush=True)
-    again = functools.partial(run_case, env=env)
-    events, failure = Shrinker(events, failure, again, options.shrink_seconds).shrink()
+    events, failure = Shrinker(events, failure, attempt, options.shrink_seconds).shrink()
     options.output.mkdir(parents=True, exist_ok=True)
     path = options.output / f"seed-{seed}.sql"
     remarks = "".join(f"-- {line}\n" for line in failure.details.splitlines())
     remarks += "".join(f"-- run with {name}={value}\n" for name, value in env.items())
+    if has_backlog(seed):
+        remarks += "-- log was a source, and its inserts came as files\n"
     path.write_text(script(events) + remarks)
     print(f"seed {seed}: wrote {path}", flush=True)
     return entry

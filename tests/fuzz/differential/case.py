@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from random import Random
 
 from fuzz.differential.expressions import INTEGERS, MACROS
+from fuzz.differential.paths import has_backlog
 from fuzz.differential.queries import ALL_COLUMNS, Queries
 from fuzz.differential.sql import COLUMNS, Part, table
 
@@ -15,6 +16,7 @@ FIRST_ROWS = 24
 # Some rules change with the size of a table or a delta, so one case in this many has large ones.
 # Another has a long history.
 SPECIAL_EVERY = 12
+CLOCK = "now()"
 
 _VALUES = {
     "k": "NULL 0 1 1 2 3 4 5 6".split(),
@@ -32,9 +34,10 @@ class Definition:
     query: Part
     kind: str = "DYNAMIC TABLE"  # or VIEW
     clauses: str = ""
+    clock: str = CLOCK  # what stands for it in the query
 
     def select(self) -> str:
-        body = str(self.query)
+        body = str(self.query).replace(CLOCK, self.clock)
         return body[1:-1] if self.query.construct else f"SELECT {ALL_COLUMNS} FROM {body}"
 
     def inputs(self) -> set[str]:
@@ -177,6 +180,10 @@ def draw_case(seed: int) -> list[Event]:
     long = seed % SPECIAL_EVERY == SPECIAL_EVERY // 2
     rounds = LONG_ROUNDS if long else ROUNDS
     definitions = draw_definitions(rng, QUERIES_A_CASE, bulk)
+    if has_backlog(seed):
+        # Over a source, data_timestamp is the source's, and does not tell the refresh's time.
+        stopped = f"make_timestamptz({seed}::BIGINT)"
+        definitions = [replace(definition, clock=stopped) for definition in definitions]
     names = [definition.name for definition in definitions if definition.kind != "VIEW"]
     fills: list[Event] = [changes.insert(name, FIRST_ROWS) for name in TABLES]
     if bulk:

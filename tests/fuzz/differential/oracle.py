@@ -9,11 +9,9 @@ from typing import Any
 
 import duckdb
 
-from fuzz.differential.case import Definition, Write, preamble
+from fuzz.differential.case import CLOCK, Definition, Write, preamble
 
 Rows = Counter[tuple[object, ...]]
-
-CLOCK = "now()"
 
 
 def _comparable(row: Sequence[Any]) -> tuple[object, ...]:
@@ -53,6 +51,11 @@ class Oracle:
         upsert = str(write).replace("INSERT INTO keyed", "INSERT OR REPLACE INTO keyed")
         self.database.execute(upsert)
         self._changed(write.table())
+
+    def insert(self, write: Write) -> list[tuple[Any, ...]]:
+        """Returns the new rows."""
+        self._changed(write.table())
+        return self.database.execute(f"{write} RETURNING *").fetchall()
 
     def set_clock(self, microseconds: int) -> None:
         self.database.execute(f"SET VARIABLE clock = make_timestamptz({microseconds}::BIGINT)")

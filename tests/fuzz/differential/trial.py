@@ -16,6 +16,7 @@ import duckdb
 from fuzz.differential.case import Definition, Event, Refresh, Restart, Write, preamble
 from fuzz.differential.ledger import Tally
 from fuzz.differential.oracle import Oracle, Rows, counted
+from fuzz.differential.source import Source
 from fuzz.differential.sql import COLUMNS
 from support.agent import Agent, SqlError
 from support.process import Reply
@@ -59,10 +60,16 @@ def _describe(got: Rows, want: Rows) -> str:
 
 class Trial:
     def __init__(
-        self, folder: Path, events: list[Event], tally: Tally, env: dict[str, str] | None
+        self,
+        folder: Path,
+        events: list[Event],
+        tally: Tally,
+        env: dict[str, str] | None,
+        backlog: bool,
     ) -> None:
         self.agent, self.events, self.tally, self.env = Agent(folder), events, tally, env
         self.oracle = Oracle(event for event in events if isinstance(event, Definition))
+        self.source = Source(folder, self.sql) if backlog else None
         self.client: Client | None = None
         self.last_rows: dict[str, Rows] = {}
 
@@ -115,14 +122,22 @@ class Trial:
         self.tally.constructs.update({part.construct for part in definition.query.parts()} - {""})
         return self.compare_after(definition)
 
+    def write(self, write: Write) -> str | None:
+        if self.source and self.source.takes(write):
+            rows = self.oracle.insert(write)
+            self.tally.counts["rows read from a source"] += len(rows)
+            return self.source.feed(rows)
+        self.oracle.write(write)
+        self.sql(str(write))
+        return None
+
     def apply(self, event: Event) -> str | None:
         """Returns how freshet and the oracle differ, if they do."""
         if isinstance(event, Definition):
             return self.define(event)
         if isinstance(event, Write):
-            self.oracle.write(event)
-            self.sql(str(event))
-        elif isinstance(event, Restart):
+            return self.write(event)
+        if isinstance(event, Restart):
             self.hang_up()
             if event.kills:
                 self.agent.kill()
@@ -147,10 +162,16 @@ class Trial:
         )
         return " was recomputed: ".join(mended[0]) if mended else None
 
+    def start(self) -> None:
+        statements = map(self.source.declare, preamble()) if self.source else preamble()
+        # A large commit takes its own path so that another thread may run it.
+        threads = "2" if self.source else "1"
+        self.agent.start(";\n".join(statements), flags=["--threads", threads], env=self.env)
+
     def run(self) -> Failure | None:
         at = 0
         try:
-            self.agent.start(";\n".join(preamble()), flags=["--threads", "1"], env=self.env)
+            self.start()
             for at, event in enumerate(self.events):
                 if difference := self.apply(event):
                     return Failure("mismatch", at, difference)
@@ -172,7 +193,10 @@ class Trial:
 
 
 def run_case(
-    events: list[Event], tally: Tally | None = None, env: dict[str, str] | None = None
+    events: list[Event],
+    tally: Tally | None = None,
+    env: dict[str, str] | None = None,
+    backlog: bool = False,
 ) -> Failure | None:
     with tempfile.TemporaryDirectory(prefix="freshet-fuzz-") as folder:
-        return Trial(Path(folder), events, tally or Tally(), env).run()
+        return Trial(Path(folder), events, tally or Tally(), env, backlog).run()
