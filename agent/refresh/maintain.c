@@ -82,9 +82,10 @@ static void count_inputs(const fr_maintain_job *job, int64_t *changed, int64_t *
 
 /* Filtering and merging cost what the delta has, however large. Following keys costs several times
  * that, and stages it. */
-static bool cheaper_from_scratch(const fr_maintain_job *job, int64_t changed, int64_t rows) {
+static bool cheaper_from_scratch(const fr_run *run, int64_t changed, int64_t rows) {
+    const fr_maintain_job *job = run->job;
     if (job->plan->time.awaited.count > 0) return false;
-    if (changed < LARGE_CHANGE || changed < rows / 2) return false;
+    if (fr_run_weigh(run, changed) < LARGE_CHANGE || changed < rows / 2) return false;
     bool follows_keys = false;
     FR_EACH (step, job->plan->steps) {
         if ((*step)->evaluates_once) return false;
@@ -155,7 +156,7 @@ static fr_code run_steps(fr_conn *conn, const fr_maintain_job *job, fr_arena *ar
     bool from_scratch = job->rebuild || plan->facts.full_reason;
     int64_t changed = 0, rows = 0;
     count_inputs(job, &changed, &rows);
-    if (!from_scratch && cheaper_from_scratch(job, changed, rows)) {
+    if (!from_scratch && cheaper_from_scratch(&run, changed, rows)) {
         report->recomputed = "most of its input changed, so starting again was cheaper";
         from_scratch = true;
     }

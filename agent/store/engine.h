@@ -131,8 +131,7 @@ struct fr_store {
     fr_micros reader_hold;
     size_t held_bytes; /* that one transaction may hold */
     int64_t memory_bytes;
-    int64_t large_commit_rows; /* added to one table */
-    int64_t backlog_rows;      /* written since the last checkpoint */
+    int64_t row_weight; /* 1, except in tests */
     fr_mirrors *mirrors;
     bool keys_always_spread;       /* for tests: mirrors and burial at any size */
     atomic_bool ran_out_of_memory; /* since the mirrors were last tidied */

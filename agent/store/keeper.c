@@ -14,6 +14,8 @@
 #define TICK (100 * FR_MILLISECOND)
 #define PURGE_PERIOD (10 * FR_SECOND)
 #define WAL_LIMIT (INT64_C(64) << 20)
+/* Large writes and deletes leave little in the WAL, yet only a checkpoint frees their space. */
+#define UNSETTLED_ROW_LIMIT 8000000
 #define KEPT_CACHE (INT64_C(64) << 20)
 #define LONGEST_BETWEEN_CHECKPOINTS FR_MINUTE
 #define SHORTEST_BETWEEN_CHECKPOINTS FR_SECOND
@@ -44,6 +46,10 @@ static const fr_sql *limit_sql(const fr_conn *conn, int64_t bytes) {
     return FR_SQL_NEW(conn->arena, "SET max_memory = '%DB'", bytes);
 }
 
+static bool is_backlog(const fr_store *store, int64_t unsettled_rows) {
+    return fr_store_weigh(store, unsettled_rows) >= UNSETTLED_ROW_LIMIT;
+}
+
 /* A backlog's blocks are read once, yet would fill the engine's cache up to its limit; the system
  * caches them anyway. Lowering the limit evicts them, which only a closed gate makes safe. */
 static void empty_cache(fr_keeper *keeper, fr_conn *conn) {
@@ -70,7 +76,7 @@ static fr_code checkpoint(fr_store *store, fr_micros patience, fr_keeper *keeper
     } else {
         fr_micros start = fr_monotonic();
         store->checkpoint_wanted = false;
-        bool follows_backlog = atomic_exchange(&store->unsettled_rows, 0) >= store->backlog_rows;
+        bool follows_backlog = is_backlog(store, atomic_exchange(&store->unsettled_rows, 0));
         if (fr_burial_rearrange(conn, err) != FR_OK) fr_log_error("checkpoint", err);
         FR_CRASH_POINT("checkpoint.due");
         rc = fr_conn_control(conn, "CHECKPOINT", err);
@@ -98,8 +104,7 @@ static bool checkpoint_is_due(fr_store *store) {
     if (fr_image_is_held(store) || health.failed || health.wal_bytes == 0) return false;
     if (health.wal_bytes >= WAL_LIMIT) return true;
     if (age < SHORTEST_BETWEEN_CHECKPOINTS) return false;
-    /* Large writes and deletes leave little in the WAL, yet only a checkpoint frees their space. */
-    return store->checkpoint_wanted || store->unsettled_rows >= store->backlog_rows ||
+    return store->checkpoint_wanted || is_backlog(store, store->unsettled_rows) ||
            age >= LONGEST_BETWEEN_CHECKPOINTS || health.disk_low;
 }
 

@@ -46,7 +46,7 @@ typedef struct search {
 
 static fr_code plan_search(fr_conn *conn, const fr_table *table, fr_keys *keys,
                            const fr_strings *columns, fr_arena *arena, search *out, fr_error *err) {
-    int64_t rows = fr_point_rows(fr_table_point(table));
+    int64_t rows = fr_store_weigh(fr_conn_store(conn), fr_point_rows(fr_table_point(table)));
     FR_TRY(fr_keys_find_gaps(conn, arena, keys, rows, err));
     *out = (search){.ranges = FR_SQL_NEW(arena, "true")};
     for (size_t i = 0; i < columns->count; i++) {

@@ -93,13 +93,6 @@ static void share_memory(fr_store *store, int64_t memory) {
     store->mirrors = fr_mirrors_new((size_t)FR_MIN(mirrored, memory / 2));
 }
 
-static void set_row_thresholds(fr_store *store) {
-    store->large_commit_rows = FR_ROW_GROUP_ROWS / 4;
-    store->backlog_rows = 8000000;
-    test_setting("FRESHET_TEST_LARGE_COMMIT_ROWS", &store->large_commit_rows);
-    test_setting("FRESHET_TEST_BACKLOG_ROWS", &store->backlog_rows);
-}
-
 static fr_code open_engine(fr_store *store, const fr_store_config *config, fr_arena *arena,
                            fr_error *err) {
     duckdb_config options = NULL;
@@ -109,7 +102,7 @@ static fr_code open_engine(fr_store *store, const fr_store_config *config, fr_ar
         duckdb_set_config(options, engine_options[i][0], engine_options[i][1]);
     int64_t memory = config->memory_bytes ? config->memory_bytes : default_memory();
     share_memory(store, memory);
-    set_row_thresholds(store);
+    if (!test_setting("FRESHET_TEST_ROW_WEIGHT", &store->row_weight)) store->row_weight = 1;
     duckdb_set_config(options, "memory_limit", fr_arena_printf(arena, "%lldB", (long long)memory));
     if (config->threads)
         duckdb_set_config(options, "threads", fr_arena_printf(arena, "%d", config->threads));
@@ -246,6 +239,10 @@ void fr_store_close(fr_store *store) {
 
 int64_t fr_store_memory_bytes(const fr_store *store) {
     return store->memory_bytes;
+}
+
+int64_t fr_store_weigh(const fr_store *store, int64_t rows) {
+    return rows * store->row_weight;
 }
 
 const char *fr_store_directory(const fr_store *store) {

@@ -35,6 +35,8 @@ void fr_store_close(fr_store *store); /* close its connections first; accepts NU
 
 const char *fr_store_directory(const fr_store *store); /* NULL in memory */
 int64_t fr_store_memory_bytes(const fr_store *store);
+/* What `rows` count as where their number picks a path: themselves, unless a test says more. */
+int64_t fr_store_weigh(const fr_store *store, int64_t rows);
 
 /* 0 until a restore, and another number after each, since versions then repeat. */
 int64_t fr_store_history(const fr_store *store);

@@ -156,7 +156,7 @@ fr_code fr_begin_write_to(fr_conn *conn, const fr_object *object, const char *op
 /* It is the COMMIT that compresses the last row group, or writes the rows to the log. */
 static bool is_large(const fr_conn *conn) {
     FR_EACH (write, conn->writes)
-        if (write->rows_added >= conn->store->large_commit_rows) return true;
+        if (fr_store_weigh(conn->store, write->rows_added) >= FR_ROW_GROUP_ROWS / 4) return true;
     return false;
 }
 

@@ -253,8 +253,8 @@ static bool is_chain(const fr_rel *rel) {
 static bool recompute_touched_groups(fr_run *run, fr_run_delta delta) {
     fr_arena *arena = run->arena;
     const fr_step *step = run->step;
-    if (step->distincts.count == 0 || step->key.count == 0 || delta.size < LARGE_DELTA ||
-        !is_chain(step->input))
+    if (step->distincts.count == 0 || step->key.count == 0 ||
+        fr_run_weigh(run, delta.size) < LARGE_DELTA || !is_chain(step->input))
         return false;
     FR_EACH (distinct, step->distincts)
         if (fr_run_keeps_counting(run, distinct)) return false;

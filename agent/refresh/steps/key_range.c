@@ -105,8 +105,9 @@ static void add_ranges(fr_run *run, fr_sql *where, const fr_table *table,
     }
     column.above = fr_sql_str(slack);
     if (run->rc == FR_OK)
-        run->rc = fr_keys_find_gaps(run->conn, run->arena, narrowing->keys,
-                                    fr_point_rows(fr_table_point(table)), run->err);
+        run->rc =
+            fr_keys_find_gaps(run->conn, run->arena, narrowing->keys,
+                              fr_run_weigh(run, fr_point_rows(fr_table_point(table))), run->err);
     fr_key_sql_ranges(where, part, &column);
 }
 

@@ -84,6 +84,10 @@ static int64_t rows_of(const fr_run *run, const fr_rel *scan) {
     return fr_point_rows(run->sources[fr_scan_source(scan)].to);
 }
 
+int64_t fr_run_weigh(const fr_run *run, int64_t rows) {
+    return fr_store_weigh(fr_conn_store(run->conn), rows);
+}
+
 int64_t fr_run_largest_table(const fr_run *run, const fr_rel *rel) {
     int64_t largest = 0;
     fr_rels scans = fr_rel_scans(run->arena, rel);
@@ -174,7 +178,8 @@ static const fr_sql *key_test(fr_run *run, const fr_rel *scan, const fr_narrowin
         if (*value && (*value)->kind != FR_EXPR_COLUMN) return NULL;
         FR_PUSH(run->arena, columns, *value ? fr_render_named(run->arena, *value, true) : NULL);
     }
-    return fr_keys_test(run->arena, narrowing->keys, &columns, rows_of(run, scan));
+    return fr_keys_test(run->arena, narrowing->keys, &columns,
+                        fr_run_weigh(run, rows_of(run, scan)));
 }
 
 static const fr_sql *match_one(fr_run *run, const fr_sql *rows, const fr_narrowing *narrowing) {
@@ -261,7 +266,8 @@ static const fr_sql *scan_candidates(fr_run *run, const fr_rel *scan, fr_phase p
     if (narrowings->count == 0) count_whole_table(run, scan, phase);
     found->uncounted |= narrowings->count > 0;
     const fr_table *table = run->sources[fr_scan_source(scan)].table;
-    bool small = !fr_table_get_spec(table)->input && rows_of(run, scan) < FR_ROWS_WORTH_RANGES;
+    bool small = !fr_table_get_spec(table)->input &&
+                 fr_run_weigh(run, rows_of(run, scan)) < FR_ROWS_WORTH_RANGES;
     const fr_sql *where = small ? NULL : fr_run_key_ranges(run, table, narrowings);
     FR_EACH (narrowing, *narrowings) {
         const fr_sql *test = key_test(run, scan, narrowing);

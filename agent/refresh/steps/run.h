@@ -111,6 +111,7 @@ const fr_sql *fr_run_view(fr_run *run, const fr_rel *rel, fr_narrowing narrowing
 /* All the rows of any relation as it is now, counted as read. */
 const fr_sql *fr_run_from_scratch(fr_run *run, const fr_rel *rel);
 int64_t fr_run_largest_table(const fr_run *run, const fr_rel *rel);
+int64_t fr_run_weigh(const fr_run *run, int64_t rows); /* as fr_store_weigh does */
 
 /* key_range.c */
 /* A condition on the rows stored under `table` that all matching rows meet; NULL if there is no

@@ -8,14 +8,16 @@ _SETTINGS: tuple[dict[str, str], ...] = (
     {"FRESHET_TEST_MIRROR_BYTES": "100000"},  # there is room for only a few mirrors
 )
 
-_BACKLOG = {"FRESHET_TEST_LARGE_COMMIT_ROWS": "1", "FRESHET_TEST_BACKLOG_ROWS": "500"}
+# Seven shares no factor with the periods of the other choices, so these meet them all.
+_ROW_WEIGHTS = {3: 20_000, 5: 50_000, 6: 3_000}
 
 
 def has_backlog(seed: int) -> bool:
-    """Whether the case runs as if catching up with a source. Seven shares no factor with the
-    periods of the other choices, so it meets them all."""
+    """Whether the case runs as if catching up with a source."""
     return seed % 7 == 3
 
 
 def environment(seed: int) -> dict[str, str]:
-    return _SETTINGS[seed % len(_SETTINGS)] | (_BACKLOG if has_backlog(seed) else {})
+    weight = _ROW_WEIGHTS.get(seed % 7)
+    weighed = {"FRESHET_TEST_ROW_WEIGHT": str(weight)} if weight else {}
+    return _SETTINGS[seed % len(_SETTINGS)] | weighed
