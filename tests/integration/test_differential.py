@@ -8,9 +8,10 @@ from fuzz.differential.case import Definition, Refresh, Write, draw_case, script
 from fuzz.differential.ledger import Entry, Ledger, Tally
 from fuzz.differential.mutants import MUTANTS
 from fuzz.differential.oracle import Oracle
-from fuzz.differential.paths import environment, has_backlog
+from fuzz.differential.paths import environment, kind_of
 from fuzz.differential.shrink import Shrinker
 from fuzz.differential.sql import Part, table
+from fuzz.differential.tables import Kind
 from fuzz.differential.trial import Failure, run_case
 from support.process import ROOT
 
@@ -19,11 +20,11 @@ from support.process import ROOT
 @pytest.mark.parametrize("seed", (1, 2, 3, 4, 5, 6, 12))
 def test_random_queries_equal_a_separate_duckdb(seed):
     tally = Tally()
-    failure = run_case(draw_case(seed), tally, environment(seed), has_backlog(seed))
+    failure = run_case(draw_case(seed), tally, environment(seed), kind_of(seed))
     assert failure is None, f"`make fuzz-queries ARGS=--seed={seed}` shrinks this"
     assert tally.counts["INCREMENTAL refreshes"] > 0
     assert tally.counts["comparisons with rows"] > 0
-    assert (tally.counts["rows read from a source"] > 0) == has_backlog(seed)
+    assert (tally.counts["rows read from a source"] > 0) == (kind_of(seed) == Kind.SOURCED)
 
 
 @pytest.mark.parametrize("path", range(5))

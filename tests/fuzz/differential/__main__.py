@@ -13,8 +13,9 @@ from pathlib import Path
 
 from fuzz.differential.case import QUERIES_A_CASE, draw_case, script
 from fuzz.differential.ledger import Entry, Ledger, Tally
-from fuzz.differential.paths import environment, has_backlog
+from fuzz.differential.paths import environment, kind_of
 from fuzz.differential.shrink import Shrinker
+from fuzz.differential.tables import Kind
 from fuzz.differential.trial import run_case
 from support.process import ROOT
 
@@ -64,8 +65,8 @@ def cpu_seconds() -> float:
 
 def run_seed(seed: int, options: argparse.Namespace) -> Entry:
     tally, before = Tally(), cpu_seconds()
-    events, env = draw_case(seed), environment(seed)
-    attempt = functools.partial(run_case, env=env, backlog=has_backlog(seed))
+    events, env, kind = draw_case(seed), environment(seed), kind_of(seed)
+    attempt = functools.partial(run_case, env=env, kind=kind)
     failure = attempt(events, tally)
     entry = Entry(seed, options.commit, round(cpu_seconds() - before, 2), None, tally)
     if not failure:
@@ -77,9 +78,11 @@ def run_seed(seed: int, options: argparse.Namespace) -> Entry:
     path = options.output / f"seed-{seed}.sql"
     remarks = "".join(f"-- {line}\n" for line in failure.details.splitlines())
     remarks += "".join(f"-- run with {name}={value}\n" for name, value in env.items())
-    if has_backlog(seed):
-        remarks += "-- log was a source, and its inserts came as files\n"
-    path.write_text(script(events) + remarks)
+    if kind == Kind.SOURCED:
+        remarks += (
+            "-- the inserts into log came as files, with a column that numbers them: arrival\n"
+        )
+    path.write_text(script(events, kind) + remarks)
     print(f"seed {seed}: wrote {path}", flush=True)
     return entry
 

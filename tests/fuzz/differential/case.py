@@ -1,14 +1,17 @@
 """One trial: tables, dynamic tables over them, and a list of things that then happen."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from random import Random
 
-from fuzz.differential.expressions import INTEGERS, MACROS
-from fuzz.differential.paths import has_backlog
+from fuzz.differential.dated import Dated
+from fuzz.differential.event_time import draw_event_time
+from fuzz.differential.expressions import INTEGERS
+from fuzz.differential.paths import kind_of
 from fuzz.differential.queries import ALL_COLUMNS, Queries
-from fuzz.differential.sql import COLUMNS, Part, table
+from fuzz.differential.sql import COLUMNS, Part, relation, table
+from fuzz.differential.tables import TABLES, Kind, preamble
 
-TABLES = ("plain", "keyed", "log")  # `keyed` has a primary key, and `log` mostly only grows
 QUERIES_A_CASE = 20
 ROUNDS = 3
 LONG_ROUNDS = 8
@@ -35,12 +38,15 @@ class Definition:
     kind: str = "DYNAMIC TABLE"  # or VIEW
     clauses: str = ""
     clock: str = CLOCK  # what stands for it in the query
+    reference: str = ""  # the same for the separate DuckDB, if that cannot run the query
 
     def select(self) -> str:
         body = str(self.query).replace(CLOCK, self.clock)
         return body[1:-1] if self.query.construct else f"SELECT {ALL_COLUMNS} FROM {body}"
 
     def inputs(self) -> set[str]:
+        if self.reference:
+            return {"log"}
         return {str(part) for part in self.query.parts() if part.rows and not part.construct}
 
     def __str__(self) -> str:
@@ -80,14 +86,8 @@ class Restart:
 Event = Definition | Write | Refresh | Restart
 
 
-def preamble() -> list[str]:
-    columns = ", ".join(f"{name} {kind}" for name, kind in COLUMNS.items())
-    keys = {name: ", PRIMARY KEY (id)" if name == "keyed" else "" for name in TABLES}
-    return [*(f"CREATE TABLE {t} (id BIGINT, {columns}{keys[t]})" for t in TABLES), *MACROS]
-
-
-def script(events: list[Event]) -> str:
-    return "".join(f"{statement};\n" for statement in [*preamble(), *events])
+def script(events: list[Event], kind: Kind = Kind.PLAIN) -> str:
+    return "".join(f"{statement};\n" for statement in [*preamble(kind), *events])
 
 
 class Changes:
@@ -154,10 +154,24 @@ class Changes:
         return Write(f"UPDATE {name} SET {change} WHERE {self.some_rows(name)}")
 
 
-def draw_definitions(rng: Random, count: int, bulk: bool) -> list[Definition]:
+def draw_on_times(rng: Random, kind: Kind, bulk: bool) -> list[Definition]:
+    """The definitions that read the columns which only this kind of case has."""
+    dated, timed = {Kind.PLAIN: (0, 0), Kind.DATED: (8, 0), Kind.SOURCED: (3, 6)}[kind]
+    drawn = [Definition(f"d{i}", Dated(rng, FIRST_ROWS, bulk).draw()) for i in range(dated)]
+    for i in range(dated, dated + timed):
+        twins = draw_event_time(rng)
+        query = relation(twins.construct, FIRST_ROWS * 2, twins.query)
+        drawn.append(Definition(f"d{i}", query, reference=twins.reference))
+    return drawn
+
+
+def draw_definitions(
+    rng: Random, count: int, bulk: bool, first: Sequence[Definition] = ()
+) -> list[Definition]:
     """Later ones read earlier ones, which makes chains and diamonds."""
     tables = [table(name, FIRST_ROWS) for name in TABLES] * (count // 3)
-    definitions: list[Definition] = []
+    tables += [table(each.name, each.query.rows, *tables[: len(TABLES)]) for each in first]
+    definitions = list(first)
     while sum(definition.kind != "VIEW" for definition in definitions) < count:
         is_view = rng.random() < 0.1
         depth = 1 if is_view else rng.choice((1, 1, 1, 2, 2, 2, 3, 3, 4, 4, 5))
@@ -179,8 +193,9 @@ def draw_case(seed: int) -> list[Event]:
     bulk = seed % SPECIAL_EVERY == 0
     long = seed % SPECIAL_EVERY == SPECIAL_EVERY // 2
     rounds = LONG_ROUNDS if long else ROUNDS
-    definitions = draw_definitions(rng, QUERIES_A_CASE, bulk)
-    if has_backlog(seed):
+    kind = kind_of(seed)
+    definitions = draw_definitions(rng, QUERIES_A_CASE, bulk, draw_on_times(rng, kind, bulk))
+    if kind == Kind.SOURCED:
         # Over a source, data_timestamp is the source's, and does not tell the refresh's time.
         stopped = f"make_timestamptz({seed}::BIGINT)"
         definitions = [replace(definition, clock=stopped) for definition in definitions]

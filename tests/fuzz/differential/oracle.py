@@ -9,7 +9,8 @@ from typing import Any
 
 import duckdb
 
-from fuzz.differential.case import CLOCK, Definition, Write, preamble
+from fuzz.differential.case import CLOCK, Definition, Write
+from fuzz.differential.tables import GIVEN_COLUMNS, Kind, separate_preamble
 
 Rows = Counter[tuple[object, ...]]
 
@@ -35,11 +36,11 @@ class Query:
 
 
 class Oracle:
-    def __init__(self, definitions: Iterable[Definition]) -> None:
+    def __init__(self, definitions: Iterable[Definition], kind: Kind = Kind.PLAIN) -> None:
         self.database = duckdb.connect(config={"threads": 1})
         self.queries: dict[str, Query] = {}
         self.read_by_others = {name for each in definitions for name in each.inputs()}
-        self.database.execute(";".join(["SET TimeZone = 'UTC'", *preamble()]))
+        self.database.execute(";".join(["SET TimeZone = 'UTC'", *separate_preamble(kind)]))
         self.set_clock(0)
 
     def _changed(self, name: str) -> None:
@@ -52,10 +53,14 @@ class Oracle:
         self.database.execute(upsert)
         self._changed(write.table())
 
-    def insert(self, write: Write) -> list[tuple[Any, ...]]:
-        """Returns the new rows."""
-        self._changed(write.table())
-        return self.database.execute(f"{write} RETURNING *").fetchall()
+    def arrive(self, write: Write) -> list[dict[str, Any]]:
+        """Inserts into `log` where that is a source, and returns the records to give freshet."""
+        given = ", ".join(GIVEN_COLUMNS)
+        insert = str(write).replace("INTO log", f"INTO log ({given})")
+        rows = sorted(self.database.execute(f"{insert} RETURNING arrival, {given}").fetchall())
+        self.database.execute(f"SET VARIABLE arrived = {rows[-1][0]}")
+        self._changed("log")
+        return [dict(zip(("arrival", *GIVEN_COLUMNS), row, strict=True)) for row in rows]
 
     def set_clock(self, microseconds: int) -> None:
         self.database.execute(f"SET VARIABLE clock = make_timestamptz({microseconds}::BIGINT)")
@@ -66,7 +71,8 @@ class Oracle:
 
     def define(self, definition: Definition) -> bool:
         """Whether DuckDB can run the query at all."""
-        name, select, inputs = definition.name, definition.select(), definition.inputs()
+        name, inputs = definition.name, definition.inputs()
+        select = definition.reference or definition.select()
         depends_on = inputs | ({CLOCK} if CLOCK in select else set())
         for each in inputs & self.queries.keys():
             depends_on |= self.queries[each].depends_on

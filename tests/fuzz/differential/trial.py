@@ -13,11 +13,12 @@ from urllib.parse import urlsplit
 
 import duckdb
 
-from fuzz.differential.case import Definition, Event, Refresh, Restart, Write, preamble
+from fuzz.differential.case import Definition, Event, Refresh, Restart, Write
 from fuzz.differential.ledger import Tally
 from fuzz.differential.oracle import Oracle, Rows, counted
 from fuzz.differential.source import Source
 from fuzz.differential.sql import COLUMNS
+from fuzz.differential.tables import Kind, preamble
 from support.agent import Agent, SqlError
 from support.process import Reply
 
@@ -65,11 +66,12 @@ class Trial:
         events: list[Event],
         tally: Tally,
         env: dict[str, str] | None,
-        backlog: bool,
+        kind: Kind,
     ) -> None:
         self.agent, self.events, self.tally, self.env = Agent(folder), events, tally, env
-        self.oracle = Oracle(event for event in events if isinstance(event, Definition))
-        self.source = Source(folder, self.sql) if backlog else None
+        self.oracle = Oracle((event for event in events if isinstance(event, Definition)), kind)
+        self.kind = kind
+        self.source = Source(folder, self.sql) if kind == Kind.SOURCED else None
         self.client: Client | None = None
         self.last_rows: dict[str, Rows] = {}
 
@@ -122,22 +124,22 @@ class Trial:
         self.tally.constructs.update({part.construct for part in definition.query.parts()} - {""})
         return self.compare_after(definition)
 
-    def write(self, write: Write) -> str | None:
-        if self.source and self.source.takes(write):
-            rows = self.oracle.insert(write)
-            self.tally.counts["rows read from a source"] += len(rows)
-            return self.source.feed(rows)
-        self.oracle.write(write)
-        self.sql(str(write))
-        return None
+    def write(self, write: Write) -> None:
+        if self.source and write.start.startswith("INSERT INTO log "):
+            records = self.oracle.arrive(write)
+            self.source.feed(records)
+            self.tally.counts["rows read from a source"] += len(records)
+        else:
+            self.oracle.write(write)
+            self.sql(str(write))
 
     def apply(self, event: Event) -> str | None:
         """Returns how freshet and the oracle differ, if they do."""
         if isinstance(event, Definition):
             return self.define(event)
         if isinstance(event, Write):
-            return self.write(event)
-        if isinstance(event, Restart):
+            self.write(event)
+        elif isinstance(event, Restart):
             self.hang_up()
             if event.kills:
                 self.agent.kill()
@@ -163,10 +165,11 @@ class Trial:
         return " was recomputed: ".join(mended[0]) if mended else None
 
     def start(self) -> None:
-        statements = map(self.source.declare, preamble()) if self.source else preamble()
         # A large commit takes its own path so that another thread may run it.
         threads = "2" if self.source else "1"
-        self.agent.start(";\n".join(statements), flags=["--threads", threads], env=self.env)
+        self.agent.start(
+            ";\n".join(preamble(self.kind)), flags=["--threads", threads], env=self.env
+        )
 
     def run(self) -> Failure | None:
         at = 0
@@ -196,7 +199,7 @@ def run_case(
     events: list[Event],
     tally: Tally | None = None,
     env: dict[str, str] | None = None,
-    backlog: bool = False,
+    kind: Kind = Kind.PLAIN,
 ) -> Failure | None:
     with tempfile.TemporaryDirectory(prefix="freshet-fuzz-") as folder:
-        return Trial(Path(folder), events, tally or Tally(), env, backlog).run()
+        return Trial(Path(folder), events, tally or Tally(), env, kind).run()

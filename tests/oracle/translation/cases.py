@@ -15,11 +15,12 @@ from typing import Any
 
 import duckdb
 
-from fuzz.differential.case import FIRST_ROWS, TABLES, Changes, Definition, draw_definitions
+from fuzz.differential.case import FIRST_ROWS, Changes, Definition, draw_definitions
 from fuzz.differential.expressions import MACROS
 from fuzz.differential.oracle import Oracle
 from fuzz.differential.queries import Queries
 from fuzz.differential.sql import COLUMNS, Part, table
+from fuzz.differential.tables import TABLES
 from support.agent import freshet
 
 HERE = Path(__file__).parent
