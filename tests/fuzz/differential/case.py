@@ -13,6 +13,7 @@ from fuzz.differential.sql import COLUMNS, Part, relation, table
 from fuzz.differential.tables import TABLES, Kind, preamble
 
 QUERIES_A_CASE = 20
+DATED_QUERIES = 9  # of those, in a case that has times
 ROUNDS = 3
 LONG_ROUNDS = 8
 FIRST_ROWS = 24
@@ -20,6 +21,7 @@ FIRST_ROWS = 24
 # Another has a long history.
 SPECIAL_EVERY = 12
 CLOCK = "now()"
+DOWNSTREAM = " TARGET_LAG = DOWNSTREAM"
 
 _VALUES = {
     "k": "NULL 0 1 1 2 3 4 5 6".split(),
@@ -134,6 +136,12 @@ class Changes:
             )
         )
 
+    def move_watermark(self) -> list[Write]:
+        """Sometimes also removes rows that it has passed."""
+        insert = self.insert("log", self.rng.choice((2, 5, 9)))
+        delete = Write(f"DELETE FROM log WHERE {self.some_rows('log')}")
+        return [insert, delete] if self.rng.random() < 0.3 else [insert]
+
     def draw(self) -> Write:
         rng = self.rng
         name = rng.choice(TABLES)
@@ -156,12 +164,18 @@ class Changes:
 
 def draw_on_times(rng: Random, kind: Kind, bulk: bool) -> list[Definition]:
     """The definitions that read the columns which only this kind of case has."""
-    dated, timed = {Kind.PLAIN: (0, 0), Kind.DATED: (8, 0), Kind.SOURCED: (3, 6)}[kind]
-    drawn = [Definition(f"d{i}", Dated(rng, FIRST_ROWS, bulk).draw()) for i in range(dated)]
-    for i in range(dated, dated + timed):
-        twins = draw_event_time(rng)
-        query = relation(twins.construct, FIRST_ROWS * 2, twins.query)
-        drawn.append(Definition(f"d{i}", query, reference=twins.reference))
+    if kind == Kind.PLAIN:
+        return []
+    dated = Dated(rng, FIRST_ROWS, bulk)
+    clauses = DOWNSTREAM if rng.random() < 0.7 else ""
+    drawn = [Definition("d0", dated.pass_on("d0"), clauses=clauses)]
+    for name in (f"d{number}" for number in range(1, DATED_QUERIES)):
+        if kind == Kind.SOURCED and rng.random() < 0.7:
+            twins = draw_event_time(rng)
+            query = relation(twins.construct, FIRST_ROWS * 2, twins.query)
+            drawn.append(Definition(name, query, reference=twins.reference))
+        else:
+            drawn.append(Definition(name, dated.draw()))
     return drawn
 
 
@@ -180,7 +194,7 @@ def draw_definitions(
         if is_view:
             definition = replace(definition, kind="VIEW")
         elif rng.random() < 0.4:
-            definition = replace(definition, clauses=" TARGET_LAG = DOWNSTREAM")
+            definition = replace(definition, clauses=DOWNSTREAM)
         definitions.append(definition)
         if query.rows >= 5:
             tables.append(table(definition.name, query.rows, *tables[: len(TABLES)]))
@@ -207,6 +221,8 @@ def draw_case(seed: int) -> list[Event]:
     events: list[Event] = [*fills[:early], *definitions, *fills[early:]]
     for number in range(1, rounds + 1):
         events += [changes.draw() for _ in range(rng.choice((2, 3, 4, 5, 6)))]
+        if kind == Kind.SOURCED:
+            events += changes.move_watermark()
         if bulk and number == rounds - 1:
             events.append(changes.insert_many(rng.choice(TABLES), 11_000))
         if rng.random() < 0.08:

@@ -36,9 +36,19 @@ def _as_number(form: str, alias: str) -> Part:
 class Dated:
     def __init__(self, rng: Random, rows: int, bulk: bool) -> None:
         self.rng, self.rows, self.bulk = rng, rows, bulk
+        self.names = list(TABLES)
 
     def table(self) -> Part:
-        return table(self.rng.choice(TABLES), self.rows)
+        return table(self.rng.choice(self.names), self.rows)
+
+    def pass_on(self, name: str) -> Part:
+        """A table that later ones may read as they do the first three. It may store nothing."""
+        source = self.rng.choice((self.table(), table("log", self.rows)))
+        time = self.rng.choice(_TIMES[:5]).format("a")
+        self.names += [name, name]
+        values = projection(self.rng, "a"), f", a.id, {time} AS t, a.w"
+        rest = " FROM ", source, " a", maybe_where(self.rng, "a")
+        return relation("dated project", self.rows, "SELECT ", *values, *rest)
 
     def keys(self) -> list[str]:
         time, other = self.rng.choice(_TIMES), self.rng.choice(_OTHER_KEYS)

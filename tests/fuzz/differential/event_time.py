@@ -123,7 +123,7 @@ def _sessions(rng: Random) -> Twins:
 
 def _interval_join(rng: Random) -> Twins:
     before, after = rng.choice((0, 4, 15)), rng.choice((1, 6, 20))
-    kind, key = rng.choice(("INNER", "LEFT")), rng.choice("jk")
+    kind, key = rng.choice(("INNER", "LEFT", "FULL")), rng.choice("jk")
     select = _select(k="a.arrival", j="b.arrival", n="a.n", m="b.m", f="a.f", s="b.w")
     return Twins(
         "interval join",
@@ -132,7 +132,8 @@ def _interval_join(rng: Random) -> Twins:
         f"{select} FROM events a {kind} JOIN events b ON a.{key} = b.{key}"
         f" AND b.sec BETWEEN a.sec - {before} AND a.sec + {after}"
         f" AND b.met <= a.sec + {after} AND a.met <= b.sec + {before}"
-        f" WHERE b.arrival IS NOT NULL OR a.sec + {after} < a.watermark",
+        " WHERE a.arrival + b.arrival IS NOT NULL"
+        f" OR a.sec + {after} < a.watermark OR b.sec + {before} < b.watermark",
     )
 
 

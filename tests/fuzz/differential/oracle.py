@@ -10,6 +10,7 @@ from typing import Any
 import duckdb
 
 from fuzz.differential.case import CLOCK, Definition, Write
+from fuzz.differential.sql import COLUMNS
 from fuzz.differential.tables import GIVEN_COLUMNS, Kind, separate_preamble
 
 Rows = Counter[tuple[object, ...]]
@@ -17,7 +18,7 @@ Rows = Counter[tuple[object, ...]]
 
 def _comparable(row: Sequence[Any]) -> tuple[object, ...]:
     """Zero's sign is left out, since either may stand for a group that has both."""
-    *integers, decimal, double, string = row
+    *integers, decimal, double, string = row[: len(COLUMNS)]
     if double is not None:
         double = "NaN" if math.isnan(float(double)) else float(double) + 0.0
     return (*integers, None if decimal is None else Decimal(decimal), double, string)
