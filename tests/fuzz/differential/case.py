@@ -201,6 +201,15 @@ def draw_definitions(
     return definitions
 
 
+def over_a_source(rng: Random, definition: Definition) -> Definition:
+    """There data_timestamp is the source's and does not tell the refresh's time, so the clock is
+    stopped. That in turn lets the scheduler refresh whenever it likes."""
+    stopped = f"make_timestamptz({rng.randrange(10**7)}::BIGINT)"
+    scheduled = definition.kind != "VIEW" and not definition.clauses and rng.random() < 0.5
+    clauses = " TARGET_LAG = '2 seconds'" if scheduled else definition.clauses
+    return replace(definition, clock=stopped, clauses=clauses)
+
+
 def draw_case(seed: int) -> list[Event]:
     rng = Random(seed)
     changes = Changes(rng)
@@ -210,9 +219,7 @@ def draw_case(seed: int) -> list[Event]:
     kind = kind_of(seed)
     definitions = draw_definitions(rng, QUERIES_A_CASE, bulk, draw_on_times(rng, kind, bulk))
     if kind == Kind.SOURCED:
-        # Over a source, data_timestamp is the source's, and does not tell the refresh's time.
-        stopped = f"make_timestamptz({seed}::BIGINT)"
-        definitions = [replace(definition, clock=stopped) for definition in definitions]
+        definitions = [over_a_source(rng, definition) for definition in definitions]
     names = [definition.name for definition in definitions if definition.kind != "VIEW"]
     fills: list[Event] = [changes.insert(name, FIRST_ROWS) for name in TABLES]
     if bulk:
