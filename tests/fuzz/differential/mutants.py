@@ -63,6 +63,16 @@ MUTANTS = (
         "run->job->clock == run->job->last_clock) return NULL;",
         "run->job->clock >= run->job->last_clock) return NULL;",
     ),
+    Mutant(
+        "the range of a rounded time ends where its last period begins",
+        "CAST('1 %V' AS INTERVAL)",
+        "CAST('0 %V' AS INTERVAL)",
+    ),
+    Mutant(
+        "a closed window keeps a row that is removed",
+        "if (touched.count > 0) {",
+        "if (touched.count > 0 && overdue) {",
+    ),
 )
 
 
