@@ -2,12 +2,10 @@
 
 import json
 import math
-import time
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
-PATIENCE_SECONDS = 120
+from support.agent import Agent
 
 
 def _as_json(value: Any) -> Any:
@@ -22,8 +20,8 @@ def _line(record: dict[str, Any]) -> str:
 
 
 class Source:
-    def __init__(self, folder: Path, sql: Callable[[str], list[list[Any]]]) -> None:
-        self.folder, self.sql = folder / "log", sql
+    def __init__(self, agent: Agent, sql: Callable[[str], list[list[Any]]]) -> None:
+        self.agent, self.folder, self.sql = agent, agent.folder / "log", sql
         self.folder.mkdir()
 
     def feed(self, records: Sequence[dict[str, Any]]) -> None:
@@ -32,7 +30,5 @@ class Source:
         hidden = self.folder / ".partial"
         hidden.write_text("".join(map(_line, records)))
         hidden.rename(self.folder / f"{last:06}.json")
-        deadline = time.monotonic() + PATIENCE_SECONDS
-        while not self.sql(f"SELECT 1 FROM log WHERE arrival = {last}"):
-            assert time.monotonic() < deadline, f"row {last} was not read"
-            time.sleep(0.05)
+        stored = f"SELECT 1 FROM log WHERE arrival = {last}"
+        self.agent.wait_until(lambda: self.sql(stored), f"row {last} to be read")

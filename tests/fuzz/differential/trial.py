@@ -71,7 +71,7 @@ class Trial:
         self.agent, self.events, self.tally, self.env = Agent(folder), events, tally, env
         self.oracle = Oracle((event for event in events if isinstance(event, Definition)), kind)
         self.kind = kind
-        self.source = Source(folder, self.sql) if kind == Kind.SOURCED else None
+        self.source = Source(self.agent, self.sql) if kind == Kind.SOURCED else None
         self.client: Client | None = None
         self.last_rows: dict[str, Rows] = {}
 
